@@ -1,0 +1,49 @@
+"""Prints a Markdown table of the chosen jobs."""
+
+import argparse
+from fnmatch import fnmatch
+
+from benchmarks import engine, startup
+from benchmarks.race import run_race
+
+JOBS = engine.JOBS
+
+
+def duration(seconds: float) -> str:
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-4 else ("µs", 1e6)
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", epilog=f"Jobs: {' '.join(JOBS)} startup")
+    parser.add_argument("jobs", nargs="*", default=["*"], help="names or patterns, such as 'tall*'")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of rows")
+    options = parser.parse_args()
+
+    print("| Job | Fastest peer | Peer | logitkit | Ratio | Target | Peak MB: ours, peer, X |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for name, prepare in JOBS.items():
+        if any(fnmatch(name, pattern) for pattern in options.jobs):
+            race = prepare(options.seed, options.scale)
+            result = run_race(race)
+            ratio = result.peer / result.ours
+            target = f"{race.target}x" + (" missed" if ratio < race.target else "")
+            memory = ", ".join(
+                f"{size / 1e6:.1f}" for size in (result.our_peak, result.peer_peak, race.data_bytes)
+            )
+            cells = (
+                name,
+                result.peer_name,
+                duration(result.peer),
+                duration(result.ours),
+                f"{ratio:.1f}x",
+                target,
+                memory,
+            )
+            print(f"| {' | '.join(cells)} |", flush=True)
+    if any(fnmatch("startup", pattern) for pattern in options.jobs):
+        print(f"\n{startup.report()}")
+
+
+main()

@@ -1,0 +1,92 @@
+"""The method: find the fastest peer that reaches our accuracy, then time the two in turn."""
+
+import statistics
+import time
+import tracemalloc
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+Run = Callable[[], Any]
+
+
+@dataclass
+class Race:
+    ours: Run
+    peers: dict[str, Iterable[Run]]  # Each peer at ever tighter tolerances.
+    target: float
+    error: Callable[[Any], float] = lambda _: 0.0  # How far a result is from the right one.
+    allowed: float = 1e-8
+    data_bytes: int = 0
+
+
+@dataclass
+class Result:
+    ours: float
+    peer: float
+    peer_name: str
+    our_peak: int
+    peer_peak: int
+
+
+def seconds(run: Run, calls: int = 1) -> float:
+    began = time.perf_counter()
+    for _ in range(calls):
+        run()
+    return (time.perf_counter() - began) / calls
+
+
+def peak_bytes(run: Run) -> int:
+    """What Python and NumPy allocate at the peak. logitkit's kernels allocate nothing else."""
+    tracemalloc.start()
+    run()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def _steady(run: Run, first: float) -> float:
+    return first if first > 1 else min(seconds(run) for _ in range(3 if first > 0.02 else 20))
+
+
+def fastest_peer(race: Race) -> tuple[str, Run, int | None]:
+    """Each peer gets its loosest sufficient tolerance, and the better of one thread and all."""
+    best, best_time = None, float("inf")
+    for name, ladder in race.peers.items():
+        for run in ladder:
+            began = time.perf_counter()
+            result = run()
+            spent = _steady(run, time.perf_counter() - began)
+            if spent > 1.5 * best_time:
+                break
+            if race.error(result) <= race.allowed:
+                with threadpool_limits(1):
+                    serial = _steady(run, seconds(run))
+                if min(spent, serial) < best_time:
+                    best, best_time = (name, run, 1 if serial < spent else None), min(spent, serial)
+                break
+    if best is None:
+        raise RuntimeError("No peer reached the required accuracy.")
+    return best
+
+
+def run_race(race: Race) -> Result:
+    error = race.error(race.ours())  # This also compiles the kernels, which is timed apart.
+    if not error <= race.allowed:
+        raise RuntimeError(f"logitkit is off by {error:.1e}.")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        name, peer, threads = fastest_peer(race)
+        our_calls, peer_calls = (max(1, int(0.03 / seconds(run))) for run in (race.ours, peer))
+        ours, theirs = [], []
+        while len(ours) < 3 or (len(ours) < 11 and sum(theirs) < 6):
+            with threadpool_limits(threads):
+                theirs.append(seconds(peer, peer_calls))
+            time.sleep(0.15)  # BLAS workers spin for a while after a call.
+            ours.append(seconds(race.ours, our_calls))
+        return Result(
+            statistics.median(ours), statistics.median(theirs), name, peak_bytes(race.ours), peak_bytes(peer)
+        )

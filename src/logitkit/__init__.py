@@ -1,0 +1,27 @@
+"""Logistic regression that reaches the true optimum, says when there is none, and is fast."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from logitkit.estimators import LogisticRegression
+    from logitkit.model import Model
+
+__version__ = "0.1.0"
+__all__ = ["LogisticRegression", "Model"]
+
+# Names load on first use, so that importing the package costs nothing.
+_HOMES = {"LogisticRegression": "estimators", "Model": "model"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("errors", "solvers"):
+        return import_module(f"logitkit.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'logitkit' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"logitkit.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "errors", "solvers"]

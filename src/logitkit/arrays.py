@@ -1,0 +1,7 @@
+"""The one array annotation that every layer shares."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

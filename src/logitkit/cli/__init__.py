@@ -1,0 +1,36 @@
+"""The `logitkit` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import logitkit
+from logitkit.cli.fit import fit
+from logitkit.errors import LogitkitError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(fit)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"logitkit {logitkit.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Logistic regression that reaches the true optimum and says when there is none."""
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="logitkit")
+    except LogitkitError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,23 @@
+"""X in each of the ways that it can be stored, with the kernels for each."""
+
+from typing import Any
+
+import numpy as np
+
+from logitkit.design.base import ABSENT, Design, Response
+from logitkit.design.dense import Dense, typical_row
+
+__all__ = ["ABSENT", "Dense", "Design", "Response", "as_design"]
+
+
+def as_design(X: Any, *, centred: bool) -> Design:
+    """Wrap a two-dimensional NumPy array or SciPy sparse matrix of real numbers."""
+    if not isinstance(X, np.ndarray):
+        from logitkit.design.sparse import Sparse
+
+        return Sparse.from_scipy(X, centred=centred)
+    if X.dtype.kind == "b":
+        X = X.view(np.uint8)
+    elif X.dtype.char in "eg" or not X.dtype.isnative or not X.flags.aligned:
+        X = X.astype(np.float32 if X.itemsize == 2 else np.float64)
+    return Dense(X, typical_row(X) if centred else np.zeros(X.shape[1]))

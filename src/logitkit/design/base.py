@@ -1,0 +1,109 @@
+"""What every way of storing X can do."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from logitkit.arrays import Array
+
+ABSENT = np.empty(0)  # Stands for unit weights or no offset, so that kernels see one type.
+_TILE_VALUES = 1 << 16  # A copied tile stays in the L2 cache ...
+_TILE_ROWS = 512  # ... unless BLAS needs more rows than that to run at speed.
+
+
+class Response(NamedTuple):
+    """What a loss needs to know of each row besides its margin."""
+
+    y: Array
+    weight: Array = ABSENT
+    offset: Array = ABSENT
+
+    def pick(self, rows: slice | Array) -> "Response":
+        return Response(*(values[rows] if len(values) else values for values in self))
+
+    def weights(self) -> Array:
+        return self.weight if len(self.weight) else np.ones(len(self.y))
+
+
+class Design(ABC):
+    """Rows of the matrix `[1, X - centre]`: every vector of coefficients starts with the intercept.
+
+    Centring keeps columns such as years and timestamps from swamping the arithmetic. It is applied
+    as values are read: the caller's array is never changed.
+    """
+
+    n_rows: int
+    width: int  # Columns, the constant included.
+    centre: Array
+
+    @property
+    @abstractmethod
+    def pass_cost(self) -> float:
+        """Rough nanoseconds for one `sweep` on one core. Costs choose methods, never answers."""
+
+    @property
+    def gram_cost(self) -> float:
+        """Rough nanoseconds for the `gram` of every row."""
+        return self.n_rows * self.width * (0.4 + self.width / 120)
+
+    @abstractmethod
+    def slice(self, start: int, stop: int) -> Self:
+        """A view of adjacent rows."""
+
+    @abstractmethod
+    def take(self, rows: Array) -> Self:
+        """A copy of chosen rows."""
+
+    @abstractmethod
+    def margins(self, coef: Array, power: int | None = None) -> Array:
+        """`X @ coef`, with the entries of X raised to `power` (2 or 4) if that is given."""
+
+    @abstractmethod
+    def transposed(self, values: Array, power: int | None = None) -> Array:
+        """`X.T @ values`, with `power` as in `margins`."""
+
+    @abstractmethod
+    def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
+        """The value and gradient of the compiled loss at address `loss`. Fills each row's `curvature`."""
+
+    @abstractmethod
+    def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
+        """A dense, scaled copy of chosen rows. It may end in extra columns of zeros."""
+
+    def rows(self, rows: Array) -> Array:
+        """A dense copy of chosen rows."""
+        return self.pack(rows, np.ones(len(rows)), np.ones(self.width), np.float64)[:, : self.width]
+
+    def times(self, matrix: Array) -> Array:
+        """`X @ matrix`."""
+        return np.concatenate([self.rows(rows) @ matrix for rows in self.tiles(np.arange(self.n_rows))])
+
+    def curvature_product(self, curvature: Array, vector: Array) -> Array:
+        """`X.T @ (curvature * (X @ vector))`."""
+        return self.transposed(curvature * self.margins(vector))
+
+    def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
+        """`X.T @ diag(weight) @ X`, over all rows or over `rows`, to which `weight` then belongs.
+
+        `unit` allows single precision: it scales each column to a norm near one, so that nothing overflows.
+        """
+        rows = np.arange(self.n_rows) if rows is None else rows
+        scale, dtype = (np.ones(self.width), np.float64) if unit is None else (unit, np.float32)
+        gram = None
+        for part, root in zip(self.tiles(rows), self.tiles(np.sqrt(weight)), strict=True):
+            tile = self.pack(part, root, scale, dtype)
+            product = (tile.T @ tile)[: self.width, : self.width]
+            gram = product.astype(np.float64, copy=False) if gram is None else np.add(gram, product, out=gram)
+        assert gram is not None
+        if unit is not None:
+            gram /= unit
+            gram /= unit[:, None]
+        return gram
+
+    def tiles(self, values: Array) -> list[Array]:
+        """`values`, one for each row, cut into as many as are copied at a time."""
+        step = max(_TILE_VALUES // self.width, min(self.width, 4 * _TILE_ROWS), _TILE_ROWS)
+        if len(values) <= step:
+            return [values]
+        return [values[i : i + step] for i in range(0, len(values), step)]

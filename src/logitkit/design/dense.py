@@ -1,0 +1,76 @@
+"""X as an array of any layout and number type, read where it lies."""
+
+from typing import Self
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.design import dense_kernels as kernels
+from logitkit.design.base import Design, Response
+
+_CENTRE_ROWS = 15
+
+
+def typical_row(X: Array) -> Array:
+    """Each column's median over a few rows: near the bulk of the data, whatever its outliers."""
+    sample = X[:: max(1, len(X) // _CENTRE_ROWS)].astype(np.float64)
+    sample.sort(axis=0)
+    return sample[len(sample) // 2].copy()
+
+
+class Dense(Design):
+    def __init__(self, X: Array, centre: Array, start: int = 0, stop: int | None = None) -> None:
+        self.X, self.centre, self._start = X, centre, start
+        self.n_rows, self.width = (len(X) if stop is None else stop) - start, X.shape[1] + 1
+        row_step, column_step = X.strides
+        self._by_row = X.flags.c_contiguous or abs(column_step) <= abs(row_step)
+        lines = X.view() if self._by_row else X.T
+        lines.setflags(write=False)  # One compiled kernel then serves writable and read-only input.
+        if self._by_row:
+            self._tile = max(16, min(256, 2048 // self.width // 16 * 16))
+            self._storage = (lines, centre, None, start)
+        else:
+            self._tile = 512 if self.width <= 256 else 256
+            self._storage = (lines, None, centre, start)
+
+    @property
+    def pass_cost(self) -> float:
+        return self.n_rows * (2 + 0.2 * self.width)
+
+    def slice(self, start: int, stop: int) -> Self:
+        return type(self)(self.X, self.centre, self._start + start, self._start + stop)
+
+    def take(self, rows: Array) -> Self:
+        lines, rows = self._storage[0], rows + self._start
+        if not lines.flags.c_contiguous:  # np.take would first copy all of it.
+            return type(self)(self.X[rows], self.centre)
+        return type(self)(
+            lines.take(rows, axis=0) if self._by_row else lines.take(rows, axis=1).T, self.centre
+        )
+
+    def margins(self, coef: Array, power: int | None = None) -> Array:
+        out = np.empty(self.n_rows)
+        kernels.margins(*self._storage, self._tile, power, coef, out)
+        return out
+
+    def transposed(self, values: Array, power: int | None = None) -> Array:
+        out = np.zeros(self.width)
+        kernels.transposed(*self._storage, self._tile, power, values, out)
+        return out
+
+    def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
+        gradient, scratch = np.zeros(self.width), np.empty(self._tile)
+        value = kernels.sweep(*self._storage, self._tile, coef, loss, *response, scratch, curvature, gradient)
+        return value, gradient
+
+    def curvature_product(self, curvature: Array, vector: Array) -> Array:
+        out = np.zeros(self.width)
+        kernels.curvature_product(*self._storage, self._tile, curvature, vector, np.empty(self._tile), out)
+        return out
+
+    def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
+        # BLAS is up to twice as fast on a whole number of vectors.
+        width = self.width if self.width < 24 else -(-self.width // 8) * 8
+        lines = np.empty((len(rows), width) if self._by_row else (width, len(rows)), dtype)
+        kernels.pack(*self._storage, rows, row_scale, column_scale, lines)
+        return lines if self._by_row else lines.T

@@ -1,0 +1,172 @@
+"""Checks on X, y and the weights. Clean arrays pass with no copy and no scan of X."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from logitkit.arrays import Array
+from logitkit.design import ABSENT
+from logitkit.errors import DataError, SettingError
+from logitkit.wording import counted, listed
+
+LARGEST = 1e100  # Squares of values below this can be summed without overflow.
+
+
+def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
+    """X as a NumPy array or SciPy sparse matrix, with its columns recorded or checked against the record."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
+        if fitting and not hasattr(estimator, "feature_names_in_"):
+            estimator.n_features_in_, estimator._columns = X.shape[1], None
+            return X
+        if (
+            not fitting
+            and estimator._columns is None
+            and X.shape[1] == getattr(estimator, "n_features_in_", 0)
+        ):
+            return X
+    if np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
+    columns = list(X.columns) if hasattr(X, "columns") and not hasattr(X, "column_names") else None
+    matrix = check_array(X, accept_sparse=True, ensure_all_finite=False, estimator=estimator, input_name="X")
+    validate_data(estimator, X, reset=fitting, skip_check_array=True)
+    if fitting:
+        estimator._columns = columns
+    elif None not in (columns, estimator._columns) and columns != estimator._columns:
+        # scikit-learn compares names only when they are all strings.
+        raise DataError(
+            f"X has the columns {listed(columns or [])}, but the fit had {listed(estimator._columns)}."
+        )
+    return matrix
+
+
+def locate_bad_value(X: Any, columns: list[Any] | None) -> DataError:
+    """The error for a matrix that the arithmetic has shown to hold something it should not."""
+    X = X.tocsr() if sparse.issparse(X) else X
+    step = max(1, 2**20 // X.shape[1]) if isinstance(X, np.ndarray) else 2**16
+    for start in range(0, X.shape[0], step):
+        part = X[start : start + step]
+        if isinstance(part, np.ndarray):
+            rows, places = np.nonzero(~(np.abs(part, dtype=np.float64) <= LARGEST))
+        else:
+            entries = part.tocoo()
+            rows, places = (
+                axis[~(np.abs(entries.data, dtype=np.float64) <= LARGEST)] for axis in entries.coords
+            )
+        if len(rows):
+            value, column = part[rows[0], places[0]], int(places[0])
+            place = f"row {start + rows[0]}, column {column if columns is None else repr(columns[column])}"
+            if np.isnan(value):
+                return DataError(f"X has a missing value (NaN) in {place}. Drop such rows or fill them in.")
+            what = "infinity" if np.isinf(value) else f"{value:.3g}, beyond the limit of {LARGEST:.0e},"
+            return DataError(f"X has {what} in {place}. Correct the value or rescale the column.")
+    return DataError("The arithmetic overflowed. Rescale the largest columns, weights or offsets.")
+
+
+def as_labels(y: Any, n_rows: int) -> Array:
+    if y is None:
+        raise DataError("LogisticRegression requires y to be passed, but the target y is None.")
+    if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
+        y = column_or_1d(y, warn=True)
+    if len(y) != n_rows:
+        raise DataError(f"X and y have inconsistent numbers of samples: {n_rows:,} and {len(y):,}.")
+    return y
+
+
+def encode_labels(y: Array) -> tuple[Array, Array]:
+    """The classes in sorted order, and for each row 1.0 if it has the later one."""
+    if y.dtype.kind != "O" or isinstance(y[0], str):
+        try:  # Two comparisons do for two classes, where np.unique would sort every row.
+            like_first = y == y[0]
+            other = like_first.argmin()
+            like_other = y == y[other]
+            if other and np.count_nonzero(like_first) + np.count_nonzero(like_other) == len(y):
+                swap = y[other] < y[0]
+                classes = y[[other, 0] if swap else [0, other]]
+                if y.dtype.kind != "f" or all(label.is_integer() for label in classes.tolist()):
+                    return classes, (like_first if swap else like_other).astype(np.float64)
+        except TypeError:
+            pass
+    classes = _classes(y)
+    if len(classes) == 1:
+        raise DataError(f"y has only one class, {classes.tolist()[0]!r}. A fit needs rows of two.")
+    if len(classes) > 2:
+        found = f"{len(classes):,} classes: {listed(classes)}"
+        raise DataError(f"Only binary classification is supported, and y has {found}.")
+    return classes, (y == classes[1]).astype(np.float64)
+
+
+def _classes(y: Array) -> Array:
+    if y.dtype.kind == "f" and not np.isfinite(y).all():
+        row = np.isfinite(y).argmin()
+        raise DataError(f"y has {'a missing value (NaN)' if np.isnan(y[row]) else 'infinity'} in row {row}.")
+    if y.dtype.kind == "O":
+        for row, label in enumerate(y):
+            if label is None or (label == label) is False or type(label).__name__ == "NAType":
+                raise DataError(f"y has a missing value ({label}) in row {row}.")
+            if isinstance(label, str) != isinstance(y[0], str):
+                raise DataError(f"y mixes text and numbers: {y[0]!r} in row 0 and {label!r} in row {row}.")
+    if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
+        raise DataError(f"Unknown label type: {kind}. y must hold classes: whole numbers, booleans or text.")
+    return np.unique(y)
+
+
+def as_row_values(name: str, values: Any, n_rows: int) -> Array:
+    """One finite number for each row, or `ABSENT` for None."""
+    if values is None:
+        return ABSENT
+    try:
+        array = np.array(np.asarray(values), dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} must hold numbers: {error}.") from None
+    if array.ndim == 0:
+        array = np.full(n_rows, array)
+    if array.shape != (n_rows,):
+        raise DataError(f"{name} has shape {array.shape}, but X has {counted(n_rows, 'row')}.")
+    if not np.abs(array).max() <= LARGEST:
+        row = (np.abs(array) <= LARGEST).argmin()
+        raise DataError(f"{name} must be finite and below {LARGEST:.0e}, but is {array[row]} in row {row}.")
+    return array
+
+
+def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array) -> Array:
+    """Sample weights times class weights, or `ABSENT` if there are neither. `y` holds positions in `classes`."""
+    weight = as_row_values("sample_weight", sample_weight, len(y))
+    if not len(weight) and class_weight is None:
+        return weight
+    if len(weight) and weight.min() < 0:
+        row = (weight < 0).argmax()
+        raise DataError(
+            f"sample_weight is negative in row {row} ({weight[row]:g}). Weights must be 0 or more."
+        )
+    codes = y.astype(np.intp)
+    totals = np.bincount(codes, weight if len(weight) else None, len(classes)).astype(np.float64)
+    if not totals.any():
+        raise DataError(
+            "sample_weight is zero in every row. At least one weight of each class must be non-zero."
+        )
+    factors = _class_factors(class_weight, classes.tolist(), totals)
+    if not (totals * factors).all():
+        absent = classes.tolist()[(totals * factors).argmin()]
+        raise DataError(f"Every row of class {absent!r} has zero weight. A fit needs weight in each class.")
+    if class_weight is None:
+        return weight
+    return factors[codes] * weight if len(weight) else factors[codes]
+
+
+def _class_factors(class_weight: Any, labels: list[Any], totals: Array) -> Array:
+    if class_weight is None:
+        return np.ones(len(labels))
+    if class_weight == "balanced":
+        return totals.sum() / len(labels) / np.where(totals > 0, totals, 1.0)
+    unknown = [label for label in class_weight if label not in labels]
+    if unknown and not all(label in class_weight for label in labels):
+        raise SettingError(
+            f"class_weight names {listed(map(repr, unknown))}; the classes are {listed(map(repr, labels))}."
+        )
+    factors = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
+    if not ((factors >= 0) & (factors <= LARGEST)).all():
+        raise SettingError(f"class_weight must be finite and not negative; got {class_weight!r}.")
+    return factors

@@ -1,0 +1,50 @@
+"""The constructor's arguments: which values they may take, and what they mean to the engine."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from logitkit.errors import SettingError
+from logitkit.solvers import Solver
+from logitkit.solvers.names import NAMES
+
+_NUMBER, _WHOLE = (float, int, Real), (int, Integral)  # The plain types first, since they test faster.
+Rule = tuple[Callable[[Any], bool], str]
+_SWITCH: Rule = (lambda value: isinstance(value, bool | np.bool_), "True or False")
+
+_RULES: dict[str, Rule] = {
+    "C": (lambda value: isinstance(value, _NUMBER) and value > 0, "a positive number, or np.inf for no penalty"),
+    "l1_ratio": (lambda value: value is None or (isinstance(value, _NUMBER) and 0 <= value <= 1), "from 0 to 1"),
+    "penalty": (lambda value: value in ("auto", "deprecated", None, "l2", "l1", "elasticnet"), "'l2', 'l1', 'elasticnet' or None"),
+    "tol": (lambda value: isinstance(value, _NUMBER) and value >= 0, "a number, 0 or more"),
+    "max_iter": (lambda value: value is None or (isinstance(value, _WHOLE) and value >= 0), "a whole number or None"),
+    "n_jobs": (lambda value: value is None or (isinstance(value, _WHOLE) and value != 0), "None or a whole number other than 0"),
+    "fit_intercept": _SWITCH,
+    "warm_start": _SWITCH,
+    "class_weight": (
+        lambda value: value is None or isinstance(value, dict) or (isinstance(value, str) and value == "balanced"),
+        "None, 'balanced' or a dict from class to weight",
+    ),
+    "solver": (
+        lambda value: value in NAMES if isinstance(value, str) else isinstance(value, Solver),
+        f"an object from logitkit.solvers or one of {', '.join(map(repr, NAMES))}",
+    ),
+}  # fmt: skip
+
+
+def check_settings(estimator: Any) -> None:
+    for name, (allowed, expected) in _RULES.items():
+        if not allowed(value := getattr(estimator, name)):
+            raise SettingError(f"{name} must be {expected}; got {value!r}.")
+
+
+def l2_strength(estimator: Any) -> float:
+    """As in scikit-learn, `penalty` overrides `l1_ratio`, and `penalty=None` overrides `C`."""
+    if estimator.penalty is None or math.isinf(estimator.C):
+        return 0.0
+    if {"l2": 0, "l1": 1}.get(estimator.penalty, estimator.l1_ratio):
+        raise SettingError("L1 and elastic-net penalties are not available; use l1_ratio=0.")
+    return 1 / estimator.C

@@ -1,0 +1,69 @@
+"""A cheap proof that an unpenalised optimum is finite, which also gives the exact Hessian there.
+
+By Stiemke's lemma the optimum exists exactly when some strictly positive weights balance the rows,
+each signed by its outcome. The residuals corrected by one exact Newton step `d` always balance them,
+and are positive when `d` moves no row's log-odds by 1 or more. Rounding can fool the bare test,
+so it asks for a half, and for a Hessian that is far from singular.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective, binary
+from logitkit.solvers.auto import MOST_FACTORED
+from logitkit.solvers.cholesky import Cholesky
+from logitkit.solvers.newton_cg import conjugate_gradients
+from logitkit.sources import Block
+
+_PROOF = 0.5
+_WORST_CONDITION = 1e-10
+_SETTLED = 1e-6  # The Hessian before a step this short serves for the point after it.
+
+
+class Optimum(NamedTuple):
+    x: Array
+    value: float
+    factor: Cholesky | None  # Of the exact Hessian, unless that is too large to hold.
+    proven: bool
+
+
+def settle(objective: Objective, x: Array) -> Optimum:
+    """Polish a converged `x` by exact Newton steps, and say whether they prove that it is finite."""
+    for _ in range(4):
+        point, factor = objective.evaluate(x), None
+        if objective.size <= MOST_FACTORED:
+            factor = Cholesky(objective.hessian(x))
+            step, sound = factor.solve(-point.gradient), factor.reciprocal_condition() > _WORST_CONDITION
+        else:
+            step, sound = _iterative_step(objective, x, point.gradient)
+        swing = _largest_swing(objective, x, step)
+        if not (sound and swing < _PROOF):
+            return Optimum(x, point.value, factor, False)
+        x = x + step
+        if swing < _SETTLED:
+            break
+    return Optimum(x, point.value + 0.5 * float(step @ point.gradient), factor, True)
+
+
+def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Array, bool]:
+    step, finished = conjugate_gradients(
+        lambda vector: objective.hessian_times(x, vector),
+        objective.preconditioner(x),
+        -gradient,
+        lambda _, left, *__: left < 1e-6,
+    )
+    # In place of a condition number: no column may have lost nearly all its curvature.
+    plain = objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2))
+    return step, finished and bool((objective.diagonal(x) >= 1e-6 * plain).all())
+
+
+def _largest_swing(objective: Objective, x: Array, step: Array) -> float:
+    def largest(block: Block) -> float:
+        swings = np.abs(block.design.margins(step))
+        curvature = binary.curvature(x, block)
+        # Overlap among the rows that have any curvature proves overlap among all.
+        return float((swings if curvature.min() > 0 else swings * (curvature > 0)).max())
+
+    return objective.source.reduce(largest, max)

@@ -1,0 +1,53 @@
+"""What a user must be told about a fit, in plain words."""
+
+from collections.abc import Sequence
+
+from logitkit.arrays import Array
+from logitkit.engine import Fit
+from logitkit.errors import AliasingWarning, ConvergenceWarning, LogitkitWarning, SeparationWarning
+from logitkit.wording import counted, listed
+
+
+def has_notes(fit: Fit) -> bool:
+    return not fit.converged or len(fit.aliased) > 0 or not fit.conclusive
+
+
+def notes(fit: Fit, terms: Sequence[str], remedy: str) -> list[LogitkitWarning]:
+    """`terms` starts with the intercept. `remedy` says how this interface gives finite estimates."""
+
+    def named(indices: Array) -> str:
+        return listed(terms[j] for j in indices)
+
+    found: list[LogitkitWarning] = []
+    if len(fit.aliased):
+        message = (
+            f"Aliased columns: {named(fit.aliased)} depend exactly on one another, so their separate "
+            "coefficients cannot be estimated."
+            if len(fit.aliased) > 1
+            else f"Aliased column: {named(fit.aliased)} is zero in every row, so it has no coefficient."
+        )
+        held = (
+            f" The fit leaves out {named(fit.dropped)}, which changes no probability."
+            if len(fit.dropped)
+            else ""
+        )
+        found.append(AliasingWarning(message + held))
+    if (separation := fit.separation) is not None:
+        (infinite,) = separation.signs.nonzero()
+        rows = "every row" if separation.complete else counted(separation.rows, "row")
+        alone = f" ({named(separation.splitters)} alone does so)" if len(separation.splitters) == 1 else ""
+        if len(separation.splitters) > 1:
+            alone = f" (each of {named(separation.splitters)} alone does so)"
+        found.append(
+            SeparationWarning(
+                f"{'Complete' if separation.complete else 'Quasi-complete'} separation: the model predicts "
+                f"{rows} perfectly{alone}, so there is no finite estimate for {named(infinite)}. {remedy}"
+            )
+        )
+    if fit.failure is not None:
+        steps = counted(fit.iterations, "iteration")
+        found.append(ConvergenceWarning(f"The solver did not reach the optimum in {steps}: {fit.failure}."))
+    if not fit.conclusive:
+        message = "The checks for separation and aliasing reached no verdict, so estimates may be infinite or not unique."
+        found.append(ConvergenceWarning(f"{message} {remedy}"))
+    return found

@@ -1,0 +1,48 @@
+"""What goes into a solver and what comes out."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective
+from logitkit.solvers.history import History
+
+
+class Control(NamedTuple):
+    """Settings that every solver shares.
+
+    A fit has converged when the Newton decrement `g' H⁻¹ g` is below `tol² * objective.magnitude(value)`.
+    That is twice the gap to the optimum, and no change of units alters it.
+    """
+
+    tol: float = 1e-5
+    max_iter: int | None = None
+    # With a penalty an optimum exists, so a slow, steady descent must be followed to its end.
+    # Without one it may go on for ever, and the check for separation takes over.
+    optimum_exists: bool = False
+    good_enough: float = 0.0  # A decrement that ends the search whatever else holds.
+
+
+class Solution(NamedTuple):
+    x: Array
+    value: float
+    iterations: int
+    history: History
+    failure: str | None = None  # Why the optimum was not reached.
+
+    @property
+    def converged(self) -> bool:
+        return self.failure is None
+
+
+class Solver(ABC):
+    @abstractmethod
+    def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution: ...
+
+
+class IllConditionedError(Exception):
+    """The Hessian is singular to working precision, and the objective has not been conditioned."""
+
+
+class NotFiniteError(Exception):
+    """The objective cannot be evaluated where the solver starts, which means that the data is at fault."""

@@ -1,0 +1,120 @@
+"""Newton's method on a factored Hessian, with exact gradients and no more Hessian than it needs.
+
+On large data the Hessian is a sketch, kept while it still gives fast progress and corrected by
+L-BFGS pairs. Whenever it disappoints, a better one is built, up to the exact one.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective, Point, Sketch
+from logitkit.solvers.base import Control, IllConditionedError, Solution, Solver
+from logitkit.solvers.cholesky import Cholesky
+from logitkit.solvers.descent import descend
+from logitkit.solvers.history import History
+from logitkit.solvers.secant import Secants
+
+_CHEAP = 2.5e4  # Nanoseconds. A Hessian this cheap is built exactly at every step.
+_ROWS_PER_COLUMN = 12  # The least that a sketch takes.
+_STALE = 0.3  # Drift in the log-odds, as a root mean square, beyond which a Hessian is rebuilt.
+_SLOW = 0.3  # A decrement that shrinks by less than this factor in a step is poor progress.
+# The least pivots for which a single-precision sketch, any sketch, and the exact Hessian are trusted.
+_SINGLE_PIVOT, _SKETCH_PIVOT, _EXACT_PIVOT = 1e-4, 1e-9, 1e-11
+
+
+@dataclass(frozen=True)
+class Newton(Solver):
+    def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        history = History(objective.coordinates)
+        guide = None
+        if start is None:
+            start, guide = _warm_start(objective)
+        return descend(objective, FactoredDirection(objective, guide), start, control, history)
+
+
+def sketch_share(objective: Objective) -> float:
+    """The share of the rows whose Hessian costs about one pass, or the least that is of use."""
+    source = objective.source
+    share = max(0.7 * source.pass_cost / source.gram_cost, _ROWS_PER_COLUMN * objective.size / source.n_rows)
+    return share if share < 0.5 else 1.0
+
+
+def hessian_cost(objective: Objective) -> float:
+    """Rough nanoseconds of waiting, times the threads that wait, to build and factor one sketch."""
+    source, size = objective.source, objective.size
+    return sketch_share(objective) * source.gram_cost + source.threads * size * size * (4 + size / 150)
+
+
+def _warm_start(objective: Objective, steadied: bool = False) -> tuple[Array, Cholesky | None]:
+    """A loose solution from a fraction of the rows, found in the same way, and its last Hessian."""
+    sample = objective.thinned() if objective.source.gram_cost > 4 * _CHEAP else None
+    if sample is None:
+        return objective.start(), None
+    sample = sample if steadied else sample.steadied()
+    sample.conditioned = True  # A sample may be singular where the whole is not.
+    start, guide = _warm_start(sample, steadied=True)
+    direction = FactoredDirection(sample, guide)
+    # The sample's own error is a decrement of about one mean weight for each coefficient.
+    noise = sample.size * sample.totals.weight / sample.totals.rows
+    control = Control(max_iter=12, good_enough=noise)
+    return descend(sample, direction, start, control, History(sample.coordinates)).x, direction.factor
+
+
+class FactoredDirection:
+    def __init__(self, objective: Objective, guide: Cholesky | None = None) -> None:
+        self._objective = objective
+        self._cheap = objective.source.gram_cost < _CHEAP and objective.size < 64
+        self._share = 1.0 if self._cheap else sketch_share(objective)
+        self._single = guide is None or guide.pivot > _SINGLE_PIVOT
+        self._secants = Secants(20)
+        self._last: tuple[Point, float] | None = None
+        self._drift = 0.0
+        self.factor = guide
+
+    def __call__(self, point: Point, length: float, goal: float) -> Array:
+        if self._cheap:
+            return self._exact(point).solve(-point.gradient)
+        step = self._reuse(point, length)
+        if step is None:
+            self.factor, self._drift = self._build(point), 0.0
+            self._secants.clear()
+            step = self.factor.solve(-point.gradient)
+        self._last = (point, -float(step.dot(point.gradient)))
+        return step
+
+    def _reuse(self, point: Point, length: float) -> Array | None:
+        """The step that the present Hessian gives, unless it is time for a new one."""
+        if self._last is None or self.factor is None:
+            return None
+        before, decrement = self._last
+        self._drift += length * math.sqrt(max(decrement, 0.0) / (point.value + 1e-300))
+        if self._drift > _STALE:
+            return None
+        self._secants.learn(before, point)
+        step = self._secants.step(point.gradient, self.factor.solve)
+        if length == 1 and 0 <= -step.dot(point.gradient) <= _SLOW * decrement:
+            return step
+        self._single &= self._share < 1
+        self._share = min(1.0, 3 * self._share)
+        return None
+
+    def _build(self, point: Point) -> Cholesky:
+        diagonal = None if self.factor is None else self.factor.diagonal
+        while self._single or self._share < 1:
+            diagonal = self._objective.diagonal(point.x) if diagonal is None else diagonal
+            matrix = self._objective.hessian(point.x, Sketch(self._share, diagonal, self._single))
+            if np.isfinite(matrix.diagonal()).all():
+                factor = Cholesky(matrix, damp=False)
+                if factor.pivot > (_SINGLE_PIVOT if self._single else _SKETCH_PIVOT):
+                    return factor
+            self._share, self._single = self._share if self._single else 1.0, False
+        return self._exact(point)
+
+    def _exact(self, point: Point) -> Cholesky:
+        self.factor = Cholesky(self._objective.hessian(point.x))
+        if self.factor.pivot < _EXACT_PIVOT and not self._objective.conditioned:
+            raise IllConditionedError
+        return self.factor

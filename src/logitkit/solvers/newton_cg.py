@@ -1,0 +1,84 @@
+"""Truncated Newton: each step is solved by conjugate gradients, so no Hessian is ever stored."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective, Point
+from logitkit.solvers.base import Control, Solution, Solver
+from logitkit.solvers.descent import descend
+from logitkit.solvers.history import History
+
+MOST_PRODUCTS = 2000
+_STALE = 0.3  # Drift in the log-odds beyond which the preconditioner is rebuilt.
+
+
+@dataclass(frozen=True)
+class NewtonCG(Solver):
+    def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        history = History(objective.coordinates)
+        start = objective.start() if start is None else start
+        return descend(objective, TruncatedDirection(objective), start, control, history)
+
+
+def conjugate_gradients(
+    multiply: Callable[[Array], Array],
+    precondition: Callable[[Array], Array],
+    target: Array,
+    enough: Callable[[int, float, float, float], bool],
+    limit: int = MOST_PRODUCTS,
+) -> tuple[Array, bool]:
+    """Solve `multiply(x) = target`; also say whether that finished within `limit` products.
+
+    `enough` sees the products so far, the share of the squared residual that is left, and the
+    latest and total gains in `x' target`.
+    """
+    x, residual = np.zeros_like(target), target.copy()
+    search = precondition(residual)
+    size = first_size = float(residual.dot(search))
+    total = 0.0
+    for count in range(1, limit + 1):
+        if not size > 0:
+            return x, True
+        product = multiply(search)
+        curvature = float(search.dot(product))
+        if not curvature > 0:  # Flat to rounding: there is no more to learn.
+            return x, count > 1
+        length = size / curvature
+        x += length * search
+        residual -= length * product
+        gain, total = length * size, total + length * size
+        preconditioned = precondition(residual)
+        previous, size = size, float(residual.dot(preconditioned))
+        if enough(count, size / first_size, gain, total):
+            return x, True
+        search = preconditioned + (size / previous) * search
+    return x, False
+
+
+class TruncatedDirection:
+    def __init__(self, objective: Objective, limit: int = MOST_PRODUCTS) -> None:
+        self._objective, self._limit = objective, limit
+        self._drift = math.inf
+        self.finished = True  # Whether the last solve ended by itself.
+
+    def __call__(self, point: Point, length: float, goal: float) -> Array:
+        if self._drift > _STALE:
+            self._precondition, self._drift = self._objective.preconditioner(point.x), 0.0
+
+        def enough(count: int, left: float, gain: float, total: float) -> bool:
+            # Nash's test on the quadratic model, as in liblinear. The residual must have fallen too,
+            # since a plateau in the gains can hide a direction of low curvature.
+            slack = 0.5 if total > 1e-3 * point.value else 0.3
+            return count * gain <= slack * total and left <= (0.1 if total > goal else 0.03)
+
+        multiply = partial(self._objective.hessian_times, point.x)
+        step, self.finished = conjugate_gradients(
+            multiply, self._precondition, -point.gradient, enough, self._limit
+        )
+        self._drift += math.sqrt(abs(step.dot(point.gradient)) / (point.value + 1e-300))
+        return step

@@ -1,0 +1,32 @@
+"""The L-BFGS correction: what recent steps have shown of the true curvature."""
+
+from collections import deque
+from collections.abc import Callable
+
+from logitkit.arrays import Array
+from logitkit.objective import Point
+
+
+class Secants:
+    def __init__(self, memory: int) -> None:
+        self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=memory)
+
+    def clear(self) -> None:
+        self._pairs.clear()
+
+    def learn(self, before: Point, after: Point) -> None:
+        move, change = after.x - before.x, after.gradient - before.gradient
+        curvature = float(move.dot(change))
+        if curvature > 0:
+            self._pairs.append((move, change, curvature))
+
+    def step(self, gradient: Array, solve: Callable[[Array], Array]) -> Array:
+        """The quasi-Newton step, given a first guess at the inverse Hessian (Nocedal's two loops)."""
+        vector, parts = -gradient, []
+        for move, change, curvature in reversed(self._pairs):
+            parts.append(move.dot(vector) / curvature)
+            vector -= parts[-1] * change
+        vector = solve(vector)
+        for move, change, curvature in self._pairs:
+            vector += (parts.pop() - change.dot(vector) / curvature) * move
+        return vector

@@ -1,0 +1,60 @@
+"""Blocks of rows, and what any holder of blocks can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from logitkit.arrays import Array
+from logitkit.design import Design, Response
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Block:
+    design: Design
+    response: Response
+    # The latest coefficients and the curvatures at them. It only saves work: any block can recompute it.
+    memo: tuple[Array, Array] | None = None
+
+    def slice(self, start: int, stop: int) -> "Block":
+        return Block(self.design.slice(start, stop), self.response.pick(slice(start, stop)))
+
+    def take(self, rows: Array) -> "Block":
+        return Block(self.design.take(rows), self.response.pick(rows))
+
+    def reweighted(self, weight: Array) -> "Block":
+        return Block(self.design, self.response._replace(weight=weight))
+
+
+def add(left: Any, right: Any) -> Any:
+    """The usual merge: sum two numbers, two arrays (into the left one) or two tuples of them."""
+    if isinstance(left, tuple):
+        return tuple(map(add, left, right))
+    left += right
+    return left
+
+
+class Source(ABC):
+    n_rows: int
+    width: int
+    pass_cost: float  # As for a design, summed over the blocks.
+    threads: int
+
+    @property
+    @abstractmethod
+    def gram_cost(self) -> float: ...
+
+    @abstractmethod
+    def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        """Summarise every block and merge the summaries, in an order that does not depend on timing."""
+
+    @abstractmethod
+    def map(self, change: Callable[[Block], Block]) -> "Source":
+        """The source whose blocks are `change(block)`. `change` must give the same rows every time."""
+
+    @abstractmethod
+    def working(self) -> AbstractContextManager[object]:
+        """The context for a run of passes, in which the source has the processors to itself."""

@@ -1,0 +1,94 @@
+"""A plain thread pool for serial kernels. Numba's own pools are unsafe under fork or concurrent calls."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, reduce
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+T = TypeVar("T")
+
+
+class _State:
+    """Everything that a forked child must not inherit, since the threads behind it are gone."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="logitkit")
+        self.blas_owner = threading.Lock()
+
+
+_state = _State()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _State.__init__(_state))
+
+
+@cache
+def _allowed_cpus(_affinity: int) -> int:
+    """Asked again only when the affinity changes, because joblib reads files for the container's quota."""
+    import joblib
+
+    return joblib.cpu_count()
+
+
+def thread_count(n_jobs: int | None = None) -> int:
+    """`n_jobs` if positive; otherwise the CPUs that this process may use, less one for -2, and so on."""
+    if n_jobs is not None and n_jobs > 0:
+        return n_jobs
+    cpus = _allowed_cpus(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
+    # joblib, Dask and batch schedulers give each worker its share through this variable.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    if share.isdecimal() and int(share) > 0:
+        cpus = min(cpus, int(share))
+    return max(1, cpus + 1 + (n_jobs or -1))
+
+
+def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T], T], threads: int) -> T:
+    """Merge `work(item)` over the items in order. Each thread takes one fixed run of them."""
+    threads = min(threads, len(items))
+    shares = [items[len(items) * k // threads : len(items) * (k + 1) // threads] for k in range(threads)]
+    abandoned = False
+
+    def run(share: Sequence[Item]) -> T:
+        result = work(share[0])
+        for item in share[1:]:
+            if not abandoned:
+                result = merge(result, work(item))
+        return result
+
+    futures = [_state.pool.submit(run, share) for share in shares[1:]]
+    try:
+        results = [run(shares[0])]
+        for future, share in zip(futures, shares[1:], strict=True):
+            # A share that has not started, as when other fits fill the pool, is quicker done here.
+            results.append(run(share) if future.cancel() else future.result())
+        return reduce(merge, results)
+    finally:
+        abandoned = True  # After an error or Ctrl-C, the other threads stop at their next item.
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401 - the controller sees only libraries that are loaded already
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS at one thread: its idle workers spin, and would fight ours for the cores.
+
+    The limit is process-wide, so of overlapping fits only the first sets and restores it.
+    """
+    owner = _state.blas_owner
+    if not owner.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        owner.release()

@@ -1,0 +1,120 @@
+"""Text with cells separated by commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import io
+import re
+from itertools import islice
+
+import charset_normalizer
+import polars as pl
+
+from logitkit.errors import FileError, SettingError
+from logitkit.tables import cells
+from logitkit.tables.layout import Grid, Layout, assemble, find_layout, usual_width
+from logitkit.tables.table import Table
+
+_HEAD_ROWS, _HEAD_BYTES = 200, 1 << 22
+_SEPARATORS = "\t;|, "  # In order of preference: the later ones also turn up inside cells.
+_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "whitespace": " "}
+# What spreadsheets save. Left to choose among all code pages, the detector picks exotic ones.
+_ENCODINGS = [
+    "ascii",
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "gb18030",
+    "big5",
+    "cp932",
+    "cp949",
+    "cp1252",
+    "cp1251",
+]
+_PLAIN_NUMBER = re.compile(
+    r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?"
+)  # Not an identifier such as 00123.
+
+
+def read_delimited(
+    data: bytes, encoding: str | None, separator: str | None, decimal: str | None, header: bool | None
+) -> Table:
+    data, notes = _as_utf8(data, encoding)
+    if b"\n" not in data[:_HEAD_BYTES]:
+        data = data.replace(b"\r", b"\n")
+    if hint := re.match(rb'"?sep=(.)"?\r?\n', data):  # Excel's way to state the separator.
+        separator, data = separator or hint[1].decode(), b"\n" + data[hint.end() :]
+    lines = list(islice(io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore")), _HEAD_ROWS))
+    separator = _find_separator(lines) if separator is None else _SEPARATOR_NAMES.get(separator, separator)
+    if len(separator.encode()) != 1:
+        raise SettingError(f"separator must be one character, 'tab' or 'space'; got {separator!r}.")
+    head = _split(lines, separator)
+    layout = find_layout(head, header)
+    sample = head[layout.body :]
+    decimal = decimal or cells.decimal_mark(cell for row in sample[:50] for cell in row[:200])
+    decimal = decimal or ("." if separator != ";" else None)
+    body = _parse(data, separator, layout, sample if decimal == "." else [])
+    return assemble(body, layout, decimal, notes + (["decimal commas"] if decimal == "," else []))
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+    if encoding is None and data.isascii() and b"\0" not in data[:100]:
+        return data, []
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0 if encoding else 0.2
+    ).best()
+    if match is None:
+        raise FileError(
+            f"it is not {encoding} text"
+            if encoding
+            else "it is not text in a usual encoding; if it is text, set the option encoding"
+        )
+    return str(match).encode(), [] if match.encoding == "utf_8" else [f"read as {match.encoding}"]
+
+
+def _split(lines: list[str], separator: str) -> Grid:
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    try:
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise FileError(f"it is not a table: {error}") from None
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that splits the most rows into the same number of cells."""
+
+    def regularity(separator: str) -> float:
+        rows = [row for row in _split(lines, separator) if any(row)]
+        width = usual_width(rows)
+        share = sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
+        return share / 2 if separator == " " and any(mark in lines[-1] for mark in ";|,") else share
+
+    return max(_SEPARATORS, key=regularity)
+
+
+def _parse(data: bytes, separator: str, layout: Layout, sample: Grid) -> pl.DataFrame:
+    """The rows below the header. Columns whose `sample` is plain numbers are read as such, which is faster."""
+    width = len(layout.names)
+    if separator != " " and f'{separator} "'.encode() not in data[:_HEAD_BYTES]:
+        text = {str(j): pl.String() for j in range(width)}
+        numeric = {
+            str(j): pl.Float64()
+            for j, column in enumerate(zip(*(row for row in sample[:50] if len(row) == width), strict=True))
+            if any(column) and all(cell in cells.MISSING or _PLAIN_NUMBER.fullmatch(cell) for cell in column)
+        }
+        for schema in (text | numeric, text):
+            try:
+                return pl.read_csv(
+                    data, has_header=False, separator=separator, skip_rows=layout.body, schema=schema,
+                    null_values=None if schema is text else cells.MISSING,
+                )  # fmt: skip
+            except pl.exceptions.PolarsError:
+                continue
+    # Whatever polars refuses goes row by row, which copes with more and can name the row at fault.
+    rows = _split(list(io.StringIO(data.decode(), newline=None)), separator)[layout.body :]
+    for number, row in enumerate(rows, layout.body + 1):
+        if any(row[width:]) or (separator == " " and 0 < len(row) < width):
+            raise FileError(f"row {number} has {len(row)} cells, but the table has {width} columns")
+    columns = {str(j): [row[j] if j < len(row) else None for row in rows] for j in range(width)}
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
