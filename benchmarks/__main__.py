@@ -29,9 +29,7 @@ def main() -> None:
             result = run_race(race)
             ratio = result.peer / result.ours
             target = f"{race.target}x" + (" missed" if ratio < race.target else "")
-            memory = ", ".join(
-                f"{size / 1e6:.1f}" for size in (result.our_peak, result.peer_peak, race.data_bytes)
-            )
+            memory = ", ".join(f"{size / 1e6:.1f}" for size in (result.our_peak, result.peer_peak, race.data_bytes))
             cells = (
                 name,
                 result.peer_name,

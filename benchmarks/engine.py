@@ -75,8 +75,7 @@ def fit(shape: str, layout: str, seed: int, scale: float) -> Race:
 def predict(rows: int, target: float, seed: int, scale: float) -> Race:
     X, y = workloads.dense(max(int(rows * scale), 1000), 50, seed)
     ours, peer = (
-        kind().fit(X[:1000], y[:1000])
-        for kind in (logitkit.LogisticRegression, linear_model.LogisticRegression)
+        kind().fit(X[:1000], y[:1000]) for kind in (logitkit.LogisticRegression, linear_model.LogisticRegression)
     )
     X = X[:1] if rows == 1 else X
     peers = {"scikit-learn": [partial(peer.predict_proba, X)]}

@@ -87,6 +87,4 @@ def run_race(race: Race) -> Result:
                 theirs.append(seconds(peer, peer_calls))
             time.sleep(0.15)  # BLAS workers spin for a while after a call.
             ours.append(seconds(race.ours, our_calls))
-        return Result(
-            statistics.median(ours), statistics.median(theirs), name, peak_bytes(race.ours), peak_bytes(peer)
-        )
+        return Result(statistics.median(ours), statistics.median(theirs), name, peak_bytes(race.ours), peak_bytes(peer))

@@ -17,8 +17,7 @@ def report() -> str:
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
         times = [
-            seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))
-            for _ in range(8)
+            seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True)) for _ in range(8)
         ]
     later = statistics.median(times[1:])
     return f"`logitkit fit`: {times[0]:.1f} s with no kernel cache (target 6 s), then {later:.2f} s (target 1 s)."

@@ -54,7 +54,7 @@ def build_objective(
 
 def fit(objective: Objective, solver: Solver, control: Control, start: Array | None = None) -> Fit:
     """Minimise `objective`, from the coefficients `start` if given. Raises `NotFiniteError` on bad data."""
-    with objective.source.working():
+    with objective.source.working(), np.errstate(all="ignore"):
         if objective.ridge is None:
             return _maximise_likelihood(objective, solver, control, start)
         try:
@@ -71,9 +71,7 @@ def _working(objective: Objective, coef: Array | None) -> Array | None:
 
 def _as_fit(objective: Objective, solution: Solution) -> Fit:
     coef = objective.coordinates.original(solution.x)
-    penalty = (
-        None if objective.ridge is None else 0.5 * float(objective.ridge.times(solution.x).dot(solution.x))
-    )
+    penalty = None if objective.ridge is None else 0.5 * float(objective.ridge.times(solution.x).dot(solution.x))
     progress = solution.iterations, solution.history, solution.failure
     return Fit(coef, solution.value, penalty, objective.totals, objective.has_intercept, *progress)
 

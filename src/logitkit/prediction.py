@@ -45,17 +45,13 @@ def _copy(margins: Array, out: Array) -> bool:
     return bool(np.isfinite(margins).all())
 
 
-def log_odds(
-    design: Design, coef: Array, offset: Array = ABSENT, n_jobs: int | None = None
-) -> tuple[Array, bool]:
+def log_odds(design: Design, coef: Array, offset: Array = ABSENT, n_jobs: int | None = None) -> tuple[Array, bool]:
     """Each row's log-odds, and whether all are finite."""
     out = np.empty(design.n_rows)
     return out, _fill(out, _copy, design, coef, offset, n_jobs)
 
 
-def probabilities(
-    design: Design, coef: Array, offset: Array = ABSENT, n_jobs: int | None = None
-) -> tuple[Array, bool]:
+def probabilities(design: Design, coef: Array, offset: Array = ABSENT, n_jobs: int | None = None) -> tuple[Array, bool]:
     """Each row's probabilities of a non-event and an event, and whether all the log-odds are finite."""
     out = np.empty((design.n_rows, 2))
     return out, _fill(out, fill_probabilities, design, coef, offset, n_jobs)

@@ -7,9 +7,7 @@ from collections.abc import Iterable
 def printable(text: object) -> str:
     """Users' text with control characters spelled out, so that it cannot command a terminal."""
     return "".join(
-        character.encode("unicode_escape").decode()
-        if unicodedata.category(character) in ("Cc", "Cf")
-        else character
+        character.encode("unicode_escape").decode() if unicodedata.category(character) in ("Cc", "Cf") else character
         for character in str(text)
     )
 

@@ -10,12 +10,8 @@ from typer import Argument, Option
 
 
 def fit(
-    file: Annotated[
-        Path, Argument(help="A table of numbers, separated by commas, semicolons, tabs or spaces.")
-    ],
-    target: Annotated[
-        str | None, Option(help="The outcome column. With no header row, the last by default.")
-    ] = None,
+    file: Annotated[Path, Argument(help="A table of numbers, separated by commas, semicolons, tabs or spaces.")],
+    target: Annotated[str | None, Option(help="The outcome column. With no header row, the last by default.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     encoding: Annotated[str | None, Option(help="Such as utf-8 or gbk, if the guess is wrong.")] = None,
     separator: Annotated[str | None, Option(help="One character, 'tab' or 'space'.")] = None,

@@ -57,7 +57,7 @@ class Design(ABC):
 
     @abstractmethod
     def margins(self, coef: Array, power: int | None = None) -> Array:
-        """`X @ coef`, with the entries of X raised to `power` (2 or 4) if that is given."""
+        """`X @ coef`. With `power` (2 or 4) each stored entry is first raised to it, which measures sizes."""
 
     @abstractmethod
     def transposed(self, values: Array, power: int | None = None) -> Array:
@@ -103,7 +103,9 @@ class Design(ABC):
 
     def tiles(self, values: Array) -> list[Array]:
         """`values`, one for each row, cut into as many as are copied at a time."""
-        step = max(_TILE_VALUES // self.width, min(self.width, 4 * _TILE_ROWS), _TILE_ROWS)
+        # Threads wait for one another between tiles, which on many rows matters more than the cache.
+        tile = _TILE_VALUES * (4 if self.n_rows * self.width > 32 * _TILE_VALUES else 1)
+        step = max(tile // self.width, min(2 * self.width, 4 * _TILE_ROWS), _TILE_ROWS)
         if len(values) <= step:
             return [values]
         return [values[i : i + step] for i in range(0, len(values), step)]

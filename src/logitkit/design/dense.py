@@ -24,8 +24,9 @@ class Dense(Design):
         self.n_rows, self.width = (len(X) if stop is None else stop) - start, X.shape[1] + 1
         row_step, column_step = X.strides
         self._by_row = X.flags.c_contiguous or abs(column_step) <= abs(row_step)
-        lines = X.view() if self._by_row else X.T
+        lines: Array = X.view() if self._by_row else X.T
         lines.setflags(write=False)  # One compiled kernel then serves writable and read-only input.
+        self._storage: tuple[Array, Array | None, Array | None, int]
         if self._by_row:
             self._tile = max(16, min(256, 2048 // self.width // 16 * 16))
             self._storage = (lines, centre, None, start)
@@ -44,9 +45,7 @@ class Dense(Design):
         lines, rows = self._storage[0], rows + self._start
         if not lines.flags.c_contiguous:  # np.take would first copy all of it.
             return type(self)(self.X[rows], self.centre)
-        return type(self)(
-            lines.take(rows, axis=0) if self._by_row else lines.take(rows, axis=1).T, self.centre
-        )
+        return type(self)(lines.take(rows, axis=0) if self._by_row else lines.take(rows, axis=1).T, self.centre)
 
     def margins(self, coef: Array, power: int | None = None) -> Array:
         out = np.empty(self.n_rows)
@@ -71,6 +70,6 @@ class Dense(Design):
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
         # BLAS is up to twice as fast on a whole number of vectors.
         width = self.width if self.width < 24 else -(-self.width // 8) * 8
-        lines = np.empty((len(rows), width) if self._by_row else (width, len(rows)), dtype)
+        lines: Array = np.empty((len(rows), width) if self._by_row else (width, len(rows)), dtype)
         kernels.pack(*self._storage, rows, row_scale, column_scale, lines)
         return lines if self._by_row else lines.T

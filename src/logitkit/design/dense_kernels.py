@@ -22,9 +22,7 @@ Window = tuple[int, int, int, int]  # First line, lines, first position, positio
 
 
 @helper
-def _read(
-    A: Array, along: Centre, across: Centre, power: Power, k: int, j: int, count: int, ahead: int
-) -> Any:
+def _read(A: Array, along: Centre, across: Centre, power: Power, k: int, j: int, count: int, ahead: int) -> Any:
     x = load(A, (k, j), count)
     if along is not None:
         x = x - load(along, j, count)
@@ -40,9 +38,7 @@ def _read(
 
 
 @helper
-def _dots(
-    A: Array, along: Centre, across: Centre, power: Power, window: Window, v: Array, out: Array
-) -> None:
+def _dots(A: Array, along: Centre, across: Centre, power: Power, window: Window, v: Array, out: Array) -> None:
     """out[k] += line k · v. Four lines at a time share each load of `v`."""
     first, lines, begin, length = window
     last, ahead = first + lines - 1, length if along is None else lines
@@ -61,9 +57,7 @@ def _dots(
 
 
 @helper
-def _combine(
-    A: Array, along: Centre, across: Centre, power: Power, window: Window, v: Array, out: Array
-) -> None:
+def _combine(A: Array, along: Centre, across: Centre, power: Power, window: Window, v: Array, out: Array) -> None:
     """out += sum of v[k] * line k. Four lines at a time share each store to `out`."""
     first, lines, begin, length = window
     last, ahead = first + lines - 1, length if along is None else lines
@@ -167,7 +161,7 @@ def curvature_product(
 def pack(
     A: Array, along: Centre, across: Centre, start: int, rows: Array, root: Array, scale: Array, out: Array
 ) -> None:
-    """Copy chosen rows, led by the constant, times `root` by row and `scale` by column. `out` is laid out as `A`."""
+    """Copy chosen rows, led by the constant, times `root` by row and `scale` by column, in `A`'s layout."""
     if along is not None:
         for i in range(len(rows)):
             store(out, (i, max(out.shape[1] - LANES, 0)), out.shape[1], splat(0.0))  # Clears any padding.

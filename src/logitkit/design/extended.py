@@ -37,9 +37,7 @@ class Extended(Design):
         return self._base.margins(coef[: self._base.width], power) + self._extra_margins(coef, power)
 
     def transposed(self, values: Array, power: int | None = None) -> Array:
-        return np.concatenate(
-            [self._base.transposed(values, power), self._extra.transposed(values, power)[1:]]
-        )
+        return np.concatenate([self._base.transposed(values, power), self._extra.transposed(values, power)[1:]])
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
         # Each part sweeps with the other's margins as an offset.

@@ -127,7 +127,7 @@ class Sparse(Design):
         return self._matrix() @ matrix[1:] + matrix[0]
 
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
-        out = np.zeros((len(rows), self.width), dtype)
+        out: Array = np.zeros((len(rows), self.width), dtype)
         kernels.pack(*self._storage, rows, row_scale, column_scale, out)
         return out
 

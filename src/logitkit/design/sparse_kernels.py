@@ -28,9 +28,7 @@ def _gather(starts: Array, columns: Array, data: Array, power: int | None, i: in
 
 
 @helper
-def _scatter(
-    starts: Array, columns: Array, data: Array, power: int | None, i: int, r: float, pairs: Array
-) -> None:
+def _scatter(starts: Array, columns: Array, data: Array, power: int | None, i: int, r: float, pairs: Array) -> None:
     pairs[1] += r
     for k in range(uint64(starts[i]), uint64(starts[i + 1])):
         pairs[uint64(2) * columns[k] + uint64(3)] += r * _entry(data, k, power)
@@ -86,9 +84,7 @@ def half_gram(starts: Array, columns: Array, data: Array, rows: Array, weight: A
 
 
 @kernel
-def pack(
-    starts: Array, columns: Array, data: Array, rows: Array, root: Array, scale: Array, out: Array
-) -> None:
+def pack(starts: Array, columns: Array, data: Array, rows: Array, root: Array, scale: Array, out: Array) -> None:
     for i in range(len(rows)):
         out[i, 0] = root[i] * scale[0]
         for k in range(uint64(starts[rows[i]]), uint64(starts[rows[i] + 1])):

@@ -21,11 +21,7 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
         if fitting and not hasattr(estimator, "feature_names_in_"):
             estimator.n_features_in_, estimator._columns = X.shape[1], None
             return X
-        if (
-            not fitting
-            and estimator._columns is None
-            and X.shape[1] == getattr(estimator, "n_features_in_", 0)
-        ):
+        if not fitting and estimator._columns is None and X.shape[1] == getattr(estimator, "n_features_in_", 0):
             return X
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
@@ -36,9 +32,7 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
         estimator._columns = columns
     elif None not in (columns, estimator._columns) and columns != estimator._columns:
         # scikit-learn compares names only when they are all strings.
-        raise DataError(
-            f"X has the columns {listed(columns or [])}, but the fit had {listed(estimator._columns)}."
-        )
+        raise DataError(f"X has the columns {listed(columns or [])}, but the fit had {listed(estimator._columns)}.")
     return matrix
 
 
@@ -52,9 +46,7 @@ def locate_bad_value(X: Any, columns: list[Any] | None) -> DataError:
             rows, places = np.nonzero(~(np.abs(part, dtype=np.float64) <= LARGEST))
         else:
             entries = part.tocoo()
-            rows, places = (
-                axis[~(np.abs(entries.data, dtype=np.float64) <= LARGEST)] for axis in entries.coords
-            )
+            rows, places = (axis[~(np.abs(entries.data, dtype=np.float64) <= LARGEST)] for axis in entries.coords)
         if len(rows):
             value, column = part[rows[0], places[0]], int(places[0])
             place = f"row {start + rows[0]}, column {column if columns is None else repr(columns[column])}"
@@ -100,7 +92,7 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
 
 def _classes(y: Array) -> Array:
     if y.dtype.kind == "f" and not np.isfinite(y).all():
-        row = np.isfinite(y).argmin()
+        row = int(np.isfinite(y).argmin())
         raise DataError(f"y has {'a missing value (NaN)' if np.isnan(y[row]) else 'infinity'} in row {row}.")
     if y.dtype.kind == "O":
         for row, label in enumerate(y):
@@ -138,15 +130,11 @@ def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array)
         return weight
     if len(weight) and weight.min() < 0:
         row = (weight < 0).argmax()
-        raise DataError(
-            f"sample_weight is negative in row {row} ({weight[row]:g}). Weights must be 0 or more."
-        )
+        raise DataError(f"sample_weight is negative in row {row} ({weight[row]:g}). Weights must be 0 or more.")
     codes = y.astype(np.intp)
     totals = np.bincount(codes, weight if len(weight) else None, len(classes)).astype(np.float64)
     if not totals.any():
-        raise DataError(
-            "sample_weight is zero in every row. At least one weight of each class must be non-zero."
-        )
+        raise DataError("sample_weight is zero in every row. At least one weight of each class must be non-zero.")
     factors = _class_factors(class_weight, classes.tolist(), totals)
     if not (totals * factors).all():
         absent = classes.tolist()[(totals * factors).argmin()]

@@ -114,9 +114,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         weight = inputs.row_weights(sample_weight, self.class_weight, classes, events)
         response = Response(events, weight, inputs.as_row_values("offset", offset, len(events)))
         design, l2 = as_design(X, centred=self.fit_intercept), settings.l2_strength(self)
-        objective = engine.build_objective(
-            design, response, l2=l2, intercept=self.fit_intercept, n_jobs=self.n_jobs
-        )
+        objective = engine.build_objective(design, response, l2=l2, intercept=self.fit_intercept, n_jobs=self.n_jobs)
         solver = NAMES[self.solver] if isinstance(self.solver, str) else self.solver
         try:
             fit = engine.fit(objective, solver, Control(self.tol, self.max_iter), self._start())
@@ -125,9 +123,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self._store(fit, classes)
         if has_notes(fit):
             for note in notes(fit, ["the intercept", *self._column_names("column {}", 0)], _REMEDY):
-                warnings.warn(
-                    _ConvergenceWarning(note) if type(note) is ConvergenceWarning else note, stacklevel=2
-                )
+                warnings.warn(_ConvergenceWarning(note) if type(note) is ConvergenceWarning else note, stacklevel=2)
         return self
 
     def _start(self) -> Array | None:
@@ -143,9 +139,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         self.n_iter_ = np.array([fit.iterations], np.int32)
         self.converged_, self.history_ = fit.converged, fit.history
         self.aliased_ = fit.aliased[fit.aliased > 0] - 1 if len(fit.aliased) else np.empty(0, np.intp)
-        self.separated_ = (
-            np.empty(0, np.intp) if fit.separation is None else fit.separation.signs[1:].nonzero()[0]
-        )
+        self.separated_ = np.empty(0, np.intp) if fit.separation is None else fit.separation.signs[1:].nonzero()[0]
 
     def _column_names(self, pattern: str, first: int) -> list[str]:
         if hasattr(self, "feature_names_in_"):
@@ -165,11 +159,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def _coefficients(self) -> Array:
         """From the public attributes, which users sometimes set or prune by hand."""
-        coef = (
-            self.coef_.toarray()
-            if type(self.coef_) is not np.ndarray and sparse.issparse(self.coef_)
-            else self.coef_
-        )
+        coef: Any = self.coef_
+        if type(coef) is not np.ndarray and sparse.issparse(coef):
+            coef = coef.toarray()
         return np.concatenate((self.intercept_, coef), axis=None, dtype=np.float64)
 
     def _predict(self, compute: Any, X: Any, offset: Any) -> Array:

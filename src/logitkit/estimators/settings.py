@@ -11,17 +11,31 @@ from logitkit.errors import SettingError
 from logitkit.solvers import Solver
 from logitkit.solvers.names import NAMES
 
-_NUMBER, _WHOLE = (float, int, Real), (int, Integral)  # The plain types first, since they test faster.
 Rule = tuple[Callable[[Any], bool], str]
-_SWITCH: Rule = (lambda value: isinstance(value, bool | np.bool_), "True or False")
 
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (float, int, Real))  # The plain types first, since they test faster.
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, (int, Integral))
+
+
+_SWITCH: Rule = (lambda value: isinstance(value, bool | np.bool_), "True or False")
 _RULES: dict[str, Rule] = {
-    "C": (lambda value: isinstance(value, _NUMBER) and value > 0, "a positive number, or np.inf for no penalty"),
-    "l1_ratio": (lambda value: value is None or (isinstance(value, _NUMBER) and 0 <= value <= 1), "from 0 to 1"),
-    "penalty": (lambda value: value in ("auto", "deprecated", None, "l2", "l1", "elasticnet"), "'l2', 'l1', 'elasticnet' or None"),
-    "tol": (lambda value: isinstance(value, _NUMBER) and value >= 0, "a number, 0 or more"),
-    "max_iter": (lambda value: value is None or (isinstance(value, _WHOLE) and value >= 0), "a whole number or None"),
-    "n_jobs": (lambda value: value is None or (isinstance(value, _WHOLE) and value != 0), "None or a whole number other than 0"),
+    "C": (lambda value: _is_number(value) and value > 0, "a positive number, or np.inf for no penalty"),
+    "l1_ratio": (lambda value: value is None or (_is_number(value) and 0 <= value <= 1), "from 0 to 1"),
+    "penalty": (
+        lambda value: value in ("auto", "deprecated", None, "l2", "l1", "elasticnet"),
+        "'l2', 'l1', 'elasticnet' or None",
+    ),
+    "tol": (lambda value: _is_number(value) and value >= 0, "a number, 0 or more"),
+    "max_iter": (lambda value: value is None or (_is_whole(value) and value >= 0), "a whole number or None"),
+    "n_jobs": (
+        lambda value: value is None or (_is_whole(value) and value != 0),
+        "None or a whole number other than 0",
+    ),
     "fit_intercept": _SWITCH,
     "warm_start": _SWITCH,
     "class_weight": (
@@ -32,7 +46,7 @@ _RULES: dict[str, Rule] = {
         lambda value: value in NAMES if isinstance(value, str) else isinstance(value, Solver),
         f"an object from logitkit.solvers or one of {', '.join(map(repr, NAMES))}",
     ),
-}  # fmt: skip
+}
 
 
 def check_settings(estimator: Any) -> None:

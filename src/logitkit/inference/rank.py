@@ -61,9 +61,7 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
             break
         suspects, combinations = _suspects(gram)
         centred = objective.coordinates.unmixed(combinations)
-        aliased = _residuals(objective, combinations) <= (_SPREAD_ROUNDING * lengths + jitter) @ np.abs(
-            centred
-        )
+        aliased = _residuals(objective, combinations) <= (_SPREAD_ROUNDING * lengths + jitter) @ np.abs(centred)
         null = np.hstack([null, centred[:, aliased]])
         dropped = np.concatenate([dropped, objective.coordinates.owners()[suspects[aliased]]])
         objective = objective.fixing(suspects)
@@ -83,15 +81,11 @@ def _less(gram: Array, jitter: Array) -> Array:
 def _is_sound(gram: Array) -> bool:
     if not np.isfinite(gram.diagonal()).all():
         raise NotFiniteError
-    return (
-        bool(gram.diagonal().min() > 1e-290) and Cholesky(gram, damp=False).reciprocal_condition() > _SUSPECT
-    )
+    return bool(gram.diagonal().min() > 1e-290) and Cholesky(gram, damp=False).reciprocal_condition() > _SUSPECT
 
 
 def _lengths(objective: Objective) -> Array:
-    return np.sqrt(
-        objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2))
-    )
+    return np.sqrt(objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2)))
 
 
 def _suspects(gram: Array) -> tuple[Array, Array]:
@@ -148,9 +142,7 @@ def _probed(objective: Objective, probe: Array | None) -> Rank:
     inverse = np.divide(free, lengths**2, out=np.zeros(len(free)), where=lengths > 0)
 
     def multiply(vector: Array) -> Array:
-        return objective.source.reduce(
-            lambda block: block.design.curvature_product(block.response.weights(), vector)
-        )
+        return objective.source.reduce(lambda block: block.design.curvature_product(block.response.weights(), vector))
 
     explained, finished = conjugate_gradients(
         multiply, lambda vector: inverse * vector, multiply(probe), lambda _, left, *__: left < 1e-26

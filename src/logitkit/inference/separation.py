@@ -91,9 +91,7 @@ def _count(objective: Objective, test: Callable[[Block], Array]) -> int:
     return objective.source.reduce(lambda block: int(np.count_nonzero(test(block))))
 
 
-def _fit_without(
-    objective: Objective, left_out: Callable[[Block], Array], x: Array
-) -> tuple[Rank, Optimum | None]:
+def _fit_without(objective: Objective, left_out: Callable[[Block], Array], x: Array) -> tuple[Rank, Optimum | None]:
     rest = objective.reweighted(lambda block: block.response.weights() * ~left_out(block))
     if rest.totals.rows == 0:
         width = len(rest.coordinates.centre) + 1
@@ -145,9 +143,7 @@ class _Programme:
         for _ in range(_ROUNDS):
             options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
             rows = self._constraints
-            result = linprog(
-                -gain / np.abs(gain).max(), -rows, np.zeros(len(rows)), bounds=(-1, 1), options=options
-            )
+            result = linprog(-gain / np.abs(gain).max(), -rows, np.zeros(len(rows)), bounds=(-1, 1), options=options)
             if not result.success:
                 break
             direction = self._space @ np.where(np.abs(result.x) > 1e-12, result.x, 0.0)
@@ -217,6 +213,6 @@ def _splitters(objective: Objective) -> Array:
                 greatest[k] = np.maximum(greatest[k], ends)
         return greatest
 
-    events, others = objective.source.reduce(extremes, np.maximum)
+    events, others = objective.source.reduce(extremes, lambda a, b: np.maximum(a, b))
     splits = (events + others[::-1] < 0).any(axis=0)
     return np.flatnonzero(splits[: len(objective.coordinates.centre) + 1])

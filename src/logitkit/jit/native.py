@@ -17,7 +17,7 @@ LOSS_SIGNATURE = types.float64(types.int64, *[_DOUBLES] * 5)
 def call_loss(
     _: Any, loss: Any, start: Any, count: Any, margin: Any, curvature: Any, y: Any, weight: Any, offset: Any
 ) -> Any:
-    """Apply the loss at address `loss` to `count` rows. `margin` holds just those; the rest begin at `start`.
+    """Apply the loss at address `loss` to `count` rows: all of `margin`, and the others from `start`.
 
     An empty array reaches the loss as a null pointer.
     """

@@ -151,9 +151,7 @@ def store(_: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
         pointer, _ = _locate(context, builder, signature, args)
         value = builder.fptrunc(args[3], ir.VectorType(context.get_data_type(array.dtype), LANES))
         name = f"llvm.masked.store.v{LANES}{value.type.element.intrinsic_name}.p0"
-        _masked(
-            builder, args[2], lambda mask: _call(builder, name, ir.VoidType(), value, pointer, _I32(1), mask)
-        )
+        _masked(builder, args[2], lambda mask: _call(builder, name, ir.VoidType(), value, pointer, _I32(1), mask))
 
     return types.void(array, index, types.int64, _VECTOR), emit
 

@@ -78,7 +78,7 @@ def compiled_loss() -> Any:
 
 @kernel
 def fill_probabilities(margin: Array, out: Array) -> bool:
-    """Write each row's two probabilities, side by side, to the flat `out`. False if a margin is not finite."""
+    """Write each row's two probabilities, side by side, to the flat `out`. False for a bad margin."""
     poison = 0.0
     for i in range(len(margin)):
         z = margin[i]

@@ -9,8 +9,6 @@ from logitkit.arrays import Array
 from logitkit.losses.binomial import compiled_loss
 from logitkit.sources import Block
 
-_RUN = 8  # Rows are sampled in runs, each of which fills a cache line in either memory order.
-
 
 class Totals(NamedTuple):
     rows: int
@@ -71,10 +69,11 @@ def margins(x: Array, block: Block) -> Array:
 def thin(stride: int, rare: float | None, block: Block) -> Block:
     """One row in `stride`, evenly spread and weighted to stand for all, plus each row of a `rare` outcome."""
     y = block.response.y
-    runs = np.arange(-(-len(y) // (stride * _RUN)))
+    run = min(64, max(8, len(y) // 2048))  # Adjacent rows are quick to copy in either memory order.
+    runs = np.arange(-(-len(y) // (stride * run)))
     # The golden ratio's multiples fall in step with no period that the rows might have.
-    firsts = (runs * stride + (runs * 0.6180339887498949 % 1 * stride).astype(np.int64)) * _RUN
-    rows = (firsts[:, None] + np.arange(_RUN)).ravel()
+    firsts = (runs * stride + (runs * 0.6180339887498949 % 1 * stride).astype(np.int64)) * run
+    rows = (firsts[:, None] + np.arange(run)).ravel()
     rows = rows[rows < len(y)]
     if rare is not None:
         kept = y == rare

@@ -18,6 +18,7 @@ from logitkit.sources import Block, Source
 
 _THINNING = 8
 _RARE_SHARE = 0.03
+_FAR = 0.1  # A change in one row's log-odds.
 
 
 class Point(NamedTuple):
@@ -72,15 +73,32 @@ class Objective:
             gradient += pull
         return Point(x, value, self._without_fixed(gradient))
 
+    def is_masked(self, x: Array, step: Array, decrement: float) -> bool:
+        """Whether a small decrement may understate the gap, because the step moves a well-fitted row far.
+
+        The loss of such a row is decaying, not quadratic: one far outlier holds back every step until it is fitted.
+        """
+
+        def masked(block: Block) -> bool:
+            curvature = binary.curvature(x, block)
+            if curvature.min() > (most := decrement / _FAR**2):  # A heavier row that moved far would show in it.
+                return False
+            rows = np.flatnonzero((curvature <= most) & (curvature > 0))
+            if not len(rows):
+                return False
+            few = 20 * len(rows) < len(curvature)
+            swings = np.square(block.design.take(rows).margins(step) if few else block.design.margins(step)[rows])
+            return bool(((swings > _FAR**2) & (swings * curvature[rows] > 1e-12 * decrement)).any())
+
+        return self.source.reduce(masked, max)
+
     def hessian(self, x: Array, sketch: Sketch | None = None) -> Array:
         """The exact Hessian, or the estimate that `sketch` describes."""
         if sketch is None:
             matrix = self.source.reduce(lambda block: block.design.gram(binary.curvature(x, block)))
         else:
             rows = self.source.n_rows
-            matrix = self.source.reduce(
-                lambda block: sketch.gram(block.design, binary.curvature(x, block), rows)
-            )
+            matrix = self.source.reduce(lambda block: sketch.gram(block.design, binary.curvature(x, block), rows))
         return self._completed(matrix)
 
     def gram(self, stride: int = 1) -> Array:
@@ -102,9 +120,7 @@ class Objective:
 
     def hessian_times(self, x: Array, vector: Array) -> Array:
         """The Hessian times a vector that is zero on the fixed coordinates."""
-        product = self.source.reduce(
-            lambda block: block.design.curvature_product(binary.curvature(x, block), vector)
-        )
+        product = self.source.reduce(lambda block: block.design.curvature_product(binary.curvature(x, block), vector))
         if self.ridge is not None:
             product += self.ridge.times(vector)
         return self._without_fixed(product)
@@ -144,10 +160,10 @@ class Objective:
             return None
         return replace(self, source=self.source.map(partial(binary.thin, _THINNING, rare)))
 
-    def steadied(self) -> "Objective":
-        """With a weak ridge that keeps a sample's rare columns from running away.
+    def steadied(self) -> tuple["Objective", float]:
+        """With a weak ridge that keeps a sample's rare columns from running away; and the rarest one's rows.
 
-        The scale E[x⁴] / E[x²] is a flag's squared height however rare the flag is.
+        For a flag, however rare, `Σx⁴ / Σx²` is its squared height and `(Σx²)² / Σx⁴` its number of rows.
         """
 
         def moments(block: Block) -> tuple[Array, Array]:
@@ -155,10 +171,14 @@ class Objective:
             return block.design.transposed(weight, 2), block.design.transposed(weight, 4)
 
         second, fourth = self.source.reduce(moments)
+        row = self.totals.weight / self.totals.rows
         with np.errstate(all="ignore"):
-            prior = np.nan_to_num(fourth / second, posinf=0.0) * (0.1 * self.totals.weight / self.totals.rows)
+            height = fourth / second
+            height[~np.isfinite(height)] = 0.0
+            support = np.where(height > 0, second / height / row, 0.0)[self.free()].min(initial=np.inf)
+        prior = 0.1 * row * height
         prior[0] = 0.0
-        return replace(self, ridge=Ridge(prior) if self.ridge is None else self.ridge.scaled(1.0, prior))
+        return replace(self, ridge=Ridge(prior) if self.ridge is None else self.ridge.plus(prior)), support
 
     def fixing(self, coordinates: Array) -> "Objective":
         """With more coordinates held at their starting values."""

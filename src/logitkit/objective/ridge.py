@@ -25,12 +25,8 @@ class Ridge(NamedTuple):
     def matrix(self) -> Array:
         return np.diag(self.strength) if self.strength.ndim == 1 else self.strength
 
-    def scaled(self, factor: float, plus: Array | None = None) -> "Ridge":
-        """`factor` times this penalty, plus a diagonal one."""
-        strength = self.strength * factor
-        if plus is not None:
-            strength += plus if strength.ndim == 1 else np.diag(plus)
-        return Ridge(strength)
+    def plus(self, diagonal: Array) -> "Ridge":
+        return Ridge(self.strength + (diagonal if self.strength.ndim == 1 else np.diag(diagonal)))
 
     def extended(self, combinations: Array) -> "Ridge":
         """The same penalty once combinations of the columns have joined them."""

@@ -8,11 +8,12 @@ weighted by the inverse of that chance.
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
+from numba import int64, uint64
 
 from logitkit.arrays import Array
 from logitkit.design import Design
 from logitkit.jit import kernel
+from logitkit.jit.native import add_loosely
 
 
 class Sketch(NamedTuple):
@@ -27,23 +28,27 @@ class Sketch(NamedTuple):
         with np.errstate(all="ignore"):  # An overflow spoils only the estimate, which is then discarded.
             if self.share >= 1:
                 return design.gram(curvature, None, unit)
-            leverage = design.margins(inverse, power=2)
-            leverage *= curvature
-            np.fmin(leverage, 1.0, out=leverage)
-            # Leverages add up to the width. A block with less than its part still gives its share of rows.
-            rate = self.share * max(total_rows / design.width, design.n_rows / (leverage.sum() + 1e-300))
+            lengths = design.margins(inverse, power=2)
             rows = np.empty(design.n_rows, np.int64)
-            count = _draw(leverage, rate, curvature, rows)
-            return design.gram(leverage[:count], rows[:count], unit)
+            count = _draw(lengths, curvature, self.share, total_rows / design.width, rows)
+            return design.gram(lengths[:count], rows[:count], unit)
 
 
 @kernel
-def _draw(leverage: Array, rate: float, curvature: Array, rows: Array) -> int:
-    """Fill `rows` with the rows drawn and the front of `leverage` with their weights; return their number."""
-    count, state = 0, uint64(len(rows))
+def _draw(lengths: Array, curvature: Array, share: float, rows_per_column: float, rows: Array) -> int:
+    """Put the rows drawn at the front of `rows`, and their weights at the front of `lengths`; count them."""
+    total = 1e-300
+    for i in range(len(rows)):
+        leverage = lengths[i] * curvature[i]
+        lengths[i] = leverage = leverage if leverage < 1.0 else 1.0
+        total = add_loosely(total, leverage)
+    # Leverages add up to the width. A block with less than its part still gives its share of rows.
+    rate = share * max(rows_per_column, len(rows) / total)
+    count, state = uint64(0), uint64(len(rows))
     for i in range(len(rows)):
         state = state * uint64(6364136223846793005) + uint64(1442695040888963407)  # Knuth's MMIX generator
-        chance = min(1.0, leverage[i] * rate)
-        rows[count], leverage[count] = i, curvature[i] / chance
-        count += (state >> uint64(40)) * 2.0**-24 + 2.0**-25 < chance
+        rows[count] = i
+        count += uint64(int64(state >> uint64(40)) + 0.5 < lengths[i] * rate * 2.0**24)
+    for k in range(count):
+        lengths[k] = curvature[rows[k]] / min(1.0, lengths[rows[k]] * rate)
     return count

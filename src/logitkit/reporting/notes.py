@@ -26,11 +26,7 @@ def notes(fit: Fit, terms: Sequence[str], remedy: str) -> list[LogitkitWarning]:
             if len(fit.aliased) > 1
             else f"Aliased column: {named(fit.aliased)} is zero in every row, so it has no coefficient."
         )
-        held = (
-            f" The fit leaves out {named(fit.dropped)}, which changes no probability."
-            if len(fit.dropped)
-            else ""
-        )
+        held = f" The fit leaves out {named(fit.dropped)}, which changes no probability." if len(fit.dropped) else ""
         found.append(AliasingWarning(message + held))
     if (separation := fit.separation) is not None:
         (infinite,) = separation.signs.nonzero()
@@ -48,6 +44,6 @@ def notes(fit: Fit, terms: Sequence[str], remedy: str) -> list[LogitkitWarning]:
         steps = counted(fit.iterations, "iteration")
         found.append(ConvergenceWarning(f"The solver did not reach the optimum in {steps}: {fit.failure}."))
     if not fit.conclusive:
-        message = "The checks for separation and aliasing reached no verdict, so estimates may be infinite or not unique."
+        message = "The checks for separation and aliasing reached no verdict: estimates may be infinite or not unique."
         found.append(ConvergenceWarning(f"{message} {remedy}"))
     return found

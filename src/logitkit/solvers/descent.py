@@ -16,9 +16,7 @@ _MAX_ITER = 200
 _ROUNDING = 1e-13  # A gap this small, relative to the value, may be beyond any line search.
 
 
-def descend(
-    objective: Objective, direction: Direction, start: Array, control: Control, history: History
-) -> Solution:
+def descend(objective: Objective, direction: Direction, start: Array, control: Control, history: History) -> Solution:
     point, length = objective.evaluate(start), 1.0
     if not math.isfinite(point.value + point.gradient.dot(point.gradient)):
         raise NotFiniteError
@@ -29,18 +27,14 @@ def descend(
         goal = max(control.tol**2, 1e-26) * objective.magnitude(point.value)
         step = direction(point, length, goal)
         decrement = -float(step.dot(point.gradient))
-        # After a stretched step the loss is decaying, not quadratic, and the decrement can understate the
-        # gap: one far outlier holds back every step until it is fitted.
-        if (
-            0
-            <= decrement
-            <= max(control.good_enough, 1e-26 * point.value if patient and length > 1 else goal)
-        ):
+        close = 0 <= decrement <= goal
+        masked = close and patient and objective.is_masked(point.x, step, decrement)
+        if (close and not masked) or 0 <= decrement <= control.good_enough:
             return Solution(point.x + step, point.value - decrement / 2, iteration, history)
         found = line_search(objective, point, step, decrement) if decrement > 0 else None
         if found is None:
             stuck = "no step lowered the loss, although the optimum is further on"
-            settled = abs(decrement) <= max(goal, _ROUNDING * point.value)
+            settled = not masked and abs(decrement) <= max(goal, _ROUNDING * point.value)
             return Solution(point.x, point.value, iteration, history, None if settled else stuck)
         point, length = found
     history.record(point)

@@ -11,9 +11,7 @@ _NOISE = 1e-10
 _TRIALS = 60
 
 
-def line_search(
-    objective: Objective, start: Point, step: Array, decrement: float
-) -> tuple[Point, float] | None:
+def line_search(objective: Objective, start: Point, step: Array, decrement: float) -> tuple[Point, float] | None:
     """A lower point and the multiple of `step` that reaches it. `decrement` is the initial rate of descent."""
     length = 1.0
     for _ in range(_TRIALS):
@@ -22,9 +20,7 @@ def line_search(
         if length == 1 and slope < -_STILL_STEEP * decrement:
             return _stretch(objective, start, step, decrement, trial)
         # Near the optimum the values differ by rounding alone, while the slope can still be trusted.
-        if rise <= -_SUFFICIENT * length * decrement or (
-            rise <= _NOISE * start.value and abs(slope) < 0.9 * decrement
-        ):
+        if rise <= -_SUFFICIENT * length * decrement or (rise <= _NOISE * start.value and abs(slope) < 0.9 * decrement):
             return trial, length
         if slope <= 0 and rise <= _NOISE * start.value:
             return None
@@ -34,9 +30,7 @@ def line_search(
     return None
 
 
-def _stretch(
-    objective: Objective, start: Point, step: Array, decrement: float, best: Point
-) -> tuple[Point, float]:
+def _stretch(objective: Objective, start: Point, step: Array, decrement: float, best: Point) -> tuple[Point, float]:
     """Double a step that stopped short, for as long as it stays steep."""
     length = 1.0
     for _ in range(_TRIALS):

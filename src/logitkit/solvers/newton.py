@@ -6,6 +6,7 @@ L-BFGS pairs. Whenever it disappoints, a better one is built, up to the exact on
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from logitkit.solvers.secant import Secants
 
 _CHEAP = 2.5e4  # Nanoseconds. A Hessian this cheap is built exactly at every step.
 _ROWS_PER_COLUMN = 12  # The least that a sketch takes.
+_SUPPORTED = 200  # With this many rows behind each column, a sample's Hessian serves for all the rows.
 _STALE = 0.3  # Drift in the log-odds, as a root mean square, beyond which a Hessian is rebuilt.
 _SLOW = 0.3  # A decrement that shrinks by less than this factor in a step is poor progress.
 # The least pivots for which a single-precision sketch, any sketch, and the exact Hessian are trusted.
@@ -29,16 +31,15 @@ _SINGLE_PIVOT, _SKETCH_PIVOT, _EXACT_PIVOT = 1e-4, 1e-9, 1e-11
 class Newton(Solver):
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         history = History(objective.coordinates)
-        guide = None
-        if start is None:
-            start, guide = _warm_start(objective)
-        return descend(objective, FactoredDirection(objective, guide), start, control, history)
+        warm = warm_start(objective) if start is None else WarmStart(start)
+        return descend(objective, FactoredDirection(objective, warm), warm.x, control, history)
 
 
 def sketch_share(objective: Objective) -> float:
     """The share of the rows whose Hessian costs about one pass, or the least that is of use."""
     source = objective.source
-    share = max(0.7 * source.pass_cost / source.gram_cost, _ROWS_PER_COLUMN * objective.size / source.n_rows)
+    per_row = objective.size / source.n_rows
+    share = max(min(max(0.15, 200 * per_row), source.pass_cost / source.gram_cost), _ROWS_PER_COLUMN * per_row)
     return share if share < 0.5 else 1.0
 
 
@@ -48,23 +49,44 @@ def hessian_cost(objective: Objective) -> float:
     return sketch_share(objective) * source.gram_cost + source.threads * size * size * (4 + size / 150)
 
 
-def _warm_start(objective: Objective, steadied: bool = False) -> tuple[Array, Cholesky | None]:
-    """A loose solution from a fraction of the rows, found in the same way, and its last Hessian."""
+class WarmStart(NamedTuple):
+    x: Array
+    factor: Cholesky | None = None  # Of the sample's Hessian.
+    support: float = 0.0  # The fewest rows that any column rests on in the sample.
+
+
+def warm_start(objective: Objective) -> WarmStart:
+    """A loose solution from a fraction of the rows, itself started in the same way."""
     sample = objective.thinned() if objective.source.gram_cost > 4 * _CHEAP else None
     if sample is None:
-        return objective.start(), None
-    sample = sample if steadied else sample.steadied()
+        return WarmStart(objective.start())
     sample.conditioned = True  # A sample may be singular where the whole is not.
-    start, guide = _warm_start(sample, steadied=True)
-    direction = FactoredDirection(sample, guide)
+    start = warm_start(sample)
+    support = start.support * objective.source.n_rows / sample.source.n_rows
+    if start.support < _SUPPORTED / 4:
+        sample, support = sample.steadied()
+    direction = FactoredDirection(sample, start)
     # The sample's own error is a decrement of about one mean weight for each coefficient.
-    noise = sample.size * sample.totals.weight / sample.totals.rows
-    control = Control(max_iter=12, good_enough=noise)
-    return descend(sample, direction, start, control, History(sample.coordinates)).x, direction.factor
+    control = Control(max_iter=12, good_enough=sample.size * sample.totals.weight / sample.totals.rows)
+    x = descend(sample, direction, start.x, control, History(sample.coordinates)).x
+    if direction.factor is None or support < _SUPPORTED or sample.source.n_rows < _SUPPORTED * sample.size:
+        return WarmStart(x, direction.factor, min(support, _SUPPORTED - 1))
+    sketch = Sketch(1.0, direction.factor.diagonal, direction.factor.pivot > _SINGLE_PIVOT)
+    factor = _factored(sample, x, sketch)
+    return WarmStart(x, factor, support) if factor else WarmStart(x, direction.factor)
+
+
+def _factored(objective: Objective, x: Array, sketch: Sketch) -> Cholesky | None:
+    """The sketched Hessian, if it is sound."""
+    matrix = objective.hessian(x, sketch)
+    factor = Cholesky(matrix, damp=False)
+    sound = np.isfinite(factor.diagonal).all() and factor.pivot > (_SINGLE_PIVOT if sketch.single else _SKETCH_PIVOT)
+    return factor if sound else None
 
 
 class FactoredDirection:
-    def __init__(self, objective: Objective, guide: Cholesky | None = None) -> None:
+    def __init__(self, objective: Objective, start: WarmStart | None = None) -> None:
+        guide = None if start is None else start.factor
         self._objective = objective
         self._cheap = objective.source.gram_cost < _CHEAP and objective.size < 64
         self._share = 1.0 if self._cheap else sketch_share(objective)
@@ -73,6 +95,8 @@ class FactoredDirection:
         self._last: tuple[Point, float] | None = None
         self._drift = 0.0
         self.factor = guide
+        self._inherited = start is not None and start.support >= _SUPPORTED
+        self._rough = self._inherited  # Whether the factor is from fewer rows than the share.
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
         if self._cheap:
@@ -87,8 +111,10 @@ class FactoredDirection:
 
     def _reuse(self, point: Point, length: float) -> Array | None:
         """The step that the present Hessian gives, unless it is time for a new one."""
-        if self._last is None or self.factor is None:
+        if self.factor is None:
             return None
+        if self._last is None:
+            return self.factor.solve(-point.gradient) if self._inherited else None
         before, decrement = self._last
         self._drift += length * math.sqrt(max(decrement, 0.0) / (point.value + 1e-300))
         if self._drift > _STALE:
@@ -97,19 +123,21 @@ class FactoredDirection:
         step = self._secants.step(point.gradient, self.factor.solve)
         if length == 1 and 0 <= -step.dot(point.gradient) <= _SLOW * decrement:
             return step
-        self._single &= self._share < 1
-        self._share = min(1.0, 3 * self._share)
+        if not self._rough:
+            self._single &= self._share < 1
+            self._share = min(1.0, 3 * self._share)
         return None
 
     def _build(self, point: Point) -> Cholesky:
         diagonal = None if self.factor is None else self.factor.diagonal
+        # Far from the optimum a Hessian is soon replaced, so a rougher one will do.
+        far = self.factor is None if self._last is None else self._last[1] > 0.3 * point.value
         while self._single or self._share < 1:
             diagonal = self._objective.diagonal(point.x) if diagonal is None else diagonal
-            matrix = self._objective.hessian(point.x, Sketch(self._share, diagonal, self._single))
-            if np.isfinite(matrix.diagonal()).all():
-                factor = Cholesky(matrix, damp=False)
-                if factor.pivot > (_SINGLE_PIVOT if self._single else _SKETCH_PIVOT):
-                    return factor
+            self._rough = far and self._share < 1
+            share = 0.4 * self._share if self._rough else self._share
+            if factor := _factored(self._objective, point.x, Sketch(share, diagonal, self._single)):
+                return factor
             self._share, self._single = self._share if self._single else 1.0, False
         return self._exact(point)
 

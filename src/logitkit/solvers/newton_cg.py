@@ -77,8 +77,6 @@ class TruncatedDirection:
             return count * gain <= slack * total and left <= (0.1 if total > goal else 0.03)
 
         multiply = partial(self._objective.hessian_times, point.x)
-        step, self.finished = conjugate_gradients(
-            multiply, self._precondition, -point.gradient, enough, self._limit
-        )
+        step, self.finished = conjugate_gradients(multiply, self._precondition, -point.gradient, enough, self._limit)
         self._drift += math.sqrt(abs(step.dot(point.gradient)) / (point.value + 1e-300))
         return step

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache, reduce
 from typing import Any, TypeVar
 
@@ -17,7 +18,9 @@ class _State:
 
     def __init__(self) -> None:
         self.pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="logitkit")
-        self.blas_owner = threading.Lock()
+        self.lock = threading.Lock()
+        self.fits = 0  # In progress.
+        self.blas_threads: list[int] = []  # As they were before those began.
 
 
 _state = _State()
@@ -58,7 +61,8 @@ def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T
                 result = merge(result, work(item))
         return result
 
-    futures = [_state.pool.submit(run, share) for share in shares[1:]]
+    # The context carries NumPy's error settings.
+    futures = [_state.pool.submit(copy_context().run, run, share) for share in shares[1:]]
     try:
         results = [run(shares[0])]
         for future, share in zip(futures, shares[1:], strict=True):
@@ -70,25 +74,34 @@ def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T
 
 
 @cache
-def _blas() -> Any:
+def _blas() -> list[Any]:
     import scipy.linalg  # noqa: F401 - the controller sees only libraries that are loaded already
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_blas_threads(counts: list[int]) -> None:
+    for library, count in zip(_blas(), counts, strict=True):
+        # From 3.8, threadpoolctl's public setter ignores every thread but the first to call it.
+        getattr(library, "_real_set_num_threads", library.set_num_threads)(count)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS at one thread: its idle workers spin, and would fight ours for the cores.
 
-    The limit is process-wide, so of overlapping fits only the first sets and restores it.
+    The limit is process-wide, so of overlapping fits the first sets it and the last lifts it.
     """
-    owner = _state.blas_owner
-    if not owner.acquire(blocking=False):
-        yield
-        return
+    with _state.lock:
+        if not _state.fits:
+            _state.blas_threads = [library.num_threads for library in _blas()]
+            _set_blas_threads([1] * len(_blas()))
+        _state.fits += 1
     try:
-        with _blas().limit(limits=1):
-            yield
+        yield
     finally:
-        owner.release()
+        with _state.lock:
+            _state.fits -= 1
+            if not _state.fits:
+                _set_blas_threads(_state.blas_threads)

@@ -72,9 +72,5 @@ def parse_numbers(text: pl.Series, mark: str) -> pl.Series:
     text = text.str.replace("−", "-", literal=True).str.replace_all("[\u00a0\u202f]", " ")
     if text.drop_nulls().str.extract(f"({_DRESSING})").str.strip_chars().n_unique() == 1:
         text = text.str.replace(_DRESSING, "")
-    digits = text.str.replace_all(f"[{',' if mark == '.' else '.'} '’]", "").str.replace(
-        ",", ".", literal=True
-    )
-    return digits.cast(pl.Float64, strict=False).set(
-        ~text.str.contains(_GRAMMARS[mark]).fill_null(False), None
-    )
+    digits = text.str.replace_all(f"[{',' if mark == '.' else '.'} '’]", "").str.replace(",", ".", literal=True)
+    return digits.cast(pl.Float64, strict=False).set(~text.str.contains(_GRAMMARS[mark]).fill_null(False), None)

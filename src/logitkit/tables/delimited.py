@@ -31,9 +31,7 @@ _ENCODINGS = [
     "cp1252",
     "cp1251",
 ]
-_PLAIN_NUMBER = re.compile(
-    r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?"
-)  # Not an identifier such as 00123.
+_PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?")  # Not an identifier such as 00123.
 
 
 def read_delimited(
@@ -45,6 +43,8 @@ def read_delimited(
     if hint := re.match(rb'"?sep=(.)"?\r?\n', data):  # Excel's way to state the separator.
         separator, data = separator or hint[1].decode(), b"\n" + data[hint.end() :]
     lines = list(islice(io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore")), _HEAD_ROWS))
+    if not any(line.strip() for line in lines):
+        raise FileError("it is empty")
     separator = _find_separator(lines) if separator is None else _SEPARATOR_NAMES.get(separator, separator)
     if len(separator.encode()) != 1:
         raise SettingError(f"separator must be one character, 'tab' or 'space'; got {separator!r}.")

@@ -50,9 +50,7 @@ def find_layout(rows: Grid, header: bool | None) -> Layout:
     width = max(width, len(first))
     if not (_holds_names(first, below, top) if header is None else header):
         return Layout([f"x{j + 1}" for j in range(width)], top, False, titles)
-    return Layout(
-        [" ".join(name.split()) for name in first] + [""] * (width - len(first)), top + 1, True, titles
-    )
+    return Layout([" ".join(name.split()) for name in first] + [""] * (width - len(first)), top + 1, True, titles)
 
 
 def _holds_names(first: list[str], below: Grid, index: int) -> bool:
@@ -98,11 +96,7 @@ def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: lis
     frame = pl.DataFrame(columns)
     row_numbers = pl.int_range(layout.body + 1, layout.body + 1 + frame.height, eager=True)
     if all(series.has_nulls() or series.dtype == pl.String for series in frame):
-        used = (
-            ~pl.DataFrame([blank(series) for series in frame])
-            .select(pl.all_horizontal(True, pl.all()))
-            .to_series()
-        )
+        used = ~pl.DataFrame([blank(series) for series in frame]).select(pl.all_horizontal(True, pl.all())).to_series()
         if frame.width and not used.all():
             frame, row_numbers = frame.filter(used), row_numbers.filter(used)
     if frame.is_empty():

@@ -22,9 +22,7 @@ def numeric_problem(table: Table, target: str | None) -> Problem:
     """Predict `target` from all the other columns. In a file with no header it is the last by default."""
     names = table.frame.columns
     if target is None and table.has_header:
-        raise DataError(
-            f"Say which column is the outcome with --target. The columns are {listed(names, 30)}."
-        )
+        raise DataError(f"Say which column is the outcome with --target. The columns are {listed(names, 30)}.")
     outcome = names[-1] if target is None else table.resolve(target)
     columns = [name for name in names if name != outcome]
     y, X = _numbers(table, outcome), np.empty((table.frame.height, len(columns)), order="F")

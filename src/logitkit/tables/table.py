@@ -30,11 +30,7 @@ class Table:
         if len(alike) == 1:
             return alike[0]
         close = alike or get_close_matches(name, names, 3)
-        hint = (
-            f"Did you mean {' or '.join(map(repr, close))}?"
-            if close
-            else f"The columns are {listed(names, 30)}."
-        )
+        hint = f"Did you mean {' or '.join(map(repr, close))}?" if close else f"The columns are {listed(names, 30)}."
         raise DataError(f"There is no column {name!r}. {hint}")
 
     def column(self, name: str) -> pl.Series:
@@ -47,10 +43,7 @@ class Table:
         return series.fill_nan(None) if series.dtype.is_float() else series
 
     def _numbers(self, text: pl.Series) -> pl.Series | None:
-        if (
-            self.decimal != ","
-            and (plain := text.cast(pl.Float64, strict=False)).null_count() == text.null_count()
-        ):
+        if self.decimal != "," and (plain := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
             return plain
         text = cells.without_missing_numbers(text)
         present = text.len() - text.null_count()
