@@ -98,7 +98,7 @@ class Objective:
             matrix = self.source.reduce(lambda block: block.design.gram(binary.curvature(x, block)))
         else:
             rows = self.source.n_rows
-            matrix = self.source.reduce(lambda block: sketch.gram(block.design, binary.curvature(x, block), rows))
+            matrix = self.source.reduce(lambda block: sketch.gram(block, binary.curvature(x, block), rows))
         return self._completed(matrix)
 
     def gram(self, stride: int = 1) -> Array:

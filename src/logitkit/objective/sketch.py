@@ -11,9 +11,9 @@ import numpy as np
 from numba import int64, uint64
 
 from logitkit.arrays import Array
-from logitkit.design import Design
 from logitkit.jit import kernel
 from logitkit.jit.native import add_loosely
+from logitkit.sources import Block
 
 
 class Sketch(NamedTuple):
@@ -21,26 +21,26 @@ class Sketch(NamedTuple):
     diagonal: Array  # A rough diagonal of the Hessian, which sets each column's units.
     single: bool  # Whether single precision will do.
 
-    def gram(self, design: Design, curvature: Array, total_rows: int) -> Array:
-        seen = self.diagonal > 1e-300
+    def gram(self, block: Block, curvature: Array, total_rows: int) -> Array:
+        design, seen = block.design, self.diagonal > 1e-300
         inverse = 1 / np.where(seen, self.diagonal, 1e-300)
         unit = np.where(seen, np.sqrt(inverse), 1.0) if self.single else None
-        with np.errstate(all="ignore"):  # An overflow spoils only the estimate, which is then discarded.
-            if self.share >= 1:
-                return design.gram(curvature, None, unit)
-            lengths = design.margins(inverse, power=2)
-            rows = np.empty(design.n_rows, np.int64)
-            count = _draw(lengths, curvature, self.share, total_rows / design.width, rows)
-            return design.gram(lengths[:count], rows[:count], unit)
+        if self.share >= 1:
+            return design.gram(curvature, None, unit)
+        if block.lengths is None or not 0.25 < (change := inverse / block.lengths[0]).min() <= change.max() < 4:
+            block.lengths = inverse, design.margins(inverse, power=2)
+        rows, weights = np.empty(design.n_rows, np.int64), np.empty(design.n_rows)
+        count = _draw(block.lengths[1], curvature, self.share, total_rows / design.width, rows, weights)
+        return design.gram(weights[:count], rows[:count], unit)
 
 
 @kernel
-def _draw(lengths: Array, curvature: Array, share: float, rows_per_column: float, rows: Array) -> int:
-    """Put the rows drawn at the front of `rows`, and their weights at the front of `lengths`; count them."""
+def _draw(lengths: Array, curvature: Array, share: float, rows_per_column: float, rows: Array, weights: Array) -> int:
+    """Put the rows drawn and their weights at the front of `rows` and `weights`, and count them."""
     total = 1e-300
     for i in range(len(rows)):
         leverage = lengths[i] * curvature[i]
-        lengths[i] = leverage = leverage if leverage < 1.0 else 1.0
+        weights[i] = leverage = leverage if leverage < 1.0 else 1.0
         total = add_loosely(total, leverage)
     # Leverages add up to the width. A block with less than its part still gives its share of rows.
     rate = share * max(rows_per_column, len(rows) / total)
@@ -48,7 +48,7 @@ def _draw(lengths: Array, curvature: Array, share: float, rows_per_column: float
     for i in range(len(rows)):
         state = state * uint64(6364136223846793005) + uint64(1442695040888963407)  # Knuth's MMIX generator
         rows[count] = i
-        count += uint64(int64(state >> uint64(40)) + 0.5 < lengths[i] * rate * 2.0**24)
+        count += uint64(int64(state >> uint64(40)) + 0.5 < weights[i] * rate * 2.0**24)
     for k in range(count):
-        lengths[k] = curvature[rows[k]] / min(1.0, lengths[rows[k]] * rate)
+        weights[k] = curvature[rows[k]] / min(1.0, weights[rows[k]] * rate)
     return count

@@ -22,7 +22,7 @@ _CHEAP = 2.5e4  # Nanoseconds. A Hessian this cheap is built exactly at every st
 _ROWS_PER_COLUMN = 12  # The least that a sketch takes.
 _SUPPORTED = 200  # With this many rows behind each column, a sample's Hessian serves for all the rows.
 _STALE = 0.3  # Drift in the log-odds, as a root mean square, beyond which a Hessian is rebuilt.
-_SLOW = 0.3  # A decrement that shrinks by less than this factor in a step is poor progress.
+_SLOW = 0.3  # A decrement that shrinks by less than this factor in a step is poor progress; twice it if Hessians are dear.
 # The least pivots for which a single-precision sketch, any sketch, and the exact Hessian are trusted.
 _SINGLE_PIVOT, _SKETCH_PIVOT, _EXACT_PIVOT = 1e-4, 1e-9, 1e-11
 
@@ -92,6 +92,7 @@ class FactoredDirection:
         self._share = 1.0 if self._cheap else sketch_share(objective)
         self._single = guide is None or guide.pivot > _SINGLE_PIVOT
         self._secants = Secants(20)
+        self._slow = _SLOW if self._cheap or hessian_cost(objective) < 2 * objective.source.pass_cost else 2 * _SLOW
         self._last: tuple[Point, float] | None = None
         self._drift = 0.0
         self.factor = guide
@@ -121,7 +122,7 @@ class FactoredDirection:
             return None
         self._secants.learn(before, point)
         step = self._secants.step(point.gradient, self.factor.solve)
-        if length == 1 and 0 <= -step.dot(point.gradient) <= _SLOW * decrement:
+        if length == 1 and 0 <= -step.dot(point.gradient) <= self._slow * decrement:
             return step
         if not self._rough:
             self._single &= self._share < 1

@@ -73,8 +73,10 @@ class TruncatedDirection:
         def enough(count: int, left: float, gain: float, total: float) -> bool:
             # Nash's test on the quadratic model, as in liblinear. The residual must have fallen too,
             # since a plateau in the gains can hide a direction of low curvature.
-            slack = 0.5 if total > 1e-3 * point.value else 0.3
-            return count * gain <= slack * total and left <= (0.1 if total > goal else 0.03)
+            if total > 1e-3 * point.value or total <= goal:
+                return count * gain <= 0.5 * total and left <= 0.1
+            # Near the optimum the model is good, and one long solve beats several short ones.
+            return count * gain <= 0.5 * total and left <= min(0.1, max(total / point.value, 0.1 * goal / total))
 
         multiply = partial(self._objective.hessian_times, point.x)
         step, self.finished = conjugate_gradients(multiply, self._precondition, -point.gradient, enough, self._limit)

@@ -18,6 +18,7 @@ class Block:
     response: Response
     # The latest coefficients and the curvatures at them. It only saves work: any block can recompute it.
     memo: tuple[Array, Array] | None = None
+    lengths: tuple[Array, Array] | None = None  # Likewise: the columns' units, and the rows' squared lengths in them.
 
     def slice(self, start: int, stop: int) -> "Block":
         return Block(self.design.slice(start, stop), self.response.pick(slice(start, stop)))
