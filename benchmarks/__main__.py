@@ -3,10 +3,10 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import engine, startup
+from benchmarks import engine, solvers, startup
 from benchmarks.race import run_race
 
-JOBS = engine.JOBS
+JOBS = engine.JOBS | solvers.JOBS
 
 
 def duration(seconds: float) -> str:

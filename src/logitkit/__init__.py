@@ -5,17 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from logitkit.estimators import LogisticRegression
+    from logitkit.functions import log_likelihood, logit, sigmoid
     from logitkit.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["LogisticRegression", "Model"]
+__all__ = ["LogisticRegression", "Model", "log_likelihood", "logit", "sigmoid"]
 
 # Names load on first use, so that importing the package costs nothing.
-_HOMES = {"LogisticRegression": "estimators", "Model": "model"}
+_HOMES = {
+    "LogisticRegression": "estimators",
+    "Model": "model",
+    "log_likelihood": "functions",
+    "logit": "functions",
+    "sigmoid": "functions",
+}
+_MODULES = ("errors", "plots", "solvers")
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("errors", "solvers"):
+    if name in _MODULES:
         return import_module(f"logitkit.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'logitkit' has no attribute {name!r}")
@@ -24,4 +32,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "errors", "solvers"]
+    return [*__all__, *_MODULES]

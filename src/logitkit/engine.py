@@ -55,6 +55,8 @@ def build_objective(
 def fit(objective: Objective, solver: Solver, control: Control, start: Array | None = None) -> Fit:
     """Minimise `objective`, from the coefficients `start` if given. Raises `NotFiniteError` on bad data."""
     with objective.source.working(), np.errstate(all="ignore"):
+        if solver.literal:
+            return _follow_rule(objective, solver, control, start)
         if objective.ridge is None:
             return _maximise_likelihood(objective, solver, control, start)
         try:
@@ -62,16 +64,33 @@ def fit(objective: Objective, solver: Solver, control: Control, start: Array | N
         except IllConditionedError:
             objective = condition(objective).objective
             solution = solver.minimise(objective, control, _working(objective, start))
-        return _as_fit(objective, solution)
+        return as_fit(objective, solution)
+
+
+def _follow_rule(objective: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
+    """The rule's own coefficients, with what the exact fit can say of them."""
+    exact = fit(objective, Auto(), Control())
+    raw = objective.recentred(np.zeros_like(objective.coordinates.centre))
+    own = as_fit(raw, solver.minimise(raw, control, start))
+    gap, failure = own.value - exact.value, own.failure
+    if failure is None and exact.separation is None and gap > solver.accuracy * exact.value:
+        failure = f"the loss is {own.value:.7g}, and its least is {exact.value:.7g}"
+    return own._replace(
+        failure=failure,
+        covariance_root=None if failure or len(exact.aliased) else exact.covariance_root,
+        aliased=exact.aliased,
+        separation=exact.separation,
+        conclusive=exact.conclusive,
+    )
 
 
 def _working(objective: Objective, coef: Array | None) -> Array | None:
     return None if coef is None else objective.coordinates.working(coef)
 
 
-def _as_fit(objective: Objective, solution: Solution) -> Fit:
+def as_fit(objective: Objective, solution: Solution) -> Fit:
     coef = objective.coordinates.original(solution.x)
-    penalty = None if objective.ridge is None else 0.5 * float(objective.ridge.times(solution.x).dot(solution.x))
+    penalty = None if objective.ridge is None else objective.ridge.at(solution.x)[0]
     progress = solution.iterations, solution.history, solution.failure
     return Fit(coef, solution.value, penalty, objective.totals, objective.has_intercept, *progress)
 
@@ -82,11 +101,11 @@ def _maximise_likelihood(objective: Objective, solver: Solver, control: Control,
     # A start could leave a dropped column's coefficient away from zero.
     start = None if len(rank.dropped) else _working(objective, start)
     solution = solver.minimise(objective, control._replace(tol=tight.tol), start)
-    result = _as_fit(objective, solution)._replace(
+    result = as_fit(objective, solution)._replace(
         aliased=rank.involved(), dropped=rank.dropped, conclusive=rank.conclusive
     )
     # The checks need the optimum even where the solver was stopped short of it.
-    x = solution.x if solution.converged else Auto().minimise(objective, tight, solution.x).x
+    x = solution.x if solution.converged and solver.polished else Auto().minimise(objective, tight, solution.x).x
     optimum = settle(objective, x)
     if not optimum.proven:
         try:
@@ -104,6 +123,9 @@ def _maximise_likelihood(objective: Objective, solver: Solver, control: Control,
         )
     if result.failure is not None:
         return result
+    # A far outlier can stop a first-order method where only the patient search goes on.
+    if not solver.polished and result.value - optimum.value <= solver.accuracy * optimum.value:
+        return _with_errors(result, objective, optimum._replace(value=result.value))
     return _with_errors(result._replace(coef=objective.coordinates.original(optimum.x)), objective, optimum)
 
 

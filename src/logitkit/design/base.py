@@ -26,6 +26,20 @@ class Response(NamedTuple):
         return self.weight if len(self.weight) else np.ones(len(self.y))
 
 
+class Tile(NamedTuple):
+    """A few rows without the constant: the rows `indices` of `dense`, or else compressed rows."""
+
+    dense: Array | None
+    starts: Array | None
+    indices: Array
+    data: Array = ABSENT
+
+    @classmethod
+    def of(cls, rows: Array) -> "Tile":
+        """From a matrix that is led by the constant."""
+        return cls(np.ascontiguousarray(rows[:, 1:]), None, np.arange(len(rows)))
+
+
 class Design(ABC):
     """Rows of the matrix `[1, X - centre]`: every vector of coefficients starts with the intercept.
 
@@ -56,6 +70,22 @@ class Design(ABC):
         """A copy of chosen rows."""
 
     @abstractmethod
+    def recentred(self, centre: Array) -> Self:
+        """The same rows about another centre."""
+
+    def row_major(self) -> Self:
+        """Stored so that rows can be read quickly in any order, which may take a copy."""
+        return self
+
+    def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
+        scale = np.ones(self.width) if column_scale is None else column_scale
+        return Tile.of(self.pack(rows, np.ones(len(rows)), scale, np.float64))
+
+    def entry_counts(self) -> Array:
+        """How many entries `tile` gives each column, over all rows."""
+        return np.full(self.width, float(self.n_rows))
+
+    @abstractmethod
     def margins(self, coef: Array, power: int | None = None) -> Array:
         """`X @ coef`. With `power` (2 or 4) each stored entry is first raised to it, which measures sizes."""
 
@@ -79,6 +109,11 @@ class Design(ABC):
         """`X @ matrix`."""
         return np.concatenate([self.rows(rows) @ matrix for rows in self.tiles(np.arange(self.n_rows))])
 
+    def squared_lengths(self, matrix: Array) -> Array:
+        """Of each row of `X @ matrix`."""
+        parts = (self.rows(rows) @ matrix for rows in self.tiles(np.arange(self.n_rows)))
+        return np.concatenate([np.einsum("ij,ij->i", part, part) for part in parts])
+
     def curvature_product(self, curvature: Array, vector: Array) -> Array:
         """`X.T @ (curvature * (X @ vector))`."""
         return self.transposed(curvature * self.margins(vector))
@@ -100,6 +135,11 @@ class Design(ABC):
             gram /= unit
             gram /= unit[:, None]
         return gram
+
+    @property
+    def tile_rows(self) -> int:
+        """Rows that `tile` should be asked for at a time."""
+        return max(_TILE_VALUES // self.width, 16)
 
     def tiles(self, values: Array) -> list[Array]:
         """`values`, one for each row, cut into as many as are copied at a time."""

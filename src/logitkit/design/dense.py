@@ -6,7 +6,7 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.design import dense_kernels as kernels
-from logitkit.design.base import Design, Response
+from logitkit.design.base import Design, Response, Tile
 
 _CENTRE_ROWS = 15
 
@@ -46,6 +46,19 @@ class Dense(Design):
         if not lines.flags.c_contiguous:  # np.take would first copy all of it.
             return type(self)(self.X[rows], self.centre)
         return type(self)(lines.take(rows, axis=0) if self._by_row else lines.take(rows, axis=1).T, self.centre)
+
+    def recentred(self, centre: Array) -> Self:
+        return type(self)(self.X, centre, self._start, self._start + self.n_rows)
+
+    def row_major(self) -> Self:
+        if self._by_row:
+            return self
+        return type(self)(np.ascontiguousarray(self.X[self._start : self._start + self.n_rows]), self.centre)
+
+    def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
+        if column_scale is None and self._by_row and not self.centre.any():
+            return Tile(self._storage[0], None, rows + self._start)
+        return super().tile(rows, column_scale)
 
     def margins(self, coef: Array, power: int | None = None) -> Array:
         out = np.empty(self.n_rows)

@@ -30,6 +30,9 @@ class Extended(Design):
     def take(self, rows: Array) -> Self:
         return type(self)(self._base.take(rows), self._columns[rows])
 
+    def recentred(self, centre: Array) -> Self:
+        return type(self)(self._base.recentred(centre[: self._base.width - 1]), self._columns)
+
     def _extra_margins(self, coef: Array, power: int | None = None) -> Array:
         return self._extra.margins(np.concatenate([[0.0], coef[self._base.width :]]), power)
 

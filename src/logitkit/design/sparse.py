@@ -8,7 +8,7 @@ from scipy import sparse
 
 from logitkit.arrays import Array
 from logitkit.design import sparse_kernels as kernels
-from logitkit.design.base import Design, Response
+from logitkit.design.base import Design, Response, Tile
 from logitkit.design.dense import typical_row
 from logitkit.errors import DataError
 
@@ -97,6 +97,29 @@ class Sparse(Design):
     def take(self, rows: Array) -> Self:
         X = self._matrix()[rows]
         return type(self)(X.indptr, X.indices, X.data, self.centre)
+
+    def recentred(self, centre: Array) -> Self:
+        (moved,) = np.nonzero(shift := self.centre - centre)
+        if not len(moved):
+            return self
+        entries = (
+            np.tile(shift[moved], self.n_rows),
+            np.tile(moved, self.n_rows),
+            np.arange(self.n_rows + 1) * len(moved),
+        )
+        X = self._matrix() + sparse.csr_array(entries, shape=(self.n_rows, len(centre)))
+        return type(self)(X.indptr, X.indices, X.data, centre)
+
+    @property
+    def tile_rows(self) -> int:
+        return 4096
+
+    def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
+        X = self._matrix()[rows]
+        return Tile(None, X.indptr, X.indices, X.data if column_scale is None else X.data * column_scale[1:][X.indices])
+
+    def entry_counts(self) -> Array:
+        return np.concatenate([[float(self.n_rows)], np.bincount(self._matrix().indices, minlength=self.width - 1)])
 
     def _pairs(self, inputs: Array | float) -> Array:
         pairs = np.zeros(2 * self.width)

@@ -90,6 +90,23 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     return classes, (y == classes[1]).astype(np.float64)
 
 
+def encode_batch(y: Array, declared: Any, known: Array | None) -> tuple[Array, Array]:
+    """As `encode_labels`, for a batch that may lack some of the classes that are `declared` or already `known`."""
+    if declared is None and known is None:
+        if len(_classes(y)) == 1:
+            raise DataError("The first batch has only one class. List them all with classes=.")
+        return encode_labels(y)
+    classes = known if declared is None else encode_labels(np.asarray(declared))[0]
+    assert classes is not None
+    if known is not None and not np.array_equal(classes, known):
+        raise DataError(f"classes is {listed(classes)}, but earlier batches had {listed(known)}.")
+    if not (usual := np.isin(y, classes)).all():
+        raise DataError(
+            f"y has {y.tolist()[usual.argmin()]!r} in row {usual.argmin()}; the classes are {listed(classes)}."
+        )
+    return classes, np.searchsorted(classes, y).astype(np.float64)
+
+
 def _classes(y: Array) -> Array:
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         row = int(np.isfinite(y).argmin())
@@ -123,7 +140,7 @@ def as_row_values(name: str, values: Any, n_rows: int) -> Array:
     return array
 
 
-def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array) -> Array:
+def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array, whole: bool = True) -> Array:
     """Sample weights times class weights, or `ABSENT` if there are neither. `y` holds positions in `classes`."""
     weight = as_row_values("sample_weight", sample_weight, len(y))
     if not len(weight) and class_weight is None:
@@ -131,12 +148,14 @@ def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array)
     if len(weight) and weight.min() < 0:
         row = (weight < 0).argmax()
         raise DataError(f"sample_weight is negative in row {row} ({weight[row]:g}). Weights must be 0 or more.")
+    if not whole and class_weight == "balanced":
+        raise SettingError("class_weight='balanced' needs all the rows. For partial_fit, give a dict of weights.")
     codes = y.astype(np.intp)
     totals = np.bincount(codes, weight if len(weight) else None, len(classes)).astype(np.float64)
     if not totals.any():
         raise DataError("sample_weight is zero in every row. At least one weight of each class must be non-zero.")
     factors = _class_factors(class_weight, classes.tolist(), totals)
-    if not (totals * factors).all():
+    if whole and not (totals * factors).all():
         absent = classes.tolist()[(totals * factors).argmin()]
         raise DataError(f"Every row of class {absent!r} has zero weight. A fit needs weight in each class.")
     if class_weight is None:

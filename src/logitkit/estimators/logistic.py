@@ -8,15 +8,17 @@ from scipy import sparse
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from logitkit import engine, prediction
+from logitkit import engine, online, prediction
 from logitkit.arrays import Array
 from logitkit.design import Response, as_design
 from logitkit.errors import ConvergenceWarning
 from logitkit.estimators import inputs, settings
+from logitkit.objective import Objective
 from logitkit.reporting.notes import has_notes, notes
-from logitkit.solvers import Control, Solver
+from logitkit.solvers import Control, History, Solver
 from logitkit.solvers.base import NotFiniteError
-from logitkit.solvers.names import NAMES
+from logitkit.solvers.names import as_solver
+from logitkit.solvers.rules import Rule
 
 if TYPE_CHECKING:
     from logitkit.model import Model
@@ -54,7 +56,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         Start from the previous fit's coefficients.
     n_jobs : int or None
         Threads. None uses the CPUs that the process may use.
-    random_state, verbose, dual, intercept_scaling
+    random_state : int, NumPy generator or None
+        Seeds the stochastic solvers. None means 0.
+    verbose, dual, intercept_scaling
         Accepted for scikit-learn's sake. They have no effect.
 
     Attributes
@@ -72,6 +76,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
     """
 
     _columns: list[Any] | None = None
+    _memory: online.Memory | None = None  # Of earlier batches.
+    _batches = 0
+    history_: History
 
     def __init__(
         self,
@@ -110,36 +117,69 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         """Fit to `X` and `y`. `offset` is added to each row's log-odds."""
         settings.check_settings(self)
         X = inputs.as_matrix(self, X, fitting=True)
-        classes, events = inputs.encode_labels(inputs.as_labels(y, X.shape[0]))
-        weight = inputs.row_weights(sample_weight, self.class_weight, classes, events)
-        response = Response(events, weight, inputs.as_row_values("offset", offset, len(events)))
-        design, l2 = as_design(X, centred=self.fit_intercept), settings.l2_strength(self)
-        objective = engine.build_objective(design, response, l2=l2, intercept=self.fit_intercept, n_jobs=self.n_jobs)
-        solver = NAMES[self.solver] if isinstance(self.solver, str) else self.solver
+        classes, codes = inputs.encode_labels(inputs.as_labels(y, X.shape[0]))
+        weight = inputs.row_weights(sample_weight, self.class_weight, classes, codes)
+        objective = self._objective(X, Response(codes, weight, inputs.as_row_values("offset", offset, len(codes))))
+        start = self._start() if self.warm_start else None
         try:
-            fit = engine.fit(objective, solver, Control(self.tol, self.max_iter), self._start())
+            fit = engine.fit(objective, as_solver(self.solver), self._control(), start)
         except NotFiniteError:
             raise inputs.locate_bad_value(X, self._columns) from None
-        self._store(fit, classes)
-        if has_notes(fit):
-            for note in notes(fit, ["the intercept", *self._column_names("column {}", 0)], _REMEDY):
-                warnings.warn(_ConvergenceWarning(note) if type(note) is ConvergenceWarning else note, stacklevel=2)
+        self._memory, self._batches = None, 0
+        return self._store(fit, classes)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Learn from one more batch of rows. `classes` lists every class, if the first batch may lack one.
+
+        A solver object with a learning rate takes one epoch. With any other solver the result is close to
+        that of `fit` on all the batches so far.
+        """
+        settings.check_settings(self)
+        first, solver = not hasattr(self, "classes_"), as_solver(self.solver)
+        X = inputs.as_matrix(self, X, fitting=first)
+        classes, codes = inputs.encode_batch(inputs.as_labels(y, X.shape[0]), classes, None if first else self.classes_)
+        weight = inputs.row_weights(sample_weight, self.class_weight, classes, codes, whole=False)
+        batch = self._objective(X, Response(codes, weight, inputs.as_row_values("offset", offset, len(codes))))
+        control, start = self._control()._replace(epoch=self._batches), self._start()
+        try:
+            if isinstance(solver, Rule) and solver.literal:
+                fit, self._memory = online.follow_rule(batch, solver, control, start), None
+            else:
+                memory = self._memory or online.Memory.before(batch, None if first else (self._fit, start))
+                fit, self._memory = memory.learn(batch, control)
+        except NotFiniteError:
+            raise inputs.locate_bad_value(X, self._columns) from None
+        self._batches += 1
+        self._store(fit if first else fit._replace(history=fit.history.continuing(self.history_)), classes)
+        self.converged_ = False  # There is no one optimum to have reached.
         return self
 
+    def _objective(self, X: Any, response: Response) -> Objective:
+        design, l2 = as_design(X, centred=self.fit_intercept), settings.l2_strength(self)
+        return engine.build_objective(design, response, l2=l2, intercept=self.fit_intercept, n_jobs=self.n_jobs)
+
+    def _control(self) -> Control:
+        return Control(self.tol, self.max_iter, seed=settings.seed(self.random_state))
+
     def _start(self) -> Array | None:
-        if not (self.warm_start and hasattr(self, "coef_")) or self.coef_.shape[1] != self.n_features_in_:
+        if not hasattr(self, "coef_") or self.coef_.shape[1] != self.n_features_in_:
             return None
         start = self._coefficients()
         start[0] *= self.fit_intercept
         return start
 
-    def _store(self, fit: engine.Fit, classes: Array) -> None:
+    def _store(self, fit: engine.Fit, classes: Array) -> Self:
         self._fit, self.classes_ = fit, classes
         self.intercept_, self.coef_ = fit.coef[:1].copy(), fit.coef[None, 1:].copy()
         self.n_iter_ = np.array([fit.iterations], np.int32)
         self.converged_, self.history_ = fit.converged, fit.history
         self.aliased_ = fit.aliased[fit.aliased > 0] - 1 if len(fit.aliased) else np.empty(0, np.intp)
         self.separated_ = np.empty(0, np.intp) if fit.separation is None else fit.separation.signs[1:].nonzero()[0]
+
+        if has_notes(fit):
+            for note in notes(fit, ["the intercept", *self._column_names("column {}", 0)], _REMEDY):
+                warnings.warn(_ConvergenceWarning(note) if type(note) is ConvergenceWarning else note, stacklevel=3)
+        return self
 
     def _column_names(self, pattern: str, first: int) -> list[str]:
         if hasattr(self, "feature_names_in_"):

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from logitkit.errors import SettingError
-from logitkit.solvers import Solver
-from logitkit.solvers.names import NAMES
 
 Rule = tuple[Callable[[Any], bool], str]
 
@@ -42,9 +40,9 @@ _RULES: dict[str, Rule] = {
         lambda value: value is None or isinstance(value, dict) or (isinstance(value, str) and value == "balanced"),
         "None, 'balanced' or a dict from class to weight",
     ),
-    "solver": (
-        lambda value: value in NAMES if isinstance(value, str) else isinstance(value, Solver),
-        f"an object from logitkit.solvers or one of {', '.join(map(repr, NAMES))}",
+    "random_state": (
+        lambda value: value is None or (_is_whole(value) and value >= 0) or hasattr(value, "bytes"),
+        "None, a whole number of 0 or more, or a NumPy generator",
     ),
 }
 
@@ -62,3 +60,8 @@ def l2_strength(estimator: Any) -> float:
     if {"l2": 0, "l1": 1}.get(estimator.penalty, estimator.l1_ratio):
         raise SettingError("L1 and elastic-net penalties are not available; use l1_ratio=0.")
     return 1 / estimator.C
+
+
+def seed(random_state: Any) -> int:
+    """None means 0, so that fits repeat unless the user asks otherwise."""
+    return int.from_bytes(random_state.bytes(8)) if hasattr(random_state, "bytes") else int(random_state or 0)

@@ -12,9 +12,8 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective, binary
-from logitkit.solvers.auto import MOST_FACTORED
-from logitkit.solvers.cholesky import Cholesky
-from logitkit.solvers.newton_cg import conjugate_gradients
+from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
+from logitkit.solvers.truncated import conjugate_gradients
 from logitkit.sources import Block
 
 _PROOF = 0.5

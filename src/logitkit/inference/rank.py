@@ -13,10 +13,9 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective
-from logitkit.solvers.auto import MOST_FACTORED
 from logitkit.solvers.base import NotFiniteError
-from logitkit.solvers.cholesky import Cholesky
-from logitkit.solvers.newton_cg import conjugate_gradients
+from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
+from logitkit.solvers.truncated import conjugate_gradients
 from logitkit.sources import Block
 
 _SUSPECT = 1e-8  # A bound on the least eigenvalue of the scaled Gram matrix.

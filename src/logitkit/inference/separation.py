@@ -17,7 +17,7 @@ from logitkit.inference.existence import Optimum, settle
 from logitkit.inference.rank import Rank, condition
 from logitkit.objective import Objective, binary
 from logitkit.solvers import Auto, Control
-from logitkit.solvers.auto import MOST_FACTORED
+from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.sources import Block
 
 _SUSPECT_MARGIN = 10.0  # Log-odds in favour of a row's own outcome.

@@ -92,6 +92,20 @@ def splat(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        value = args[0]
+        for distance in (4, 2, 1):
+            pick = ir.Constant(ir.VectorType(_I32, LANES), [lane ^ distance for lane in range(LANES)])
+            value = builder.fadd(value, builder.shuffle_vector(value, value, pick))
+        return builder.extract_element(value, _I32(0))
+
+    return types.float64(_VECTOR), emit
+
+
+@intrinsic
 def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """The sums of four vectors' lanes, as the first four lanes of one."""
 

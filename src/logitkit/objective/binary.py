@@ -37,6 +37,11 @@ class Totals(NamedTuple):
     def minority_rows(self) -> float:
         return min(self.event_rows, self.rows - self.event_rows)
 
+    def entropy(self) -> float:
+        """The loss when every row is given the overall rate."""
+        parts = self.event_weight, self.weight - self.event_weight
+        return sum(part * math.log(self.weight / part) for part in parts if part > 0) + 1e-300
+
     def log_odds(self) -> float:
         """The intercept that fits the overall rate, allowing roughly for the offset."""
         others = self.weight - self.event_weight

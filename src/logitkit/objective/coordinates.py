@@ -14,6 +14,11 @@ class Coordinates(NamedTuple):
     mixing: Array | None = None
     replaced: tuple[int, ...] = ()  # The column that each combination stands in for.
 
+    @property
+    def width(self) -> int:
+        """The user's coefficients, the intercept included."""
+        return len(self.centre) + 1
+
     def owners(self) -> Array:
         """For each working column, the user's column that it is or replaces."""
         return np.array([*range(len(self.centre) + 1), *self.replaced], np.intp)

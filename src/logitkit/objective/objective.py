@@ -1,5 +1,6 @@
 """The function that is minimised: `sum(weight * log-loss) + x' S x / 2`."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,6 +27,10 @@ class Point(NamedTuple):
     value: float
     gradient: Array
 
+    @property
+    def finite(self) -> bool:
+        return math.isfinite(self.value + self.gradient.dot(self.gradient))
+
 
 @dataclass(slots=True)
 class Objective:
@@ -36,6 +41,7 @@ class Objective:
     ridge: Ridge | None = None
     fixed: Array | None = None  # Coordinates that keep their starting value: to a solver they look solved.
     conditioned: bool = False  # Whether nearly dependent columns have been dealt with.
+    sampled: bool = False  # Whether it only stands in for a larger one.
     totals: Totals = field(init=False)
 
     def __post_init__(self) -> None:
@@ -44,6 +50,14 @@ class Objective:
     @property
     def size(self) -> int:
         return self.source.width
+
+    @property
+    def pass_cost(self) -> float:
+        return self.source.pass_cost
+
+    @property
+    def gram_cost(self) -> float:
+        return self.source.gram_cost
 
     @property
     def has_intercept(self) -> bool:
@@ -56,20 +70,33 @@ class Objective:
             x[0] = self.totals.log_odds()
         return x
 
+    def null_value(self) -> float:
+        """Roughly, the value at `start`."""
+        return self.totals.entropy()
+
+    def greatest_curvature(self) -> float:
+        """A bound on the Hessian's eigenvalues anywhere, by power iteration."""
+        vector = self._without_fixed(np.random.default_rng(0).uniform(1, 2, self.size))
+        for _ in range(20):
+            vector /= np.linalg.norm(vector)
+            product = self.source.reduce(partial(_gram_times, vector)) / 4
+            vector = self._without_fixed(product if self.ridge is None else product + self.ridge.times(vector))
+        return float(np.linalg.norm(vector))
+
     def magnitude(self, value: float) -> float:
         """What a gap in the objective is measured against: the value itself, within two bounds.
 
         It is at most the loss of 10,000 light rows, so that a rare level is resolved among millions.
         Without a penalty it is at least one row's, since separated data takes the value to zero.
         """
-        light_row = max(self.totals.least_weight, 1e-4 * self.totals.weight / self.totals.rows)
+        light_row = max(self.totals.least_weight, 1e-4 * self.totals.weight / max(self.totals.rows, 1))
         return min(value if self.ridge is not None else max(value, light_row), 1e4 * light_row)
 
     def evaluate(self, x: Array) -> Point:
         value, gradient = self.source.reduce(partial(binary.evaluate, x))
         if self.ridge is not None:
-            pull = self.ridge.times(x)
-            value += 0.5 * float(pull.dot(x))
+            penalty, pull = self.ridge.at(x)
+            value += penalty
             gradient += pull
         return Point(x, value, self._without_fixed(gradient))
 
@@ -99,7 +126,7 @@ class Objective:
         else:
             rows = self.source.n_rows
             matrix = self.source.reduce(lambda block: sketch.gram(block, binary.curvature(x, block), rows))
-        return self._completed(matrix)
+        return self.completed(matrix)
 
     def gram(self, stride: int = 1) -> Array:
         """The Hessian if every row had unit curvature, from one row in `stride`."""
@@ -108,9 +135,9 @@ class Objective:
             rows = np.arange(0, block.design.n_rows, stride)
             return block.design.gram(block.response.weights()[rows] * stride, rows if stride > 1 else None)
 
-        return self._completed(self.source.reduce(summarise))
+        return self.completed(self.source.reduce(summarise))
 
-    def _completed(self, matrix: Array) -> Array:
+    def completed(self, matrix: Array) -> Array:
         if self.ridge is not None:
             self.ridge.add_to(matrix)
         if self.fixed is not None:
@@ -158,27 +185,34 @@ class Objective:
             )
         if totals.rows < _THINNING * max(400, 10 * self.size) or minority < 10 + 2 * self.size:
             return None
-        return replace(self, source=self.source.map(partial(binary.thin, _THINNING, rare)))
+        # A sample may be singular where the whole is not, so it counts as conditioned.
+        source = self.source.map(partial(binary.thin, _THINNING, rare))
+        return replace(self, source=source, conditioned=True, sampled=True)
 
-    def steadied(self) -> tuple["Objective", float]:
-        """With a weak ridge that keeps a sample's rare columns from running away; and the rarest one's rows.
-
-        For a flag, however rare, `Σx⁴ / Σx²` is its squared height and `(Σx²)² / Σx⁴` its number of rows.
-        """
+    def heights(self) -> tuple[Array, Array]:
+        """For a flag, however rare, its squared height `Σx⁴ / Σx²` and its weight `(Σx²)² / Σx⁴`; so for any column."""
 
         def moments(block: Block) -> tuple[Array, Array]:
             weight = block.response.weights()
             return block.design.transposed(weight, 2), block.design.transposed(weight, 4)
 
         second, fourth = self.source.reduce(moments)
-        row = self.totals.weight / self.totals.rows
-        with np.errstate(all="ignore"):
-            height = fourth / second
-            height[~np.isfinite(height)] = 0.0
-            support = np.where(height > 0, second / height / row, 0.0)[self.free()].min(initial=np.inf)
+        height = fourth / second
+        height[~np.isfinite(height)] = 0.0
+        return height, np.where(height > 0, second / height, 0.0)
+
+    def steadied(self) -> tuple["Objective", float]:
+        """With a weak ridge that keeps a sample's rare columns from running away; and the rarest one's rows."""
+        (height, weight), row = self.heights(), self.totals.weight / self.totals.rows
         prior = 0.1 * row * height
         prior[0] = 0.0
+        support = weight[self.free()].min(initial=np.inf) / row
         return replace(self, ridge=Ridge(prior) if self.ridge is None else self.ridge.plus(prior)), support
+
+    def recentred(self, centre: Array) -> "Objective":
+        """The same model in other coordinates. About zero, those are the user's own coefficients."""
+        source = self.source.map(lambda block: Block(block.design.recentred(centre), block.response))
+        return replace(self, source=source, coordinates=Coordinates(centre))
 
     def fixing(self, coordinates: Array) -> "Objective":
         """With more coordinates held at their starting values."""
@@ -208,3 +242,7 @@ class Objective:
         if self.fixed is not None:
             vector[self.fixed] = 0
         return vector
+
+
+def _gram_times(vector: Array, block: Block) -> Array:
+    return block.design.curvature_product(block.response.weights(), vector)

@@ -1,7 +1,7 @@
 """What goes into a solver and what comes out."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective
@@ -20,7 +20,9 @@ class Control(NamedTuple):
     # With a penalty an optimum exists, so a slow, steady descent must be followed to its end.
     # Without one it may go on for ever, and the check for separation takes over.
     optimum_exists: bool = False
-    good_enough: float = 0.0  # A decrement that ends the search whatever else holds.
+    good_enough: float = 0.0  # A decrement, as a share of the value, that is close enough whatever the magnitude.
+    seed: int = 0
+    epoch: int = 0  # How many have gone before, when a fit is continued.
 
 
 class Solution(NamedTuple):
@@ -36,6 +38,15 @@ class Solution(NamedTuple):
 
 
 class Solver(ABC):
+    # Whether exact Newton steps may finish an unpenalised fit. Not where the method's own answer is the point.
+    polished: ClassVar[bool] = True
+    accuracy: ClassVar[float] = 1e-6  # The relative gap within which a literal run counts as converged.
+
+    @property
+    def literal(self) -> bool:
+        """Whether it needs the columns as the user gave them, and stops without knowing how close it is."""
+        return False
+
     @abstractmethod
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution: ...
 

@@ -6,6 +6,8 @@ from scipy.linalg import lapack
 from logitkit.arrays import Array
 from logitkit.solvers.base import NotFiniteError
 
+MOST_FACTORED = 6000  # Coefficients. The Hessian then takes 288 MB.
+
 
 class Cholesky:
     """Factors `matrix`, with as little added to its diagonal as makes that possible."""

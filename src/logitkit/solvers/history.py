@@ -6,7 +6,8 @@ from time import perf_counter
 import numpy as np
 
 from logitkit.arrays import Array
-from logitkit.objective import Coordinates, Point
+from logitkit.errors import DataError
+from logitkit.objective import Objective, Point
 
 _MOST_COEFFICIENTS = 1000
 
@@ -14,23 +15,37 @@ _MOST_COEFFICIENTS = 1000
 class History:
     """One entry for the starting point and one for each iterate at which the objective was evaluated."""
 
-    def __init__(self, coordinates: Coordinates) -> None:
-        self._coordinates = coordinates
+    def __init__(self, objective: Objective) -> None:
+        self._coordinates, self._tally = objective.coordinates, objective.source.tally
+        self._rows, self._rows_before = objective.source.n_rows, self._tally.rows
         self._began = perf_counter()
-        self._entries: list[tuple[float, float, float]] = []
+        self._entries: list[tuple[float, float, float, float]] = []
         self._route: list[Array] = []
 
     def record(self, point: Point) -> None:
         norm = math.sqrt(point.gradient.dot(point.gradient))
-        self._entries.append((point.value, norm, perf_counter() - self._began))
+        passes = (self._tally.rows - self._rows_before) / self._rows
+        self._entries.append((point.value, norm, perf_counter() - self._began, passes))
         if len(point.x) <= _MOST_COEFFICIENTS + 1:
             self._route.append(point.x)
+
+    def record_estimate(self, point: Point) -> None:
+        """The last, tiny step is taken unchecked, so it moves the last entry, which keeps its gradient."""
+        self._entries[-1] = (point.value, *self._entries[-1][1:])
+        self._route[-1:] = [point.x] * len(self._route[-1:])
+
+    def continuing(self, earlier: "History") -> "History":
+        """`earlier`, extended by where this one ended."""
+        entry, last = self._entries[-1], earlier._entries[-1]
+        earlier._entries.append((*entry[:2], entry[2] + last[2], entry[3] + last[3]))
+        earlier._route += [earlier._coordinates.working(self._coordinates.original(x)) for x in self._route[-1:]]
+        return earlier
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def __repr__(self) -> str:
-        return f"History({len(self)} entries of loss, gradient_norm, time, intercept and coef)"
+        return f"History({len(self)} entries of loss, gradient_norm, time, passes, intercept and coef)"
 
     @property
     def loss(self) -> Array:
@@ -48,11 +63,22 @@ class History:
         return np.array(self._entries)[:, 2]
 
     @property
+    def passes(self) -> Array:
+        """Trips through the rows since the solver began, whatever each was for."""
+        return np.array(self._entries)[:, 3]
+
+    def route(self) -> Array:
+        """The intercept and coefficients, a row for each entry."""
+        if not self._route:
+            raise DataError(f"The route is kept only for models of up to {_MOST_COEFFICIENTS:,} coefficients.")
+        return np.array([self._coordinates.original(x) for x in self._route])
+
+    @property
     def intercept(self) -> Array | None:
         """None for models of more than 1,000 coefficients."""
-        return self._coordinates.original(np.array(self._route).T)[0] if self._route else None
+        return self.route()[..., 0] if self._route else None
 
     @property
     def coef(self) -> Array | None:
         """A row for each entry. None for models of more than 1,000 coefficients."""
-        return self._coordinates.original(np.array(self._route).T)[1:].T if self._route else None
+        return self.route()[..., 1:] if self._route else None

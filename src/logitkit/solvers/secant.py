@@ -8,7 +8,7 @@ from logitkit.objective import Point
 
 
 class Secants:
-    def __init__(self, memory: int) -> None:
+    def __init__(self, memory: int | None) -> None:
         self._pairs: deque[tuple[Array, Array, float]] = deque(maxlen=memory)
 
     def clear(self) -> None:
@@ -19,6 +19,13 @@ class Secants:
         curvature = float(move.dot(change))
         if curvature > 0:
             self._pairs.append((move, change, curvature))
+
+    def size(self, solve: Callable[[Array], Array]) -> float:
+        """The multiple of a first guess at the inverse Hessian that best fits the latest pair."""
+        if not self._pairs:
+            return 1.0
+        _, change, curvature = self._pairs[-1]
+        return curvature / float(change.dot(solve(change)))
 
     def step(self, gradient: Array, solve: Callable[[Array], Array]) -> Array:
         """The quasi-Newton step, given a first guess at the inverse Hessian (Nocedal's two loops)."""

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from logitkit.arrays import Array
 from logitkit.design import Design, Response
+from logitkit.errors import SettingError
 
 T = TypeVar("T")
 
@@ -38,11 +39,19 @@ def add(left: Any, right: Any) -> Any:
     return left
 
 
+@dataclass(slots=True)
+class Tally:
+    """The rows visited so far, by a source and all that are made from it."""
+
+    rows: int = 0
+
+
 class Source(ABC):
     n_rows: int
     width: int
     pass_cost: float  # As for a design, summed over the blocks.
     threads: int
+    tally: Tally
 
     @property
     @abstractmethod
@@ -55,6 +64,10 @@ class Source(ABC):
     @abstractmethod
     def map(self, change: Callable[[Block], Block]) -> "Source":
         """The source whose blocks are `change(block)`. `change` must give the same rows every time."""
+
+    def whole(self) -> Block:
+        """Every row at once, for methods that visit them in any order."""
+        raise SettingError("This method needs all the rows in memory.")
 
     @abstractmethod
     def working(self) -> AbstractContextManager[object]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-from logitkit.sources.base import Block, Source, add
+from logitkit.sources.base import Block, Source, Tally, add
 from logitkit.sources.threads import fold, serial_blas, thread_count
 
 T = TypeVar("T")
@@ -30,7 +30,8 @@ def block_bounds(n_rows: int, width: int, pass_cost: float, n_jobs: int | None) 
 
 
 class InMemory(Source):
-    def __init__(self, blocks: list[Block], threads: int) -> None:
+    def __init__(self, blocks: list[Block], threads: int, whole: Callable[[], Block], tally: Tally) -> None:
+        self._whole, self.tally = whole, tally
         self.blocks, self.width = blocks, blocks[0].design.width
         self.n_rows, self.pass_cost = 0, 0.0
         for block in blocks:
@@ -42,19 +43,25 @@ class InMemory(Source):
     def split(cls, rows: Block, n_jobs: int | None = None) -> "InMemory":
         design = rows.design
         bounds, threads = block_bounds(design.n_rows, design.width, design.pass_cost, n_jobs)
-        return cls([rows] if len(bounds) == 2 else [rows.slice(*ends) for ends in pairwise(bounds)], threads)
+        blocks = [rows] if len(bounds) == 2 else [rows.slice(*ends) for ends in pairwise(bounds)]
+        return cls(blocks, threads, lambda: rows, Tally())
 
     @cached_property
     def gram_cost(self) -> float:
         return sum([block.design.gram_cost for block in self.blocks])
 
     def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        self.tally.rows += self.n_rows
         if len(self.blocks) == 1:
             return summarise(self.blocks[0])
         return fold(self.blocks, summarise, merge, self.threads)
 
     def map(self, change: Callable[[Block], Block]) -> "InMemory":
-        return InMemory(self.reduce(lambda block: [change(block)], operator.add), self.threads)
+        blocks = fold(self.blocks, lambda block: [change(block)], operator.add, self.threads)
+        return InMemory(blocks, self.threads, lambda: change(self._whole()), self.tally)
+
+    def whole(self) -> Block:
+        return self.blocks[0] if len(self.blocks) == 1 else self._whole()
 
     def working(self) -> AbstractContextManager[object]:
         tiny = self.pass_cost < _TOO_SMALL_FOR_BLAS_THREADS and self.width < 32

@@ -50,6 +50,8 @@ def thread_count(n_jobs: int | None = None) -> int:
 
 def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T], T], threads: int) -> T:
     """Merge `work(item)` over the items in order. Each thread takes one fixed run of them."""
+    if len(items) == 1:
+        return work(items[0])
     threads = min(threads, len(items))
     shares = [items[len(items) * k // threads : len(items) * (k + 1) // threads] for k in range(threads)]
     abandoned = False
@@ -71,6 +73,18 @@ def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T
         return reduce(merge, results)
     finally:
         abandoned = True  # After an error or Ctrl-C, the other threads stop at their next item.
+
+
+def ahead(items: Iterator[T], worthwhile: bool = True) -> Iterator[T]:
+    """The items, none of them None, each made in another thread while the one before is in use."""
+    if not worthwhile:
+        yield from items
+        return
+    item = next(items, None)
+    while item is not None:
+        future = _state.pool.submit(next, items, None)
+        yield item
+        item = next(items, None) if future.cancel() else future.result()
 
 
 @cache

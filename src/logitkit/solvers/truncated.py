@@ -2,27 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective, Point
-from logitkit.solvers.base import Control, Solution, Solver
-from logitkit.solvers.descent import descend
-from logitkit.solvers.history import History
 
 MOST_PRODUCTS = 2000
 _STALE = 0.3  # Drift in the log-odds beyond which the preconditioner is rebuilt.
-
-
-@dataclass(frozen=True)
-class NewtonCG(Solver):
-    def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        history = History(objective.coordinates)
-        start = objective.start() if start is None else start
-        return descend(objective, TruncatedDirection(objective), start, control, history)
 
 
 def conjugate_gradients(

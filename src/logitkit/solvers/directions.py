@@ -1,0 +1,49 @@
+"""Which way of solving with the Hessian suits the shape of a problem."""
+
+from collections.abc import Callable
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective, Point
+from logitkit.solvers.cholesky import MOST_FACTORED
+from logitkit.solvers.descent import Direction
+from logitkit.solvers.factored import FactoredDirection, hessian_cost
+from logitkit.solvers.truncated import MOST_PRODUCTS, TruncatedDirection
+
+_TYPICAL_PRODUCTS = 20  # For one Newton-CG step.
+_PRODUCT_OVERHEAD = 2e4  # Nanoseconds.
+
+
+def affordable_products(objective: Objective) -> int:
+    """The Hessian-vector products that one step may take before a factored Hessian is the better buy."""
+    if objective.size <= 64:
+        return 0
+    if objective.size > MOST_FACTORED:
+        return MOST_PRODUCTS
+    products = hessian_cost(objective) / (objective.pass_cost + _PRODUCT_OVERHEAD)
+    return 0 if products <= _TYPICAL_PRODUCTS else min(int(2 * products), MOST_PRODUCTS)
+
+
+def newton_direction(objective: Objective) -> Direction:
+    """Newton-CG changes over to a factored Hessian if a step takes too long, as on strongly correlated columns."""
+    if not (limit := affordable_products(objective)):
+        return FactoredDirection(objective)
+    truncated = TruncatedDirection(objective, limit)
+    if objective.size > MOST_FACTORED:
+        return truncated
+    factored = FactoredDirection(objective)
+
+    def direction(point: Point, length: float, goal: float) -> Array:
+        if truncated.finished:
+            step = truncated(point, length, goal)
+            if truncated.finished:
+                return step
+        return factored(point, length, goal)
+
+    return direction
+
+
+def whitening(objective: Objective, point: Point) -> Callable[[Array], Array]:
+    """Turns a gradient into the step that it would be on standardised columns, decorrelated if that is cheap."""
+    if affordable_products(objective) and objective.size > 1000:
+        return objective.preconditioner(point.x)
+    return FactoredDirection(objective).build(point).solve

@@ -1,0 +1,55 @@
+"""Batch gradient descent on the loss, which is gradient ascent on the log-likelihood."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective, Point
+from logitkit.solvers.base import Control, Solution
+from logitkit.solvers.history import History
+from logitkit.solvers.rescaled import Rescaled
+from logitkit.solvers.rules import Rule, require_choice
+
+
+@dataclass(frozen=True)
+class GradientDescent(Rule):
+    """`w += learning_rate * Σ (y - p) x`, divided by the rows' total weight if `reduction` is "mean"."""
+
+    reduction: str = field(default="mean", kw_only=True)
+    polished = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("reduction", self.reduction, "mean", "sum")
+
+    def _divisor(self, objective: Objective) -> float:
+        return objective.totals.weight if self.reduction == "mean" else 1.0
+
+    def _epochs(self, objective: Objective, point: Point, control: Control, history: History) -> Iterator[Point]:
+        for epoch in count(control.epoch):
+            rate = self._rates(epoch, 1)[0] / self._divisor(objective)
+            point = objective.evaluate(point.x - rate * point.gradient)
+            yield point
+
+    def _safe_rate(self, objective: Objective, start: Point) -> float:
+        return self._divisor(objective) / objective.greatest_curvature()
+
+    def _tuned(self, objective: Objective, control: Control, start: Array | None) -> Solution:
+        return _Spectral(objective).minimise(control, start, self.accuracy)
+
+
+class _Spectral(Rescaled):
+    """The gradient, at the length that the curvature of the last step suggests (Barzilai and Borwein)."""
+
+    most_iterations = 10_000
+
+    def _step(self, point: Point, length: float, fresh: bool) -> Array:
+        rate = 1.0
+        if fresh:
+            self._choose_units(point)
+        else:
+            change = point.gradient - self._last.gradient
+            rate = max((point.x - self._last.x).dot(change), 0.0) / (change.dot(self._whiten(change)) + 1e-300) or 1.0
+        self._last: Point = point
+        return -rate * self._whiten(point.gradient)

@@ -1,0 +1,51 @@
+"""BFGS and L-BFGS: the inverse Hessian is built up from the changes in the gradient."""
+
+from dataclasses import dataclass
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective, Point
+from logitkit.solvers.base import Control, Solution, Solver
+from logitkit.solvers.rescaled import Rescaled
+from logitkit.solvers.rules import require_count
+from logitkit.solvers.secant import Secants
+
+
+@dataclass(frozen=True)
+class BFGS(Solver):
+    """Keeps every update, as a pair of vectors: the same steps as with a stored matrix, at any width."""
+
+    def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        return _QuasiNewton(objective, None).minimise(control, start)
+
+
+@dataclass(frozen=True)
+class LBFGS(Solver):
+    """Keeps the latest `memory` updates, and sizes the first guess by the latest."""
+
+    memory: int = 10
+
+    def __post_init__(self) -> None:
+        require_count("memory", self.memory)
+
+    def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        return _QuasiNewton(objective, self.memory).minimise(control, start)
+
+
+class _QuasiNewton(Rescaled):
+    def __init__(self, objective: Objective, memory: int | None) -> None:
+        super().__init__(objective)
+        self._secants, self._limited = Secants(memory), memory is not None
+        self._last: Point | None = None
+        self._size = 1.0
+
+    def _step(self, point: Point, length: float, fresh: bool) -> Array:
+        if fresh:
+            self._choose_units(point)
+            self._secants.clear()
+            self._size = 1.0
+        elif self._last is not None:
+            self._secants.learn(self._last, point)
+            if self._limited or self._age == 1:
+                self._size = self._secants.size(self._whiten)
+        self._last = point
+        return self._secants.step(point.gradient, lambda vector: self._size * self._whiten(vector))

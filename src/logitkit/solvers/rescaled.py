@@ -1,0 +1,53 @@
+"""What the self-tuning gradient methods share: good units for the columns, and an honest test of convergence."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective, Point
+from logitkit.solvers.base import Control, Solution
+from logitkit.solvers.descent import descend
+from logitkit.solvers.directions import newton_direction, whitening
+from logitkit.solvers.history import History
+
+_RESCALE_EVERY = 30  # Iterations.
+
+
+class Rescaled(ABC):
+    """A direction built from gradients, in units that are chosen anew from time to time."""
+
+    most_iterations = 2000
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective, self._age = objective, 0
+        self._whiten: Callable[[Array], Array]
+
+    @abstractmethod
+    def _step(self, point: Point, length: float, fresh: bool) -> Array:
+        """`fresh` says that the units are to be chosen anew."""
+
+    def _choose_units(self, point: Point) -> None:
+        self._whiten = whitening(self._objective, point)
+
+    def __call__(self, point: Point, length: float, goal: float) -> Array:
+        step = self._step(point, length, self._age % _RESCALE_EVERY == 0)
+        self._age += 1
+        return step
+
+    def _confirm(self, point: Point, length: float, goal: float) -> Array:
+        """A short step may be short only in these units, so Newton's decrement has the last word."""
+        self._age = 0
+        return newton_direction(self._objective)(point, length, goal)
+
+    def minimise(self, control: Control, start: Array | None, accuracy: float = 0.0) -> Solution:
+        """A run that ends at its limit has still converged if its relative gap is within `accuracy`."""
+        objective = self._objective
+        if control.max_iter is None:
+            control = control._replace(max_iter=self.most_iterations)
+        start = objective.start() if start is None else start
+        solution = descend(objective, self, start, control, History(objective), self._confirm)
+        if accuracy and not solution.converged:
+            point = objective.evaluate(solution.x)
+            if -self._confirm(point, 1.0, 0.0).dot(point.gradient) <= accuracy * point.value:
+                return solution._replace(failure=None)
+        return solution

@@ -1,0 +1,165 @@
+"""Solvers that follow a learning rate to the letter: their settings, their loop, and the verdict on their steps."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.errors import SettingError
+from logitkit.objective import Objective, Point
+from logitkit.progress import tracked
+from logitkit.solvers.base import Control, NotFiniteError, Solution, Solver
+from logitkit.solvers.history import History
+
+_EPOCHS, _EPOCHS_WITH_TOL = 100, 10_000
+
+
+def require(allowed: bool, name: str, expected: str, value: object) -> None:
+    if not allowed:
+        raise SettingError(f"{name} must be {expected}; got {value!r}.")
+
+
+def require_count(name: str, value: Any) -> None:
+    require(
+        isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0,
+        name,
+        "a whole number above 0",
+        value,
+    )
+
+
+def require_choice(name: str, value: object, *choices: str) -> None:
+    require(isinstance(value, str) and value in choices, name, " or ".join(map(repr, choices)), value)
+
+
+def _is_positive(value: Any) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < math.inf
+
+
+@dataclass(frozen=True)
+class Decay:
+    """The learning rate `start / (1 + epoch + step) + floor`. Both count from 0, the step within its epoch."""
+
+    start: float
+    floor: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(_is_positive(self.start), "start", "a positive number", self.start)
+        require(self.floor == 0 or _is_positive(self.floor), "floor", "a number, 0 or more", self.floor)
+
+
+@dataclass(frozen=True)
+class Rule(Solver):
+    """With a `learning_rate` it does as it is told, on the columns as given. With none it tunes itself."""
+
+    learning_rate: float | Decay | None = None
+    epochs: int | None = None  # Passes over the rows: 100 by default, or up to 10,000 with `tol`.
+    init: str | Sequence[float] | None = field(default=None, kw_only=True)  # "zeros", "ones", "normal" or values.
+    tol: float | None = field(default=None, kw_only=True)  # Stop once the loss changes by less than this share.
+
+    def __post_init__(self) -> None:
+        rate = self.learning_rate
+        require(
+            rate is None or isinstance(rate, Decay) or _is_positive(rate),
+            "learning_rate",
+            "a positive number or a Decay",
+            rate,
+        )
+        require(self.tol is None or self.tol == 0 or _is_positive(self.tol), "tol", "a number, 0 or more", self.tol)
+        if self.epochs is not None:
+            require_count("epochs", self.epochs)
+        if isinstance(self.init, str):
+            require_choice("init", self.init, "zeros", "ones", "normal")
+
+    @property
+    def literal(self) -> bool:
+        return self.learning_rate is not None
+
+    @abstractmethod
+    def _tuned(self, objective: Objective, control: Control, start: Array | None) -> Solution: ...
+
+    @abstractmethod
+    def _epochs(self, objective: Objective, point: Point, control: Control, history: History) -> Iterator[Point]:
+        """The point after each epoch, without end."""
+
+    @abstractmethod
+    def _safe_rate(self, objective: Objective, start: Point) -> float: ...
+
+    def _rates(self, epoch: int, steps: int) -> Array:
+        if isinstance(rate := self.learning_rate, Decay):
+            return rate.start / (1.0 + epoch + np.arange(steps)) + rate.floor
+        return np.full(steps, rate, np.float64)
+
+    def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        if not self.literal:
+            if start is None and self.init is not None:
+                start = objective.coordinates.working(self.initial(objective, control)) * objective.free()
+            tol = control.tol if self.tol is None else self.tol**0.5
+            return self._tuned(objective, control._replace(tol=tol, max_iter=self.epochs or control.max_iter), start)
+        history = History(objective)
+        first = point = objective.evaluate(self.initial(objective, control) if start is None else start)
+        if not first.finite:
+            raise NotFiniteError
+        history.record(first)
+        limit = self.epochs or control.max_iter or (_EPOCHS if self.tol is None else _EPOCHS_WITH_TOL)
+        losses, epochs = [first.value], self._epochs(objective, first, control, history)
+        for _ in tracked(range(limit), "Epochs", limit):
+            reached = next(epochs)
+            losses.append(reached.value if reached.finite else math.inf)
+            if not reached.finite:
+                break
+            history.record(point := reached)
+            if self.tol is not None and self._has_settled(losses, self.tol):
+                break
+        failure = self._misbehaviour(objective, first, np.array(losses), control)
+        return Solution(point.x, point.value, len(losses) - 1, history, failure)
+
+    def initial(self, objective: Objective, control: Control) -> Array:
+        """The starting values, intercept first."""
+        size = objective.coordinates.width
+        if self.init is None or isinstance(self.init, str):
+            x = np.full(size, float(self.init == "ones"))
+            if self.init == "normal":
+                x[1:] = np.random.default_rng(control.seed).standard_normal(size - 1)
+        else:
+            x = np.array(self.init, np.float64).ravel()
+            x = x if objective.has_intercept or len(x) == size else np.concatenate([[0.0], x])
+            require(
+                len(x) == size and bool(np.isfinite(x).all()), "init", f"{size} numbers, the intercept first", self.init
+            )
+        x[0] *= objective.has_intercept
+        return x
+
+    def _has_settled(self, losses: list[float], tol: float) -> bool:
+        return abs(losses[-2] - losses[-1]) <= tol * losses[-1]
+
+    def _misbehaviour(self, objective: Objective, first: Point, losses: Array, control: Control) -> str | None:
+        late = losses[(len(losses) - 1) // 2 :]
+        blew_up = losses[-1] > losses[0] * (1 + self.noise)
+        if not (blew_up or (np.diff(late) > self.noise * late[:-1] + 1e-14 * losses[0]).any()):
+            return None
+        safe, rate = self._safe_rate(objective, first), self._rates(control.epoch + len(losses) - 2, 1)[0]
+        if rate <= safe and math.isfinite(losses[-1]):
+            return None
+        low, high = late.min(), late.max()
+        swung = np.isfinite(high) and (np.diff(late) < 0).any()
+        what = (
+            f"oscillates between {low:.6g} and {high:.6g}"
+            if swung
+            else f"blew up from {losses[0]:.6g} to {losses[-1]:.6g}"
+        )
+        unit = 10.0 ** math.floor(math.log10(safe))
+        return (
+            f"the loss {what}, because the learning rate is too large (the steps diverge). "
+            f"learning_rate={math.floor(safe / unit) * unit:.0e} would be stable, and standardised columns allow more"
+        )
+
+    @property
+    def noise(self) -> float:
+        """The share by which the loss may rise in an epoch without the rate being at fault."""
+        return 1e-10
