@@ -13,6 +13,7 @@ from logitkit.arrays import Array
 from logitkit.engine import Fit, as_fit
 from logitkit.errors import DataError
 from logitkit.objective import Objective, Ridge
+from logitkit.objective.sampling import heights
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.rules import Rule
 
@@ -29,8 +30,12 @@ class Memory(NamedTuple):
     @classmethod
     def before(cls, batch: Objective, earlier: tuple[Fit, Array | None] | None) -> "Memory":
         """A fit that came `earlier`, with its coefficients, kept no curvature: its rows are taken to be like these."""
-        strength = np.zeros(batch.size) if batch.ridge is None else batch.ridge.diagonal()
-        quadratic = Ridge(np.diag(strength) if batch.size <= _MOST_FULL else strength, np.zeros(batch.size))
+        strength = np.zeros((batch.size, batch.size) if batch.size <= _MOST_FULL else batch.size)
+        if batch.ridge is not None and strength.ndim == 2:
+            batch.ridge.add_to(strength)
+        elif batch.ridge is not None:
+            strength += np.tile(batch.ridge.diagonal(), batch.family.outputs)
+        quadratic = Ridge(strength, np.zeros(batch.size))
         memory = cls(batch.coordinates.centre, quadratic, np.zeros(batch.size, bool))
         if earlier is None or earlier[1] is None:
             return memory
@@ -51,16 +56,16 @@ class Memory(NamedTuple):
     def learn(self, batch: Objective, control: Control) -> tuple[Fit, "Memory"]:
         batch = batch.recentred(self.centre)
         with batch.source.working(), np.errstate(all="ignore"):
-            heights, _ = batch.heights()
-            caution = _CAUTION * batch.totals.weight / max(batch.totals.rows, 1) * heights * ~self.seen
+            height = np.tile(heights(batch)[0], batch.family.outputs)
+            caution = _CAUTION * batch.totals.weight / max(batch.totals.rows, 1) * height * ~self.seen
             memory = self._replace(quadratic=self.quadratic.plus(caution))
             objective = replace(batch, ridge=memory.quadratic, conditioned=True)
             solution = Auto().minimise(objective, control, self.quadratic.mean)
-            return as_fit(objective, solution), memory._absorbing(batch, solution.x, self.seen | (heights > 0))
+            return as_fit(objective, solution), memory._absorbing(batch, solution.x, self.seen | (height > 0))
 
 
 def follow_rule(batch: Objective, rule: Rule, control: Control, start: Array | None) -> Fit:
     """One epoch of a rule with a learning rate."""
-    raw = batch.recentred(np.zeros_like(batch.coordinates.centre))
+    raw = batch.as_written()
     with raw.source.working(), np.errstate(all="ignore"):
         return as_fit(raw, replace(rule, epochs=1).minimise(raw, control, start))

@@ -6,7 +6,9 @@ from scipy import sparse
 from scipy.special import expit
 
 from logitkit.design import Response, as_design
+from logitkit.design.coded import Coded
 from logitkit.design.extended import Extended
+from logitkit.design.matrices import dense
 from logitkit.losses.binomial import compiled_loss
 
 
@@ -19,7 +21,17 @@ def with_repeats(X):
     return sparse.csr_array((half.data.repeat(2), half.indices.repeat(2), 2 * half.indptr), X.shape)
 
 
+def coded(X):
+    """X's columns between a factor with a reference level and a slope for each level of another."""
+    n, p = X.shape
+    first, second, slope = np.arange(n) % 3, np.arange(n) // 2 % 2, np.sin(np.arange(n))
+    codes = np.array([p + 3 + second, np.where(first, first, p + 5)], np.uint16)
+    design = Coded(as_design(np.asfortranarray(X), centred=True), np.r_[0, 3 : p + 3], codes, slope[None], p + 5)
+    return design, np.c_[np.eye(3)[first, 1:], X, np.eye(2)[second] * slope[:, None]]
+
+
 KINDS = {
+    "coded": coded,
     "c": wrapped(np.ascontiguousarray),
     "fortran": wrapped(np.asfortranarray),
     "strided": wrapped(lambda X: X[:, ::-1].repeat(2, axis=1)[:, ::-2]),
@@ -31,7 +43,7 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("shape", [(3, 1), (37, 9), (1100, 27)])
+@pytest.mark.parametrize("shape", [(3, 1), (37, 9), (2100, 27)])
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_verb(kind, shape):
     rng = np.random.default_rng(0)
@@ -52,6 +64,12 @@ def check(design, A, rng, powers):
     same(design.transposed(w), A.T @ w)
     same(design.curvature_product(w, b), A.T @ (w * (A @ b)))
     same(design.times(np.c_[b, b**2]), A @ np.c_[b, b**2])
+    same(design.transposed_times(np.c_[w, y]), A.T @ np.c_[w, y])
+    same(design.round_trip(np.c_[b, b**2], lambda z, _: np.negative(z, out=z)), -A.T @ A @ np.c_[b, b**2])
+    same(design.squared_lengths(np.c_[b, b**2]), np.square(A @ np.c_[b, b**2]).sum(axis=1))
+    same(dense(design.matrix()), A)
+    same(dense(design.columns(np.arange(0, width, 2)).matrix()), A[:, ::2])
+    same(dense(design.recentred(0 * design.centre).matrix()), A + np.r_[0, design.centre])
     same(design.gram(w), (A.T * w) @ A)
     rows = np.arange(0, n, 3)
     same(design.rows(rows), A[rows])

@@ -32,7 +32,7 @@ def test_curves_and_traces_show_the_history(ax):
 
 
 def test_the_boundary_is_where_the_odds_are_even(ax):
-    X, y = problem(p=2)
+    X, y = problem(p=2, seed=3, shift=0)
     model = LogisticRegression().fit(X, y)
     (contour,) = (part for part in plots.decision_boundary(model, X, y, ax).collections if hasattr(part, "levels"))
     line = contour.get_paths()[0].vertices

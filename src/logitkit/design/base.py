@@ -1,11 +1,15 @@
 """What every way of storing X can do."""
 
+import builtins
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from logitkit.arrays import Array
+from logitkit.jit import kernel
+from logitkit.jit.native import call_loss
 
 ABSENT = np.empty(0)  # Stands for unit weights or no offset, so that kernels see one type.
 _TILE_VALUES = 1 << 16  # A copied tile stays in the L2 cache ...
@@ -18,6 +22,8 @@ class Response(NamedTuple):
     y: Array
     weight: Array = ABSENT
     offset: Array = ABSENT
+    repeats: Array = ABSENT  # The observations that a row stands for, which is part of its weight.
+    group: Array = ABSENT  # A code for its cluster or matched set.
 
     def pick(self, rows: slice | Array) -> "Response":
         return Response(*(values[rows] if len(values) else values for values in self))
@@ -93,9 +99,27 @@ class Design(ABC):
     def transposed(self, values: Array, power: int | None = None) -> Array:
         """`X.T @ values`, with `power` as in `margins`."""
 
-    @abstractmethod
+    def shifted_margins(self, coef: Array, offset: Array) -> Array:
+        return self.margins(coef) + offset if len(offset) else self.margins(coef)
+
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
         """The value and gradient of the compiled loss at address `loss`. Fills each row's `curvature`."""
+        z = self.margins(coef)
+        value = _apply_loss(loss, z, curvature, *response[:3])
+        return value, self.transposed(z)
+
+    @abstractmethod
+    def columns(self, chosen: Array) -> "Design":
+        """A copy of some columns, in ascending order. The first must be the constant."""
+
+    def matrix(self) -> Any:
+        """A copy, constant included: a NumPy array, or a SciPy sparse one where that is smaller."""
+        return self.rows(np.arange(self.n_rows))
+
+    def parts(self, rows: int) -> Iterator[tuple[builtins.slice, Self]]:
+        """Views of at most `rows` rows each, with their positions."""
+        for start in range(0, self.n_rows, rows):
+            yield slice(start, start + rows), self.slice(start, min(start + rows, self.n_rows))
 
     @abstractmethod
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
@@ -107,7 +131,17 @@ class Design(ABC):
 
     def times(self, matrix: Array) -> Array:
         """`X @ matrix`."""
-        return np.concatenate([self.rows(rows) @ matrix for rows in self.tiles(np.arange(self.n_rows))])
+        return np.column_stack([self.margins(column) for column in matrix.T.copy()])
+
+    def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
+        """`X.T @ matrix`."""
+        return np.column_stack([self.transposed(column, power) for column in matrix.T.copy()])
+
+    def round_trip(self, matrix: Array, change: Callable[[Array, builtins.slice], None]) -> Array:
+        """`X.T @ Z`, where `Z` is `X @ matrix` once `change(part of Z, its rows)` has altered it in place."""
+        z = self.times(matrix)
+        change(z, slice(None))
+        return self.transposed_times(z)
 
     def squared_lengths(self, matrix: Array) -> Array:
         """Of each row of `X @ matrix`."""
@@ -149,3 +183,8 @@ class Design(ABC):
         if len(values) <= step:
             return [values]
         return [values[i : i + step] for i in range(0, len(values), step)]
+
+
+@kernel
+def _apply_loss(loss: int, z: Array, curvature: Array, y: Array, weight: Array, offset: Array) -> float:
+    return call_loss(loss, 0, len(z), z, curvature, y, weight, offset)

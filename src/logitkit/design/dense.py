@@ -1,5 +1,7 @@
 """X as an array of any layout and number type, read where it lies."""
 
+import builtins
+from collections.abc import Callable, Iterator
 from typing import Self
 
 import numpy as np
@@ -7,8 +9,10 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.design import dense_kernels as kernels
 from logitkit.design.base import Design, Response, Tile
+from logitkit.design.gram_kernel import narrow_gram
 
 _CENTRE_ROWS = 15
+_NARROW, _WORTH_COMPILING = 40, 2000  # Columns and rows, for our own Gram kernel.
 
 
 def typical_row(X: Array) -> Array:
@@ -72,13 +76,50 @@ class Dense(Design):
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
         gradient, scratch = np.zeros(self.width), np.empty(self._tile)
-        value = kernels.sweep(*self._storage, self._tile, coef, loss, *response, scratch, curvature, gradient)
+        value = kernels.sweep(*self._storage, self._tile, coef, loss, *response[:3], scratch, curvature, gradient)
         return value, gradient
 
     def curvature_product(self, curvature: Array, vector: Array) -> Array:
         out = np.zeros(self.width)
         kernels.curvature_product(*self._storage, self._tile, curvature, vector, np.empty(self._tile), out)
         return out
+
+    def columns(self, chosen: Array) -> Self:
+        lines, picks, rows = self._storage[0], chosen[1:] - 1, slice(self._start, self._start + self.n_rows)
+        if self._by_row and lines.flags.c_contiguous:
+            return type(self)(lines[rows].take(picks, axis=1), self.centre[picks])
+        return type(self)(self.X[rows].T[picks].T, self.centre[picks])
+
+    def _tiles(self) -> Iterator[tuple[builtins.slice, Array]]:
+        for rows in self.tiles(np.arange(self.n_rows)):
+            yield slice(rows[0], rows[-1] + 1), self.rows(rows)
+
+    def times(self, matrix: Array) -> Array:
+        out = np.empty((self.n_rows, matrix.shape[1]))
+        for rows, tile in self._tiles():
+            np.matmul(tile, matrix, out=out[rows])
+        return out
+
+    def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
+        return np.sum(
+            [(tile if power is None else tile**power).T @ matrix[rows] for rows, tile in self._tiles()], axis=0
+        )
+
+    def round_trip(self, matrix: Array, change: Callable[[Array, builtins.slice], None]) -> Array:
+        total = np.zeros(matrix.shape)
+        for rows, tile in self._tiles():
+            change(z := tile @ matrix, rows)
+            total += tile.T @ z
+        return total
+
+    def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
+        if rows is not None or self.width > _NARROW or self.n_rows < _WORTH_COMPILING:
+            return super().gram(weight, rows, unit)
+        padded = -(-self.width // 8) * 8
+        lower = np.zeros((padded, padded))
+        narrow_gram(*self._storage, weight, *np.zeros((2, 64, padded)), lower)
+        order = np.arange(-1, self.width - 1) % self.width
+        return lower[np.maximum.outer(order, order), np.minimum.outer(order, order)]
 
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
         # BLAS is up to twice as fast on a whole number of vectors.

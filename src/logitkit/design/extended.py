@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from logitkit.arrays import Array
-from logitkit.design.base import Design, Response
+from logitkit.design.base import Design
 from logitkit.design.dense import Dense
 
 
@@ -42,14 +42,9 @@ class Extended(Design):
     def transposed(self, values: Array, power: int | None = None) -> Array:
         return np.concatenate([self._base.transposed(values, power), self._extra.transposed(values, power)[1:]])
 
-    def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
-        # Each part sweeps with the other's margins as an offset.
-        split, offset = self._base.width, response.offset if len(response.offset) else 0.0
-        left = response._replace(offset=self._extra_margins(coef) + offset)
-        right = response._replace(offset=self._base.margins(coef[:split]) + offset)
-        value, gradient = self._base.sweep(coef[:split], loss, left, curvature)
-        _, extra = self._extra.sweep(np.concatenate([[0.0], coef[split:]]), loss, right, curvature)
-        return value, np.concatenate([gradient, extra[1:]])
+    def columns(self, chosen: Array) -> Design:
+        split = self._base.width
+        return Extended(self._base.columns(chosen[chosen < split]), self._columns[:, chosen[chosen >= split] - split])
 
     def times(self, matrix: Array) -> Array:
         return self._base.times(matrix[: self._base.width]) + self._columns @ matrix[self._base.width :]

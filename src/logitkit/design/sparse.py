@@ -138,7 +138,7 @@ class Sparse(Design):
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
         pairs = self._pairs(coef)
-        value = kernels.sweep(*self._storage, loss, *response, np.empty(_SWEEP_ROWS), curvature, pairs)
+        value = kernels.sweep(*self._storage, loss, *response[:3], np.empty(_SWEEP_ROWS), curvature, pairs)
         return value, pairs[1::2].copy()
 
     def curvature_product(self, curvature: Array, vector: Array) -> Array:
@@ -147,7 +147,36 @@ class Sparse(Design):
         return pairs[1::2].copy()
 
     def times(self, matrix: Array) -> Array:
-        return self._matrix() @ matrix[1:] + matrix[0]
+        out = np.empty((self.n_rows, matrix.shape[1]))
+        kernels.times(*self._storage, np.ascontiguousarray(matrix), out)
+        return out
+
+    def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
+        # Whole vectors can be added to padded rows, which is much faster than storing part of one.
+        out = np.zeros((self.width, -(-matrix.shape[1] // 8) * 8))
+        kernels.transposed_times(*self._storage, power, np.ascontiguousarray(matrix), out)
+        return out[:, : matrix.shape[1]]
+
+    def squared_lengths(self, matrix: Array) -> Array:
+        if self._pairwise_cost > super().gram_cost:
+            return super().squared_lengths(matrix)
+        out = np.empty(self.n_rows)
+        kernels.quadratic_forms(*self._storage, matrix @ matrix.T, out)
+        return np.maximum(out, 0.0)
+
+    def columns(self, chosen: Array) -> Self:
+        starts, columns, data = self._storage
+        moved = np.full(self.width - 1, -1, np.int32)
+        moved[chosen[1:] - 1] = np.arange(len(chosen) - 1)
+        room = self._entries.stop - self._entries.start + 1  # Pages that are never written take no memory.
+        kept = np.zeros(self.n_rows + 1, starts.dtype), np.empty(room, columns.dtype), np.empty(room, data.dtype)
+        kernels.select_columns(starts, columns, data, moved, *kept)
+        for array in kept[1:]:
+            array.resize(int(kept[0][-1]), refcheck=False)
+        return type(self)(*kept, self.centre[chosen[1:] - 1])
+
+    def matrix(self) -> Any:
+        return sparse.hstack([sparse.csr_array(np.ones((self.n_rows, 1))), self._matrix()], "csr", np.float64)
 
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
         out: Array = np.zeros((len(rows), self.width), dtype)

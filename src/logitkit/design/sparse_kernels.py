@@ -4,11 +4,12 @@ Indices are unsigned, which spares Numba's test for negative ones. `pairs` holds
 and output side by side, so that a row's scatter finds the cache lines that its gather just loaded.
 """
 
-from numba import uint64
+from numba import int64, uint64
 
 from logitkit.arrays import Array
 from logitkit.jit import helper, kernel
 from logitkit.jit.native import add_loosely, call_loss
+from logitkit.jit.simd import LANES, load, splat, store
 
 
 @helper
@@ -90,3 +91,52 @@ def pack(starts: Array, columns: Array, data: Array, rows: Array, root: Array, s
         for k in range(uint64(starts[rows[i]]), uint64(starts[rows[i] + 1])):
             j = columns[k] + uint64(1)
             out[i, j] += data[k] * scale[j] * root[i]
+
+
+@kernel
+def times(starts: Array, columns: Array, data: Array, matrix: Array, out: Array) -> None:
+    for i in range(len(out)):
+        for c in range(0, out.shape[1], LANES):
+            count = out.shape[1] - c
+            z = load(matrix, (0, c), count)
+            for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+                z += splat(data[k]) * load(matrix, (int64(columns[k]) + 1, c), count)
+            store(out, (i, c), count, z)
+
+
+@kernel
+def transposed_times(starts: Array, columns: Array, data: Array, power: int | None, r: Array, out: Array) -> None:
+    for i in range(len(r)):
+        for c in range(0, r.shape[1], LANES):
+            part = load(r, (i, c), r.shape[1] - c)
+            store(out, (0, c), LANES, load(out, (0, c), LANES) + part)
+            for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+                at = int64(columns[k]) + 1, c
+                store(out, at, LANES, load(out, at, LANES) + splat(_entry(data, k, power)) * part)
+
+
+@kernel
+def quadratic_forms(starts: Array, columns: Array, data: Array, matrix: Array, out: Array) -> None:
+    for i in range(len(out)):
+        first, form = uint64(starts[i]), matrix[0, 0]
+        for a in range(first, uint64(starts[i + 1])):
+            line = matrix[columns[a] + uint64(1)]
+            half = line[0] + 0.5 * data[a] * line[columns[a] + uint64(1)]
+            for b in range(first, a):
+                half += data[b] * line[columns[b] + uint64(1)]
+            form += 2.0 * data[a] * half
+        out[i] = form
+
+
+@kernel
+def select_columns(
+    starts: Array, columns: Array, data: Array, moved: Array, new_starts: Array, new_columns: Array, new_data: Array
+) -> None:
+    """Keep the entries whose column has a place in `moved`, without a branch to mispredict."""
+    count = uint64(0)
+    for i in range(len(starts) - 1):
+        for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+            place = moved[columns[k]]
+            new_columns[count], new_data[count] = place, data[k]
+            count += uint64(place >= 0)
+        new_starts[i + 1] = count

@@ -19,6 +19,7 @@ from logitkit.solvers import Control, History, Solver
 from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.names import as_solver
 from logitkit.solvers.rules import Rule
+from logitkit.sources import Block, InMemory
 
 if TYPE_CHECKING:
     from logitkit.model import Model
@@ -156,7 +157,9 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
 
     def _objective(self, X: Any, response: Response) -> Objective:
         design, l2 = as_design(X, centred=self.fit_intercept), settings.l2_strength(self)
-        return engine.build_objective(design, response, l2=l2, intercept=self.fit_intercept, n_jobs=self.n_jobs)
+        return engine.build_objective(
+            InMemory.split(Block(design, response), self.n_jobs), l2=l2, intercept=self.fit_intercept
+        )
 
     def _control(self) -> Control:
         return Control(self.tol, self.max_iter, seed=settings.seed(self.random_state))
@@ -169,7 +172,7 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
         return start
 
     def _store(self, fit: engine.Fit, classes: Array) -> Self:
-        self._fit, self.classes_ = fit, classes
+        self._fit, self.classes_ = fit._replace(peak=None), classes
         self.intercept_, self.coef_ = fit.coef[:1].copy(), fit.coef[None, 1:].copy()
         self.n_iter_ = np.array([fit.iterations], np.int32)
         self.converged_, self.history_ = fit.converged, fit.history

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Array
-from logitkit.objective import Objective, binary
+from logitkit.objective import Objective
 from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
 from logitkit.solvers.truncated import conjugate_gradients
 from logitkit.sources import Block
@@ -26,6 +26,15 @@ class Optimum(NamedTuple):
     value: float
     factor: Cholesky | None  # Of the exact Hessian, unless that is too large to hold.
     proven: bool
+
+
+class Peak(NamedTuple):
+    """An optimum with its rows, in working coordinates: what robust errors and profiles start from."""
+
+    objective: Objective
+    x: Array
+    value: float
+    root: Array  # `root @ root.T` is the inverse Hessian.
 
 
 def settle(objective: Objective, x: Array) -> Optimum:
@@ -55,13 +64,18 @@ def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Ar
     )
     # In place of a condition number: no column may have lost nearly all its curvature.
     plain = objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2))
-    return step, finished and bool((objective.diagonal(x) >= 1e-6 * plain).all())
+    return step, finished and bool(
+        (
+            objective.diagonal(x)[objective.spread(np.arange(len(plain)))]
+            >= 1e-6 * np.tile(plain, objective.family.outputs)
+        ).all()
+    )
 
 
 def _largest_swing(objective: Objective, x: Array, step: Array) -> float:
     def largest(block: Block) -> float:
-        swings = np.abs(block.design.margins(step))
-        curvature = binary.curvature(x, block)
+        swings = objective.family.swings(step, block.design)
+        curvature = objective.family.curvature(x, block)
         # Overlap among the rows that have any curvature proves overlap among all.
         return float((swings if curvature.min() > 0 else swings * (curvature > 0)).max())
 

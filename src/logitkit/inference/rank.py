@@ -7,12 +7,14 @@ not the residual replaces the column. The result is as accurate as a QR factoris
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective
+from logitkit.objective.objective import gram_times
 from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
 from logitkit.solvers.truncated import conjugate_gradients
@@ -141,7 +143,7 @@ def _probed(objective: Objective, probe: Array | None) -> Rank:
     inverse = np.divide(free, lengths**2, out=np.zeros(len(free)), where=lengths > 0)
 
     def multiply(vector: Array) -> Array:
-        return objective.source.reduce(lambda block: block.design.curvature_product(block.response.weights(), vector))
+        return objective.source.reduce(partial(gram_times, vector))
 
     explained, finished = conjugate_gradients(
         multiply, lambda vector: inverse * vector, multiply(probe), lambda _, left, *__: left < 1e-26

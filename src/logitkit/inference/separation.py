@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Array
+from logitkit.families import binary
 from logitkit.inference.existence import Optimum, settle
 from logitkit.inference.rank import Rank, condition
-from logitkit.objective import Objective, binary
+from logitkit.objective import Objective
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.sources import Block
@@ -39,18 +40,22 @@ class Limit(NamedTuple):
     x: Array  # Centred coefficients so far along the direction that the probabilities are at their limits.
     rest: Objective  # The rows that are not separated, which alone determine the finite terms.
     optimum: Optimum | None  # Theirs, if there are any.
+    held: Array  # Coefficients that, once fixed, leave those rows a unique optimum.
 
 
 class InconclusiveError(Exception):
     """The search could neither find a separating direction nor rule one out."""
 
 
-def find_limit(whole: Rank, x: Array) -> Limit | None:
-    """The limit of the fit if the data is separated. `x` is where a solver of `whole.objective` stopped."""
+def find_limit(whole: Rank, x: Array, keep: bool = False) -> Limit | None:
+    """The limit of the fit if the data is separated. `x` is where a solver of `whole.objective` stopped.
+
+    With `keep`, the limit is approached from `x` itself, and not from the optimum of the other rows.
+    """
     objective = whole.objective
     centred = objective.coordinates.unmixed(x)
     if _count(objective, partial(_leads, centred)) == objective.totals.rows:
-        return _limit(whole, centred, x)
+        return _limit(whole, centred, x, keep)
 
     def suspected(block: Block) -> Array:
         return _side(block) * binary.margins(x, block) > _SUSPECT_MARGIN
@@ -64,7 +69,7 @@ def find_limit(whole: Rank, x: Array) -> Limit | None:
     else:
         raise InconclusiveError
     direction = _widest_direction(objective, space, guess, whole.lengths) if space.size else None
-    return None if direction is None else _limit(whole, direction, x)
+    return None if direction is None else _limit(whole, direction, x, keep)
 
 
 def _side(block: Block) -> Array:
@@ -171,7 +176,7 @@ class _Programme:
         return constraints / (np.abs(constraints).max(axis=1, keepdims=True) + 1e-300)
 
 
-def _limit(whole: Rank, direction: Array, x: Array) -> Limit | None:
+def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
     objective, coordinates = whole.objective, whole.objective.coordinates
     leads = partial(_leads, direction)
     rest, optimum = _fit_without(objective, leads, x)
@@ -186,6 +191,9 @@ def _limit(whole: Rank, direction: Array, x: Array) -> Limit | None:
             emptied = np.flatnonzero((rest.lengths == 0) & (whole.lengths > 0))
             infinite = np.union1d(np.setdiff1d(infinite, whole.involved()), emptied)
 
+    if keep:
+        finite = coordinates.unmixed(x)
+
     def distance(block: Block) -> float:
         rows, side = leads(block), _side(block)
         margin = side * binary.margins(coordinates.padded(finite), block)
@@ -199,7 +207,7 @@ def _limit(whole: Rank, direction: Array, x: Array) -> Limit | None:
     complete = optimum is None
     splitters = _splitters(objective) if complete and objective.size <= 1000 else np.empty(0, np.intp)
     rows = objective.totals.rows - rest.objective.totals.rows
-    return Limit(Separation(complete, rows, signs, splitters), limit, rest.objective, optimum)
+    return Limit(Separation(complete, rows, signs, splitters), limit, rest.objective, optimum, rest.dropped)
 
 
 def _splitters(objective: Objective) -> Array:

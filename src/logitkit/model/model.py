@@ -53,7 +53,7 @@ class Model:
 
     def summary(self) -> Summary:
         event, other = (printable(label) for label in reversed(self.classes))
-        events = counted(self._fit.totals.event_rows, "event")
+        events = counted(self._fit.totals.class_rows[1], "event")
         facts = [
             ("Event", f"{printable(self.outcome)} = {event} (against {other})"),
             ("Rows", f"{self.n_obs:,}, with {events}"),

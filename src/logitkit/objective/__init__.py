@@ -3,6 +3,5 @@
 from logitkit.objective.coordinates import Coordinates
 from logitkit.objective.objective import Objective, Point
 from logitkit.objective.ridge import Ridge
-from logitkit.objective.sketch import Sketch
 
-__all__ = ["Coordinates", "Objective", "Point", "Ridge", "Sketch"]
+__all__ = ["Coordinates", "Objective", "Point", "Ridge"]

@@ -1,5 +1,6 @@
 """From the well-conditioned coordinates that solvers work in to the coefficients of the user's columns."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,45 +9,60 @@ from logitkit.arrays import Array
 
 
 class Coordinates(NamedTuple):
-    """Working columns are the user's minus `centre`, followed by the combinations of those in `mixing`."""
+    """Working columns are the user's minus `centre`, followed by the combinations of those in `mixing`.
+
+    Conversions take a vector, or a matrix with a vector in each column, laid out as its family says.
+    """
 
     centre: Array
+    outputs: int = 1
+    extras: int = 0
     mixing: Array | None = None
     replaced: tuple[int, ...] = ()  # The column that each combination stands in for.
 
     @property
     def width(self) -> int:
-        """The user's coefficients, the intercept included."""
+        """The user's columns, the constant included."""
         return len(self.centre) + 1
 
     def owners(self) -> Array:
         """For each working column, the user's column that it is or replaces."""
-        return np.array([*range(len(self.centre) + 1), *self.replaced], np.intp)
+        return np.array([*range(self.width), *self.replaced], np.intp)
+
+    def _each_output(self, convert: Callable[[Array], Array], x: Array) -> Array:
+        if self.outputs == 1 and not self.extras:
+            return convert(x)
+        end = len(x) - self.extras
+        return np.concatenate([*map(convert, np.split(x[:end], self.outputs)), x[end:]])
 
     def unmixed(self, x: Array) -> Array:
-        """Coefficients of the centred columns, for a vector or for each column of a matrix."""
-        if self.mixing is None:
-            return x.copy()
-        width = len(self.mixing)
-        return x[:width] + self.mixing @ x[width:]
-
-    def original(self, x: Array) -> Array:
-        """The intercept and coefficients of the user's columns, for a vector or each column of a matrix."""
-        coef = self.unmixed(x)
-        coef[0] -= self.centre @ coef[1:]
-        return coef
-
-    def working(self, coef: Array) -> Array:
-        x = coef.copy()
-        x[0] += self.centre @ coef[1:]
-        return self.padded(x)
+        """One output's coefficients of the centred columns."""
+        return x.copy() if self.mixing is None else x[: self.width] + self.mixing @ x[self.width :]
 
     def padded(self, x: Array) -> Array:
-        """Working coordinates from the coefficients of the centred columns."""
+        """The inverse of `unmixed`."""
         return x if self.mixing is None else np.concatenate([x, np.zeros(self.mixing.shape[1])])
+
+    def original(self, x: Array) -> Array:
+        """The intercepts and coefficients of the user's columns."""
+
+        def convert(run: Array) -> Array:
+            coef = self.unmixed(run)
+            coef[0] -= self.centre @ coef[1:]
+            return coef
+
+        return self._each_output(convert, x)
+
+    def working(self, coef: Array) -> Array:
+        def convert(run: Array) -> Array:
+            x = run.copy()
+            x[0] += self.centre @ run[1:]
+            return self.padded(x)
+
+        return self._each_output(convert, coef)
 
     def extended(self, combinations: Array, replacing: Array) -> "Coordinates":
         """With further columns: combinations of the present working ones, each replacing one of them."""
         added = self.unmixed(combinations)
         mixing = added if self.mixing is None else np.hstack([self.mixing, added])
-        return Coordinates(self.centre, mixing, (*self.replaced, *self.owners()[replacing]))
+        return self._replace(mixing=mixing, replaced=(*self.replaced, *self.owners()[replacing]))

@@ -1,24 +1,20 @@
-"""The function that is minimised: `sum(weight * log-loss) + x' S x / 2`."""
+"""The smooth function that is minimised: `sum(weight * loss) + x' S x / 2`."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.design.extended import Extended
-from logitkit.objective import binary
-from logitkit.objective.binary import Totals
+from logitkit.families import BINARY, Family, Multinomial, Sketch, Totals
 from logitkit.objective.coordinates import Coordinates
 from logitkit.objective.ridge import Ridge
-from logitkit.objective.sketch import Sketch
 from logitkit.sources import Block, Source
 
-_THINNING = 8
-_RARE_SHARE = 0.03
 _FAR = 0.1  # A change in one row's log-odds.
 
 
@@ -34,54 +30,47 @@ class Point(NamedTuple):
 
 @dataclass(slots=True)
 class Objective:
-    """Vectors are in working coordinates, intercept first. They must not be changed once passed in."""
+    """Vectors are in working coordinates, laid out as the family says. They must not be changed once passed in."""
 
     source: Source
     coordinates: Coordinates
+    family: Family = BINARY
     ridge: Ridge | None = None
     fixed: Array | None = None  # Coordinates that keep their starting value: to a solver they look solved.
     conditioned: bool = False  # Whether nearly dependent columns have been dealt with.
     sampled: bool = False  # Whether it only stands in for a larger one.
-    totals: Totals = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.totals = self.source.reduce(Totals.of, Totals.merge)
+    _counted: tuple[Source, Family, Totals] | None = field(default=None, repr=False)
 
     @property
-    def size(self) -> int:
+    def totals(self) -> Totals:
+        if self._counted is None or self._counted[0] is not self.source or self._counted[1] is not self.family:
+            self._counted = self.source, self.family, self.source.reduce(self.family.totals, Totals.merge)
+        return self._counted[2]
+
+    @property
+    def width(self) -> int:
         return self.source.width
 
     @property
+    def size(self) -> int:
+        return self.source.width * self.family.outputs + self.family.extras
+
+    @property
     def pass_cost(self) -> float:
-        return self.source.pass_cost
+        return self.source.pass_cost * self.family.pass_factor
 
     @property
     def gram_cost(self) -> float:
-        return self.source.gram_cost
+        return self.source.gram_cost * self.family.gram_factor
 
     @property
     def has_intercept(self) -> bool:
-        return self.fixed is None or 0 not in self.fixed
+        """Judged by the last output, since the first of several may be held at zero."""
+        return self.fixed is None or self.width * (self.family.outputs - 1) not in self.fixed
 
     def start(self) -> Array:
         """The model with no predictors."""
-        x = np.zeros(self.size)
-        if self.has_intercept:
-            x[0] = self.totals.log_odds()
-        return x
-
-    def null_value(self) -> float:
-        """Roughly, the value at `start`."""
-        return self.totals.entropy()
-
-    def greatest_curvature(self) -> float:
-        """A bound on the Hessian's eigenvalues anywhere, by power iteration."""
-        vector = self._without_fixed(np.random.default_rng(0).uniform(1, 2, self.size))
-        for _ in range(20):
-            vector /= np.linalg.norm(vector)
-            product = self.source.reduce(partial(_gram_times, vector)) / 4
-            vector = self._without_fixed(product if self.ridge is None else product + self.ridge.times(vector))
-        return float(np.linalg.norm(vector))
+        return self._without_fixed(self.family.start(self.totals, self.width))
 
     def magnitude(self, value: float) -> float:
         """What a gap in the objective is measured against: the value itself, within two bounds.
@@ -89,55 +78,35 @@ class Objective:
         It is at most the loss of 10,000 light rows, so that a rare level is resolved among millions.
         Without a penalty it is at least one row's, since separated data takes the value to zero.
         """
-        light_row = max(self.totals.least_weight, 1e-4 * self.totals.weight / max(self.totals.rows, 1))
+        totals = self.totals
+        light_row = max(totals.least_weight, 1e-4 * totals.weight / max(totals.rows, 1))
         return min(value if self.ridge is not None else max(value, light_row), 1e4 * light_row)
 
     def evaluate(self, x: Array) -> Point:
-        value, gradient = self.source.reduce(partial(binary.evaluate, x))
+        value, gradient = self.source.reduce(partial(self.family.evaluate, x))
         if self.ridge is not None:
             penalty, pull = self.ridge.at(x)
             value += penalty
             gradient += pull
         return Point(x, value, self._without_fixed(gradient))
 
-    def is_masked(self, x: Array, step: Array, decrement: float) -> bool:
-        """Whether a small decrement may understate the gap, because the step moves a well-fitted row far.
-
-        The loss of such a row is decaying, not quadratic: one far outlier holds back every step until it is fitted.
-        """
-
-        def masked(block: Block) -> bool:
-            curvature = binary.curvature(x, block)
-            if curvature.min() > (most := decrement / _FAR**2):  # A heavier row that moved far would show in it.
-                return False
-            rows = np.flatnonzero((curvature <= most) & (curvature > 0))
-            if not len(rows):
-                return False
-            few = 20 * len(rows) < len(curvature)
-            swings = np.square(block.design.take(rows).margins(step) if few else block.design.margins(step)[rows])
-            return bool(((swings > _FAR**2) & (swings * curvature[rows] > 1e-12 * decrement)).any())
-
-        return self.source.reduce(masked, max)
-
     def hessian(self, x: Array, sketch: Sketch | None = None) -> Array:
         """The exact Hessian, or the estimate that `sketch` describes."""
-        if sketch is None:
-            matrix = self.source.reduce(lambda block: block.design.gram(binary.curvature(x, block)))
-        else:
-            rows = self.source.n_rows
-            matrix = self.source.reduce(lambda block: sketch.gram(block, binary.curvature(x, block), rows))
-        return self.completed(matrix)
+        return self.completed(self.source.reduce(partial(self.family.hessian, x, sketch)))
 
     def gram(self, stride: int = 1) -> Array:
-        """The Hessian if every row had unit curvature, from one row in `stride`."""
+        """A binary Hessian if every row had unit curvature, from one row in `stride`."""
 
         def summarise(block: Block) -> Array:
+            if stride == 1:
+                return block.design.gram(block.response.weights())
             rows = np.arange(0, block.design.n_rows, stride)
-            return block.design.gram(block.response.weights()[rows] * stride, rows if stride > 1 else None)
+            return block.design.gram(block.response.pick(rows).weights() * stride, rows)
 
         return self.completed(self.source.reduce(summarise))
 
     def completed(self, matrix: Array) -> Array:
+        """The rows' part of a Hessian, with the penalty added and the fixed coordinates cut off, in place."""
         if self.ridge is not None:
             self.ridge.add_to(matrix)
         if self.fixed is not None:
@@ -147,90 +116,149 @@ class Objective:
 
     def hessian_times(self, x: Array, vector: Array) -> Array:
         """The Hessian times a vector that is zero on the fixed coordinates."""
-        product = self.source.reduce(lambda block: block.design.curvature_product(binary.curvature(x, block), vector))
+        product = self.source.reduce(partial(self.family.hessian_times, x, vector))
         if self.ridge is not None:
             product += self.ridge.times(vector)
         return self._without_fixed(product)
 
+    def _diagonals(self, x: Array) -> Array:
+        """A row for each row of `family.matrix`."""
+        squares = self.source.reduce(partial(self.family.moments, x, 2))
+        if self.ridge is not None:
+            pull = self.ridge.diagonal()[: self.size - self.family.extras].reshape(-1, self.width)
+            squares[-len(pull) if len(pull) > 1 else 0 :] += pull
+        return squares
+
     def diagonal(self, x: Array) -> Array:
-        """The Hessian's diagonal."""
-        squares = self.source.reduce(lambda block: block.design.transposed(binary.curvature(x, block), 2))
-        return squares if self.ridge is None else squares + self.ridge.diagonal()
+        """The Hessian's diagonal, or near it."""
+        squares = self._diagonals(x)[self.family.relative :].ravel()
+        return np.concatenate([squares, np.full(self.family.extras, squares[0])]) if self.family.extras else squares
 
     def preconditioner(self, x: Array) -> Callable[[Array], Array]:
         """Multiplication by the inverse of the Hessian that the columns would have if uncorrelated."""
-        diagonal, mean = self.diagonal(x), np.zeros(self.size)
-        if self.has_intercept and diagonal[0] > 0:
-            sums = self.source.reduce(lambda block: block.design.transposed(binary.curvature(x, block)))
-            mean[1:] = self._without_fixed(sums)[1:] / diagonal[0]
-        spread = np.maximum(diagonal - mean * mean * diagonal[0], 1e-6 * diagonal)
-        inverse = self._without_fixed(1 / np.where(spread > 1e-290, spread, np.inf))
+        family, diagonal = self.family, self._diagonals(x)
+        free, mean = self.family.matrix(self.free()).astype(bool), np.zeros(diagonal.shape)
+        free[: family.relative] = free.any(axis=0)
+        if self.has_intercept and diagonal[:, 0].min() > 0:
+            mean = self.source.reduce(partial(family.moments, x, None)) * (free & free[:, :1]) / diagonal[:, :1]
+            mean[:, 0] = 0.0
+        spread = np.maximum(diagonal - mean * mean * diagonal[:, :1], 1e-6 * diagonal)
+        inverse = free / np.where(spread > 1e-290, spread, np.inf)
 
         def apply(vector: Array) -> Array:
-            result = vector - vector[0] * mean
-            result *= inverse
-            result[0] -= mean @ result
-            return result
+            rows = family.matrix(vector)
+            if family.relative:  # The first class's gradient is what makes all the classes' sum to zero.
+                rows[0] = -rows.sum(axis=0)
+            rows = rows - rows[:, :1] * mean
+            rows *= inverse
+            rows[:, 0] -= np.vecdot(mean, rows)
+            flat = (rows[1:] - rows[0] if family.relative else rows).ravel()
+            if family.extras:
+                flat = np.concatenate([flat, vector[len(flat) :] / diagonal[0, 0]])
+            return self._without_fixed(flat)
 
         return apply
 
-    def thinned(self) -> "Objective | None":
-        """An estimate of this objective from a fraction of the rows, if those would be enough to learn from."""
-        totals, rare = self.totals, None
-        minority = totals.minority_rows / _THINNING
-        if totals.minority_rows < _RARE_SHARE * totals.rows:
-            rare, minority = (
-                float(2 * totals.event_rows < totals.rows),
-                min(totals.minority_rows, 4 * minority),
-            )
-        if totals.rows < _THINNING * max(400, 10 * self.size) or minority < 10 + 2 * self.size:
-            return None
-        # A sample may be singular where the whole is not, so it counts as conditioned.
-        source = self.source.map(partial(binary.thin, _THINNING, rare))
-        return replace(self, source=source, conditioned=True, sampled=True)
+    def is_masked(self, x: Array, step: Array, decrement: float) -> bool:
+        """Whether a small decrement may understate the gap, because the step moves a well-fitted row far.
 
-    def heights(self) -> tuple[Array, Array]:
-        """For a flag, however rare, its squared height `Σx⁴ / Σx²` and its weight `(Σx²)² / Σx⁴`; so for any column."""
+        The loss of such a row is decaying, not quadratic: one far outlier holds back every step until it is fitted.
+        """
+        family = self.family
 
-        def moments(block: Block) -> tuple[Array, Array]:
-            weight = block.response.weights()
-            return block.design.transposed(weight, 2), block.design.transposed(weight, 4)
+        def masked(block: Block) -> bool:
+            curvature = family.curvature(x, block)
+            if curvature.min() > (most := decrement / _FAR**2):  # A heavier row that moved far would show in it.
+                return False
+            rows = np.flatnonzero((curvature <= most) & (curvature > 0))
+            if not len(rows):
+                return False
+            few = 20 * len(rows) < len(curvature)
+            swings = family.swings(step, block.design.take(rows)) if few else family.swings(step, block.design)[rows]
+            return bool(((swings > _FAR) & (swings**2 * curvature[rows] > 1e-12 * decrement)).any())
 
-        second, fourth = self.source.reduce(moments)
-        height = fourth / second
-        height[~np.isfinite(height)] = 0.0
-        return height, np.where(height > 0, second / height, 0.0)
+        return self.source.reduce(masked, max)
 
-    def steadied(self) -> tuple["Objective", float]:
-        """With a weak ridge that keeps a sample's rare columns from running away; and the rarest one's rows."""
-        (height, weight), row = self.heights(), self.totals.weight / self.totals.rows
-        prior = 0.1 * row * height
-        prior[0] = 0.0
-        support = weight[self.free()].min(initial=np.inf) / row
-        return replace(self, ridge=Ridge(prior) if self.ridge is None else self.ridge.plus(prior)), support
+    def greatest_curvature(self) -> float:
+        """A bound on the Hessian's eigenvalues anywhere, by power iteration."""
+        columns, bound = self.columns(), 0.25 if self.family.outputs == 1 else 0.5
+        vector = np.random.default_rng(0).uniform(1, 2, self.width)
+        for _ in range(20):
+            vector = columns._without_fixed(vector / np.linalg.norm(vector))
+            product = self.source.reduce(partial(gram_times, vector)) * bound
+            vector = product if columns.ridge is None else product + columns.ridge.times(vector)
+        return float(np.linalg.norm(vector))
 
-    def recentred(self, centre: Array) -> "Objective":
+    def columns(self) -> "Objective":
+        """A binary objective on the same columns and penalty, for questions that concern only those."""
+        if self.family is BINARY:
+            return self
+        held = np.flatnonzero(~self.family.matrix(self.free()).any(axis=0))
+        ridge = None if self.ridge is None else Ridge(self.ridge.strength)
+        coordinates = self.coordinates._replace(outputs=1, extras=0)
+        counted = self.source, BINARY, self.totals
+        return Objective(self.source, coordinates, BINARY, ridge, held if len(held) else None, _counted=counted)
+
+    def over(self, columns: "Objective") -> Self:
+        """This objective on what `self.columns()` has become."""
+        family = self.family
+        ridge = None if columns.ridge is None else Ridge(columns.ridge.strength, None, family.outputs, family.relative)
+        free = np.tile(columns.free(), (family.outputs, 1))
+        free[:, : self.width] &= self.free()[: family.outputs * self.width].reshape(family.outputs, -1)
+        coordinates = columns.coordinates._replace(outputs=family.outputs, extras=family.extras)
+        fixed = None if free.all() else np.flatnonzero(~free)
+        return replace(self, source=columns.source, coordinates=coordinates, ridge=ridge, fixed=fixed, conditioned=True)
+
+    def spread(self, columns: Array) -> Array:
+        """The coordinates that belong to some columns, in every output."""
+        return (np.arange(self.family.outputs)[:, None] * self.width + columns).ravel()
+
+    def with_ridge(self, strength: Array) -> Self:
+        """`strength` has a value for each column."""
+        strength = np.concatenate([strength, np.zeros(self.family.extras)]) if self.family.extras else strength
+        return replace(self, ridge=Ridge(strength, None, self.family.outputs, self.family.relative))
+
+    def recentred(self, centre: Array) -> Self:
         """The same model in other coordinates. About zero, those are the user's own coefficients."""
         source = self.source.map(lambda block: Block(block.design.recentred(centre), block.response))
-        return replace(self, source=source, coordinates=Coordinates(centre))
+        return replace(self, source=source, coordinates=self.coordinates._replace(centre=centre))
 
-    def fixing(self, coordinates: Array) -> "Objective":
+    def uncentred(self) -> Self:
+        return self.recentred(np.zeros(self.width - 1))
+
+    def with_every_class(self) -> Self:
+        """With coefficients for the first class too. Adding one number to every class's then changes no probability."""
+        if not self.family.relative:
+            return self
+        classes, held = self.family.classes, self.columns().fixed
+        ridge = None if self.ridge is None else Ridge(self.ridge.strength, None, classes)
+        coordinates, family = self.coordinates._replace(outputs=classes), Multinomial(classes, relative=False)
+        full = replace(self, coordinates=coordinates, family=family, ridge=ridge, fixed=None)
+        return full if held is None else full.fixing(full.spread(held))
+
+    def as_written(self) -> Self:
+        """The function of the user's own coefficients that a textbook would write down."""
+        return self.uncentred().with_every_class()
+
+    def fixing(self, coordinates: Array) -> Self:
         """With more coordinates held at their starting values."""
         if not len(coordinates):
             return self
         return replace(self, fixed=coordinates if self.fixed is None else np.union1d(self.fixed, coordinates))
 
     def extended(self, combinations: Array, replacing: Array) -> "Objective":
-        """With further columns: combinations of the present ones, each replacing one that is fixed."""
+        """A binary objective with further columns: combinations of the present ones, each replacing a fixed one."""
 
         def extend(block: Block) -> Block:
             return Block(Extended(block.design, block.design.times(combinations)), block.response)
 
         ridge = None if self.ridge is None else self.ridge.extended(combinations)
-        coordinates = self.coordinates.extended(combinations, replacing)
-        return Objective(self.source.map(extend), coordinates, ridge, self.fixed)
+        source, coordinates = self.source.map(extend), self.coordinates.extended(combinations, replacing)
+        return replace(
+            self, source=source, coordinates=coordinates, ridge=ridge, _counted=(source, BINARY, self.totals)
+        )
 
-    def reweighted(self, weigh: Callable[[Block], Array]) -> "Objective":
+    def reweighted(self, weigh: Callable[[Block], Array]) -> Self:
         """With each block's weights replaced by `weigh(block)`."""
         return replace(self, source=self.source.map(lambda block: block.reweighted(weigh(block))))
 
@@ -244,5 +272,5 @@ class Objective:
         return vector
 
 
-def _gram_times(vector: Array, block: Block) -> Array:
+def gram_times(vector: Array, block: Block) -> Array:
     return block.design.curvature_product(block.response.weights(), vector)

@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from logitkit.arrays import Array
 from logitkit.design import ABSENT
 from logitkit.design.base import Tile
+from logitkit.errors import SettingError
 from logitkit.objective.objective import Objective, Point
 from logitkit.objective.step_kernels import steps
+from logitkit.sources.threads import ahead
 
 _MOST_WHITENED = 100, 1000  # Columns of sparse and of dense input. Beyond that they are only rescaled.
 _REACH = 3.0  # What an epoch's steps add up to, in Newton steps, once the columns are whitened.
@@ -18,6 +20,8 @@ _REACH = 3.0  # What an epoch's steps add up to, in Newton steps, once the colum
 
 class RowWise:
     def __init__(self, objective: Objective, shuffled: bool) -> None:
+        if objective.family.name not in ("binary", "multinomial"):
+            raise SettingError(f"Stochastic solvers cannot fit a {objective.family.name} model.")
         self._objective, self._block = objective, objective.source.whole()
         self._design = self._block.design.row_major() if shuffled else self._block.design
         self._weight = self._block.response.weights()
@@ -28,25 +32,28 @@ class RowWise:
         self, W: Array, order: Array, rates: Array, batch: int, tile: Callable[[Array], Tile],
         response: tuple[Array, Array, Array], *terms: object,
     ) -> None:  # fmt: skip
-        size, scale = batch * max(1, self._design.tile_rows // batch), 1.0
+        size, scale = batch * max(1, min(8 * self._design.tile_rows, 1 << 15) // batch), 1.0
         y, weight, offset = response
-        for first in range(0, len(order), size):
+
+        def gathered(first: int) -> tuple[object, ...]:
             rows = order[first : first + size]
             z = offset.take(rows, axis=0) if len(offset) else np.zeros((len(rows), len(W)))
             picked = y.take(rows, axis=0), weight.take(rows) if len(weight) else np.ones(len(rows)), z
-            scale = steps(
-                *tile(rows), *picked, rates[first // batch : (first + size) // batch], batch, *terms, W, scale
-            )
+            return *tile(rows), *picked, rates[first // batch : (first + size) // batch]
+
+        for arguments in ahead(map(gathered, range(0, len(order), size)), self._objective.source.threads > 1):
+            scale = steps(*arguments, batch, *terms, W, scale)
         W[:, 1:] *= scale
         self._objective.source.tally.rows += len(order)
 
     def plain_steps(self, x: Array, order: Array, rates: Array, batch: int) -> Array:
         """Step along the mean gradient of each batch of the rows in `order`. Each row carries `1/n` of the penalty."""
-        objective, W = self._objective, x.reshape(1, -1).copy()
-        y, weight, offset = self._block.response
+        objective, W = self._objective, self._objective.family.matrix(x).copy()
+        y, weight, offset = self._block.response[:3]
+        targets = y[:, None] if len(W) == 1 else (y[:, None] == np.arange(len(W))) * 1.0
         decay = 0.0 if objective.ridge is None else objective.ridge.uniform() / self.n_rows
         terms = decay, float(objective.has_intercept), None, ABSENT
-        self._run(W, order, rates, batch, self._design.tile, (y[:, None], weight, offset[:, None]), *terms)
+        self._run(W, order, rates, batch, self._design.tile, (targets, weight, offset[:, None]), *terms)
         return W.ravel()
 
     def safe_rate(self) -> float:
@@ -60,10 +67,11 @@ class RowWise:
 
         That is Johnson and Zhang's SVRG: its noise vanishes at the optimum, so the rate need not.
         """
-        design = self._design
-        offset = self._block.response.offset
-        z = (design.margins(point.x) + (offset if len(offset) else 0.0))[:, None]
-        p = expit(z)
+        design, family = self._design, self._objective.family
+        if family.outputs == 1:
+            p = expit(z := design.shifted_margins(point.x, self._block.response.offset)[:, None])
+        else:
+            p = softmax(z := design.times(family.matrix(point.x).T), axis=1)
         curvature = self._weight * (p * (1 - p)).max(axis=1)
         if rescale:
             self._rescale(curvature)
@@ -72,7 +80,9 @@ class RowWise:
         # A rare column takes few steps, so it must not be given the whole of a large rate.
         rates = np.minimum(rate, np.maximum(self._counts / 8, 1.0) * max(1.0, design.width / trace))
         unit = self._unit * np.sqrt(rates)
-        gradient = point.gradient.reshape(z.shape[1], -1)
+        gradient = family.matrix(point.gradient)
+        if family.relative:
+            gradient[0] = -gradient.sum(axis=0)
         gradient = (gradient if self._whitening is None else gradient @ self._whitening) * unit
         keep = 1 / (1 + rates * self._pull / self._counts)
         drift, W = -gradient / self._counts * keep, np.zeros(gradient.shape)
@@ -91,16 +101,18 @@ class RowWise:
         sizes = np.diff(np.arange(0, len(order), batch), append=len(order)).astype(np.float64)
         self._run(W, order, sizes, batch, tile, (p, weight, z), 0.0, unit[0] ** 2, drift, keep)
         W[:, 1:] *= unit[1:]
-        return (W if self._whitening is None else W @ self._whitening.T).ravel()
+        W = W if self._whitening is None else W @ self._whitening.T
+        return (W[1:] - W[0] if family.relative else W).ravel()
 
     def _rescale(self, curvature: Array) -> None:
         """Choose units in which each column has unit curvature, and if they are few, no correlation."""
-        design, ridge, free = self._design, self._objective.ridge, self._objective.free()
+        columns = self._objective.columns()
+        design, ridge, free = self._design, columns.ridge, columns.free()
         self._whitening, self._counts = None, np.full(design.width, float(self.n_rows))
         pull = np.zeros(design.width) if ridge is None else ridge.diagonal()
         tile = design.tile(np.arange(1))
         if design.width <= _MOST_WHITENED[tile.dense is not None]:
-            gram = self._objective.completed(design.gram(curvature))
+            gram = columns.completed(design.gram(curvature))
             gram.flat[:: len(gram) + 1] = gram.diagonal() * (1 + 1e-13) + 1e-290
             lower, failed = lapack.dpotrf(gram, lower=1)
             if not failed:

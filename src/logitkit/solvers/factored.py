@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Array
-from logitkit.objective import Objective, Point, Sketch
+from logitkit.families import Sketch
+from logitkit.objective import Objective, Point
+from logitkit.objective.sampling import steadied, thinned
 from logitkit.solvers.base import Control, IllConditionedError
 from logitkit.solvers.cholesky import Cholesky
 from logitkit.solvers.descent import descend
@@ -31,7 +33,7 @@ _SINGLE_PIVOT, _SKETCH_PIVOT, _EXACT_PIVOT = 1e-4, 1e-9, 1e-11
 def sketch_share(objective: Objective) -> float:
     """The share of the rows whose Hessian costs about one pass, or the least that is of use."""
     source = objective.source
-    per_row = objective.size / source.n_rows
+    per_row = objective.width / source.n_rows
     share = max(min(max(0.15, 200 * per_row), objective.pass_cost / objective.gram_cost), _ROWS_PER_COLUMN * per_row)
     return share if share < 0.5 else 1.0
 
@@ -50,22 +52,22 @@ class WarmStart(NamedTuple):
 
 def warm_start(objective: Objective) -> WarmStart:
     """A loose solution from a fraction of the rows, itself started in the same way."""
-    sample = objective.thinned() if objective.gram_cost > 4 * _CHEAP else None
+    sample = thinned(objective) if objective.gram_cost > 4 * _CHEAP else None
     if sample is None:
         return WarmStart(objective.start())
     start = warm_start(sample)
     support = start.support * objective.source.n_rows / sample.source.n_rows
     if start.support < _SUPPORTED / 4:
-        sample, support = sample.steadied()
+        sample, support = steadied(sample)
     direction = FactoredDirection(sample, start)
     # The sample's own error is a decrement of about one mean weight for each coefficient.
     control = Control(
-        max_iter=12, good_enough=sample.size * sample.totals.weight / sample.totals.rows / sample.null_value()
+        max_iter=12, good_enough=sample.size * sample.totals.weight / sample.totals.rows / sample.totals.entropy()
     )
     x = descend(sample, direction, start.x, control, History(sample)).x
     if direction.factor is None or support < _SUPPORTED or sample.source.n_rows < _SUPPORTED * sample.size:
         return WarmStart(x, direction.factor, min(support, _SUPPORTED - 1))
-    sketch = Sketch(1.0, direction.factor.diagonal, direction.factor.pivot > _SINGLE_PIVOT)
+    sketch = Sketch(1.0, direction.factor.diagonal, direction.factor.pivot > _SINGLE_PIVOT, sample.source.n_rows)
     factor = _factored(sample, x, sketch)
     return WarmStart(x, factor, support) if factor else WarmStart(x, direction.factor)
 
@@ -131,7 +133,9 @@ class FactoredDirection:
             diagonal = self._objective.diagonal(point.x) if diagonal is None else diagonal
             self._rough = far and self._share < 1
             share = 0.4 * self._share if self._rough else self._share
-            if factor := _factored(self._objective, point.x, Sketch(share, diagonal, self._single)):
+            if factor := _factored(
+                self._objective, point.x, Sketch(share, diagonal, self._single, self._objective.source.n_rows)
+            ):
                 return factor
             self._share, self._single = self._share if self._single else 1.0, False
         return self._exact(point)

@@ -68,10 +68,11 @@ class History:
         return np.array(self._entries)[:, 3]
 
     def route(self) -> Array:
-        """The intercept and coefficients, a row for each entry."""
+        """The intercept and coefficients, a row for each entry; for several classes, a matrix."""
         if not self._route:
             raise DataError(f"The route is kept only for models of up to {_MOST_COEFFICIENTS:,} coefficients.")
-        return np.array([self._coordinates.original(x) for x in self._route])
+        route, width = self._coordinates.original(np.array(self._route).T).T, self._coordinates.width
+        return route[:, :width] if self._coordinates.outputs == 1 else route.reshape(len(route), -1, width)
 
     @property
     def intercept(self) -> Array | None:

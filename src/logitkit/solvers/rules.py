@@ -121,18 +121,22 @@ class Rule(Solver):
 
     def initial(self, objective: Objective, control: Control) -> Array:
         """The starting values, intercept first."""
-        size = objective.coordinates.width
+        size, intercepts = (
+            objective.coordinates.width * objective.family.outputs,
+            slice(None, None, objective.coordinates.width),
+        )
         if self.init is None or isinstance(self.init, str):
             x = np.full(size, float(self.init == "ones"))
             if self.init == "normal":
-                x[1:] = np.random.default_rng(control.seed).standard_normal(size - 1)
+                slopes = x.reshape(objective.family.outputs, -1)[:, 1:]
+                slopes[:] = np.random.default_rng(control.seed).standard_normal(slopes.shape)
         else:
             x = np.array(self.init, np.float64).ravel()
             x = x if objective.has_intercept or len(x) == size else np.concatenate([[0.0], x])
             require(
                 len(x) == size and bool(np.isfinite(x).all()), "init", f"{size} numbers, the intercept first", self.init
             )
-        x[0] *= objective.has_intercept
+        x[intercepts] *= objective.has_intercept
         return x
 
     def _has_settled(self, losses: list[float], tol: float) -> bool:

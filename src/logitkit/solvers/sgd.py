@@ -51,7 +51,9 @@ class SGD(Rule):
         rows = RowWise(objective, self.order != "cyclic")
         batch = min(self.batch_size, rows.n_rows)
         steps = -(-rows.n_rows // batch)
-        for epoch, order in zip(count(control.epoch), ahead(self.orders(rows.n_rows, control), rows.n_rows > 50_000)):
+        for epoch, order in zip(
+            count(control.epoch), ahead(self.orders(rows.n_rows, control), objective.source.threads > 1)
+        ):
             rates, span = self._rates(epoch, steps), self.record_every or steps
             for first in range(0, steps, span):
                 if first and point.finite:

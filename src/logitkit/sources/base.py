@@ -17,8 +17,8 @@ T = TypeVar("T")
 class Block:
     design: Design
     response: Response
-    # The latest coefficients and the curvatures at them. It only saves work: any block can recompute it.
-    memo: tuple[Array, Array] | None = None
+    # The latest coefficients and what the family noted at them. It only saves work: any block can recompute it.
+    memo: tuple[Array, Any] | None = None
     lengths: tuple[Array, Array] | None = None  # Likewise: the columns' units, and the rows' squared lengths in them.
 
     def slice(self, start: int, stop: int) -> "Block":
@@ -49,6 +49,7 @@ class Tally:
 class Source(ABC):
     n_rows: int
     width: int
+    centre: Array
     pass_cost: float  # As for a design, summed over the blocks.
     threads: int
     tally: Tally

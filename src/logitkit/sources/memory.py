@@ -32,7 +32,7 @@ def block_bounds(n_rows: int, width: int, pass_cost: float, n_jobs: int | None) 
 class InMemory(Source):
     def __init__(self, blocks: list[Block], threads: int, whole: Callable[[], Block], tally: Tally) -> None:
         self._whole, self.tally = whole, tally
-        self.blocks, self.width = blocks, blocks[0].design.width
+        self.blocks, self.width, self.centre = blocks, blocks[0].design.width, blocks[0].design.centre
         self.n_rows, self.pass_cost = 0, 0.0
         for block in blocks:
             self.n_rows += block.design.n_rows
@@ -40,9 +40,11 @@ class InMemory(Source):
         self.threads = threads if self.pass_cost >= _LEAST_PER_THREAD else 1
 
     @classmethod
-    def split(cls, rows: Block, n_jobs: int | None = None) -> "InMemory":
+    def split(cls, rows: Block, n_jobs: int | None = None, pass_factor: float = 1.0) -> "InMemory":
         design = rows.design
-        bounds, threads = block_bounds(design.n_rows, design.width, design.pass_cost, n_jobs)
+        bounds, threads = block_bounds(
+            design.n_rows, design.width * int(pass_factor), design.pass_cost * pass_factor, n_jobs
+        )
         blocks = [rows] if len(bounds) == 2 else [rows.slice(*ends) for ends in pairwise(bounds)]
         return cls(blocks, threads, lambda: rows, Tally())
 

@@ -20,8 +20,9 @@ class Sketch(NamedTuple):
     share: float  # Of the rows, roughly.
     diagonal: Array  # A rough diagonal of the Hessian, which sets each column's units.
     single: bool  # Whether single precision will do.
+    total_rows: int
 
-    def gram(self, block: Block, curvature: Array, total_rows: int) -> Array:
+    def gram(self, block: Block, curvature: Array) -> Array:
         design, seen = block.design, self.diagonal > 1e-300
         inverse = 1 / np.where(seen, self.diagonal, 1e-300)
         unit = np.where(seen, np.sqrt(inverse), 1.0) if self.single else None
@@ -30,7 +31,7 @@ class Sketch(NamedTuple):
         if block.lengths is None or not 0.25 < (change := inverse / block.lengths[0]).min() <= change.max() < 4:
             block.lengths = inverse, design.margins(inverse, power=2)
         rows, weights = np.empty(design.n_rows, np.int64), np.empty(design.n_rows)
-        count = _draw(block.lengths[1], curvature, self.share, total_rows / design.width, rows, weights)
+        count = _draw(block.lengths[1], curvature, self.share, self.total_rows / design.width, rows, weights)
         return design.gram(weights[:count], rows[:count], unit)
 
 

@@ -1,0 +1,70 @@
+"""An event or not, or a share of events."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.design import Design
+from logitkit.design.matrices import scale_rows
+from logitkit.families.base import Family, Totals
+from logitkit.families.sketch import Sketch
+from logitkit.losses.binomial import compiled_loss, fill_probabilities
+from logitkit.sources import Block
+
+
+def margins(x: Array, block: Block) -> Array:
+    """Each row's log-odds."""
+    return block.design.shifted_margins(x, block.response.offset)
+
+
+class Binary(Family):
+    name = "binary"
+
+    def _by_class(self, y: Array, weight: Array | None) -> tuple[float, ...]:
+        if weight is None:
+            events = float(np.add.reduce(y))
+            return len(y) - events, events
+        return float((1 - y) @ weight), float(y @ weight)
+
+    def start(self, totals: Totals, width: int) -> Array:
+        x, (others, events) = np.zeros(width), totals.class_weights
+        if min(events, others) > 0:
+            x[0] = math.log(events / others) - totals.offset / totals.weight
+        return x
+
+    def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
+        curvatures = np.empty(block.design.n_rows)
+        result = block.design.sweep(x, compiled_loss().address, block.response, curvatures)
+        block.memo = (x, curvatures)
+        return result
+
+    curvature = Family.memo
+
+    def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array:
+        curvature = self.memo(x, block)
+        return block.design.gram(curvature) if sketch is None else sketch.gram(block, curvature)
+
+    def hessian_times(self, x: Array, vector: Array, block: Block) -> Array:
+        return block.design.curvature_product(self.memo(x, block), vector)
+
+    def residuals(self, x: Array, block: Block) -> Array:
+        """Each row's weight times its fitted less its observed share of events."""
+        y, p = block.response.y, self.probabilities(x, block.design, block.response.offset)
+        return block.response.weights() * ((1 - y) * p[:, 1] - y * p[:, 0])
+
+    def scores(self, x: Array, block: Block) -> Any:
+        return scale_rows(block.design.matrix(), self.residuals(x, block))
+
+    def probabilities(self, coef: Array, design: Design, offset: Array) -> Array:
+        out = np.empty((design.n_rows, 2))
+        fill_probabilities(design.shifted_margins(coef, offset), out.ravel())
+        return out
+
+    def risk_gradients(self, coef: Array, design: Design, offset: Array, weight: Array) -> Array:
+        p = self.probabilities(coef, design, offset)
+        return np.outer([-1.0, 1.0], design.transposed(weight * p[:, 0] * p[:, 1]))
+
+
+BINARY = Binary()

@@ -1,0 +1,108 @@
+"""One of several unordered classes. `y` holds each row's position among them."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.design import Design
+from logitkit.design.matrices import beside, scale_rows, stacked
+from logitkit.families.base import Family, Totals
+from logitkit.families.sketch import Sketch
+from logitkit.losses import softmax
+from logitkit.sources import Block
+
+
+class Multinomial(Family):
+    """`relative` coefficients are against the first class, which leaves none to spare.
+    Otherwise every class has its own, as the L1 penalty and the textbook rules need."""
+
+    name = "multinomial"
+
+    def __init__(self, classes: int, relative: bool = True) -> None:
+        self.classes, self.relative, self.outputs = classes, relative, classes - relative
+        self.pass_factor, self.gram_factor = 1 + classes / 3, classes * (classes - 1) / 2
+
+    def matrix(self, x: Array) -> Array:
+        rows = x.reshape(self.outputs, -1)
+        return np.vstack([np.zeros(rows.shape[1]), rows]) if self.relative else rows
+
+    def _flat(self, by_column: Array) -> Array:
+        return by_column.T[self.relative :].ravel()
+
+    def start(self, totals: Totals, width: int) -> Array:
+        x = np.zeros((self.classes, width))
+        if min(totals.class_weights) > 0:
+            x[:, 0] = np.log(totals.class_weights) - np.log(totals.class_weights[0])
+        return self._flat(x.T)
+
+    def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
+        (y, weight), p, losses = block.response[:2], np.empty((block.design.n_rows, self.classes)), []
+
+        def residuals(z: Array, rows: slice) -> None:
+            losses.append(softmax.evaluate(z, y[rows], weight[rows], p[rows]))
+
+        gradient = block.design.round_trip(self.matrix(x).T, residuals)
+        block.memo = (x, p)
+        return sum(losses), self._flat(gradient)
+
+    def _variances(self, x: Array, block: Block) -> Array:
+        p = self.memo(x, block)
+        return p * (1 - p) * block.response.weights()[:, None]
+
+    def curvature(self, x: Array, block: Block) -> Array:
+        return self._variances(x, block).max(axis=1)
+
+    def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array:
+        """A sum over pairs of classes, each of which is a binary Hessian. So a sketch stays positive definite."""
+        p, weight, width = self.memo(x, block).T.copy(), block.response.weights(), block.design.width
+        if sketch is not None:
+            sketch = sketch._replace(diagonal=sketch.diagonal.reshape(-1, width).mean(axis=0))
+        hessian = np.zeros((self.outputs, width, self.outputs, width))
+        for first, second in combinations(range(self.classes), 2):
+            curvature = weight * p[first] * p[second]
+            gram = block.design.gram(curvature) if sketch is None else sketch.gram(block, curvature)
+            j, k = first - self.relative, second - self.relative
+            hessian[k, :, k] += gram
+            if j >= 0:
+                hessian[j, :, j] += gram
+                hessian[j, :, k] = hessian[k, :, j] = -gram
+        return hessian.reshape(len(x), len(x))
+
+    def hessian_times(self, x: Array, vector: Array, block: Block) -> Array:
+        p, weight = self.memo(x, block), block.response.weight
+        product = block.design.round_trip(
+            self.matrix(vector).T, lambda z, rows: softmax.apply_curvature(p[rows], weight[rows], z)
+        )
+        return self._flat(product)
+
+    def moments(self, x: Array, power: int | None, block: Block) -> Array:
+        return block.design.transposed_times(self._variances(x, block), power).T
+
+    def swings(self, step: Array, design: Design) -> Array:
+        return np.ptp(design.times(self.matrix(step).T), axis=1)
+
+    def scores(self, x: Array, block: Block) -> Any:
+        residuals = self.memo(x, block) - (block.response.y[:, None] == np.arange(self.classes))
+        X, weight = block.design.matrix(), block.response.weights()
+        return beside([scale_rows(X, weight * column) for column in residuals.T[self.relative :]])
+
+    def comparisons(self, block: Block) -> Any:
+        """Each row's own class against each of the others."""
+        from scipy import sparse
+
+        used = block.response.weights() > 0
+        X, y, parts = sparse.csr_array(block.design.matrix()[used]), block.response.y[used], []
+        for shift in range(1, self.classes):
+            signs = ((y == k) * 1.0 - ((y + shift) % self.classes == k) for k in range(self.relative, self.classes))
+            parts.append(beside([scale_rows(X, sign) for sign in signs]))
+        return stacked(parts)
+
+    def probabilities(self, coef: Array, design: Design, offset: Array) -> Array:
+        return softmax.to_probabilities(design.times(self.matrix(coef).T))
+
+    def risk_gradients(self, coef: Array, design: Design, offset: Array, weight: Array) -> Array:
+        p, unit = self.probabilities(coef, design, offset), np.eye(self.classes)
+        slopes = ((weight * p[:, k])[:, None] * (unit[k] - p) for k in range(self.classes))
+        return np.array([self._flat(design.transposed_times(slope)) for slope in slopes])
