@@ -3,10 +3,10 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import engine, solvers, startup
+from benchmarks import engine, penalties, solvers, startup, tables
 from benchmarks.race import run_race
 
-JOBS = engine.JOBS | solvers.JOBS
+JOBS = engine.JOBS | solvers.JOBS | tables.JOBS | penalties.JOBS
 
 
 def duration(seconds: float) -> str:
@@ -25,8 +25,11 @@ def main() -> None:
     print("|---|---|--:|--:|--:|--:|--:|")
     for name, prepare in JOBS.items():
         if any(fnmatch(name, pattern) for pattern in options.jobs):
-            race = prepare(options.seed, options.scale)
-            result = run_race(race)
+            try:
+                result = run_race(race := prepare(options.seed, options.scale))
+            except (ImportError, RuntimeError) as error:
+                print(f"| {name} | not timed: {error} |", flush=True)
+                continue
             ratio = result.peer / result.ours
             target = f"{race.target}x" + (" missed" if ratio < race.target else "")
             memory = ", ".join(f"{size / 1e6:.1f}" for size in (result.our_peak, result.peer_peak, race.data_bytes))

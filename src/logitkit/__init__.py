@@ -4,17 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from logitkit.estimators import LogisticRegression
+    from logitkit.estimators import LogisticRegression, LogisticRegressionCV, fit_path
     from logitkit.functions import log_likelihood, logit, sigmoid
-    from logitkit.model import Model
+    from logitkit.model import Model, fit
 
 __version__ = "0.1.0"
-__all__ = ["LogisticRegression", "Model", "log_likelihood", "logit", "sigmoid"]
+__all__ = [
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "Model",
+    "fit",
+    "fit_path",
+    "log_likelihood",
+    "logit",
+    "sigmoid",
+]
 
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
     "LogisticRegression": "estimators",
+    "LogisticRegressionCV": "estimators",
+    "fit_path": "estimators",
     "Model": "model",
+    "fit": "model",
     "log_likelihood": "functions",
     "logit": "functions",
     "sigmoid": "functions",

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Array
-from logitkit.families import BINARY, Family, Totals
+from logitkit.families import BINARY, Family, Multinomial, Totals
 from logitkit.inference.existence import Optimum, Peak, settle
 from logitkit.inference.limits import find_family_limit
 from logitkit.inference.rank import Rank, condition
 from logitkit.inference.separation import InconclusiveError, Limit, Separation, find_limit
-from logitkit.objective import Coordinates, Objective, Ridge
+from logitkit.objective import Coordinates, Objective
 from logitkit.solvers import Auto, Control, History, Solution, Solver
 from logitkit.solvers.base import IllConditionedError
 from logitkit.sources import Source
@@ -42,20 +42,23 @@ class Fit(NamedTuple):
     def converged(self) -> bool:
         return self.failure is None and self.separation is None
 
+    def relative(self) -> "Fit":
+        """With several classes' coefficients measured from the first's."""
+        if self.family.outputs < self.family.classes:
+            return self
+        family, classes = Multinomial(self.family.classes), self.family.classes
+        coef, separation = family.vector(self.coef.reshape(classes, -1)), self.separation
+        separation = separation and separation._replace(signs=separation.signs[-len(coef) :])
+        return self._replace(family=family, coef=coef, separation=separation)
 
-def build_objective(
-    source: Source, family: Family = BINARY, *, l2: Array | float = 0.0, intercept: bool = True
-) -> Objective:
-    """`l2` is the ridge's strength on every slope, or on each."""
-    ridge, fixed = None, None if intercept else np.arange(family.outputs) * source.width
-    if isinstance(l2, np.ndarray) or l2 > 0:
-        ridge = Ridge(np.zeros(source.width), None, family.outputs, family.relative)
-        ridge.strength[1:] = l2
-    return Objective(source, Coordinates(source.centre, family.outputs, family.extras), family, ridge, fixed)
+
+def build_objective(source: Source, family: Family = BINARY, *, intercept: bool = True) -> Objective:
+    fixed = None if intercept else np.arange(family.outputs) * source.width
+    return Objective(source, Coordinates(source.centre, family.outputs, family.extras), family, None, fixed)
 
 
 def fit(objective: Objective, solver: Solver, control: Control, start: Array | None = None) -> Fit:
-    """Minimise `objective`, from the coefficients `start` if given. Raises `NotFiniteError` on bad data."""
+    """Minimise `objective`, from the matrix of coefficients `start` if given. Raises `NotFiniteError` on bad data."""
     with objective.source.working(), np.errstate(all="ignore"):
         if solver.literal:
             return _follow_rule(objective, solver, control, start)
@@ -83,13 +86,13 @@ def as_fit(objective: Objective, solution: Solution) -> Fit:
 
 
 def _working(objective: Objective, coef: Array | None) -> Array | None:
-    return None if coef is None else objective.coordinates.working(coef)
+    return None if coef is None else objective.working(coef)
 
 
 def _follow_rule(objective: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
     """The rule's own coefficients, with what the exact fit can say of them."""
     exact, raw = fit(objective, Auto(), Control()), objective.as_written()
-    own = as_fit(raw, solver.minimise(raw, control, None if start is None else objective.family.matrix(start).ravel()))
+    own = as_fit(raw, solver.minimise(raw, control, _working(raw, start)))
     if own.failure is None and exact.separation is None and own.value > (1 + solver.accuracy) * exact.value:
         own = own._replace(failure=f"the loss is {own.value:.7g}, and its least is {exact.value:.7g}")
     if own.failure is None and not len(exact.aliased):

@@ -13,6 +13,10 @@ class FileError(LogitkitError):
     """A file cannot be read or written."""
 
 
+class FormulaError(LogitkitError):
+    """A formula cannot be understood, or passes a limit."""
+
+
 class SettingError(LogitkitError):
     """An argument has a value that makes no sense."""
 

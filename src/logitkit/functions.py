@@ -3,18 +3,21 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from logitkit.errors import DataError
 
 
 def sigmoid(z: Any) -> Any:
     """The probability `1 / (1 + exp(-z))` that goes with the log-odds `z`."""
-    return special.expit(z)
+    from scipy.special import expit
+
+    return expit(z)
 
 
 def logit(p: Any) -> Any:
     """The log-odds `log(p / (1 - p))`: -inf at 0 and +inf at 1."""
+    from scipy import special
+
     if (outside := (np.asarray(p) < 0) | (np.asarray(p) > 1)).any():
         raise DataError(f"logit needs probabilities from 0 to 1; got {np.asarray(p)[outside].flat[0]}.")
     return special.logit(p)
@@ -22,6 +25,8 @@ def logit(p: Any) -> Any:
 
 def log_likelihood(y: Any, log_odds: Any, sample_weight: Any = None) -> float:
     """`Σ weight * (y log p + (1 - y) log(1 - p))`, where `p = sigmoid(log_odds)` and `y` is from 0 to 1."""
+    from scipy import special
+
     y, z = (np.squeeze(np.asarray(values, np.float64)) for values in (y, log_odds))
     weight = np.asarray(1.0 if sample_weight is None else sample_weight, np.float64)
     if any(values.ndim and values.shape != y.shape for values in (z, weight)):

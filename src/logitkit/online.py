@@ -44,7 +44,7 @@ class Memory(NamedTuple):
                 f"After fit, the first batch for partial_fit needs at least {_LEAST_TO_RESUME} rows, to weigh old "
                 "against new. Call partial_fit from the start, or use a solver object with a learning rate."
             )
-        x = batch.coordinates.working(earlier[1])
+        x = batch.working(earlier[1])
         # Only the diagonal, since a small batch says little of the other directions.
         curvature = replace(batch, ridge=None).diagonal(x) * earlier[0].totals.weight / batch.totals.weight
         return memory._replace(quadratic=quadratic.plus(curvature)._replace(mean=x))
@@ -68,4 +68,6 @@ def follow_rule(batch: Objective, rule: Rule, control: Control, start: Array | N
     """One epoch of a rule with a learning rate."""
     raw = batch.as_written()
     with raw.source.working(), np.errstate(all="ignore"):
-        return as_fit(raw, replace(rule, epochs=1).minimise(raw, control, start))
+        return as_fit(
+            raw, replace(rule, epochs=1).minimise(raw, control, None if start is None else raw.working(start))
+        )

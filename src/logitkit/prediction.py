@@ -1,6 +1,7 @@
 """Log-odds and probabilities for rows that a model has not seen."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
@@ -9,35 +10,33 @@ from logitkit.arrays import Array
 from logitkit.design import ABSENT, Design
 from logitkit.errors import DataError
 from logitkit.losses.binomial import fill_probabilities
+from logitkit.losses.softmax import to_probabilities
 from logitkit.sources.memory import block_bounds
-from logitkit.sources.threads import fold
+from logitkit.sources.threads import fold, serial_blas
 
 _CHUNK = 1 << 15  # Rows whose margins stay in cache until they are used.
 
 
 def _fill(
-    out: Array,
-    write: Callable[[Array, Array], bool],
-    design: Design,
-    coef: Array,
-    offset: Array,
-    n_jobs: int | None,
+    out: Array, write: Callable[[Array, Array], bool], design: Design, matrix: Array, offset: Array, n_jobs: int | None
 ) -> bool:
     """Call `write(margins, part of out)` for each chunk of rows."""
-    if len(coef) != design.width:
-        raise DataError(f"X has {design.width - 1} features, but the model has {len(coef) - 1}.")
-    if design.n_rows <= 64 and not len(offset):
-        return write(design.margins(coef), out.ravel())
+    if matrix.shape[1] != design.width:
+        raise DataError(f"X has {design.width - 1} features, but the model has {matrix.shape[1] - 1}.")
+    if design.n_rows <= 64 and len(matrix) == 1:
+        return write(design.shifted_margins(matrix[0], offset), out.ravel())
 
     def work(ends: tuple[int, int]) -> bool:
-        margins = design.slice(*ends).margins(coef)
-        if len(offset):
-            margins += offset[slice(*ends)]
-        return write(margins, out[slice(*ends)].ravel())
+        part, rows = design.slice(*ends), slice(*ends)
+        if len(matrix) == 1:
+            return write(part.shifted_margins(matrix[0], offset[rows]), out[rows].ravel())
+        with np.errstate(all="ignore"):
+            return write(part.times(matrix.T), out[rows])
 
-    _, threads = block_bounds(design.n_rows, design.width, design.pass_cost / 2, n_jobs)
+    _, threads = block_bounds(design.n_rows, design.width, design.pass_cost * len(matrix) / 2, n_jobs)
     count = threads * -(-design.n_rows // (threads * max(_CHUNK, design.width)))
-    return fold(list(pairwise(design.n_rows * k // count for k in range(count + 1))), work, min, threads)
+    with serial_blas() if threads > 1 and len(matrix) > 1 else nullcontext():
+        return fold(list(pairwise(sorted({design.n_rows * k // count for k in range(count + 1)}))), work, min, threads)
 
 
 def _copy(margins: Array, out: Array) -> bool:
@@ -45,13 +44,19 @@ def _copy(margins: Array, out: Array) -> bool:
     return bool(np.isfinite(margins).all())
 
 
-def log_odds(design: Design, coef: Array, offset: Array = ABSENT, n_jobs: int | None = None) -> tuple[Array, bool]:
-    """Each row's log-odds, and whether all are finite."""
-    out = np.empty(design.n_rows)
-    return out, _fill(out, _copy, design, coef, offset, n_jobs)
+def _softmax(margins: Array, out: Array) -> bool:
+    return _copy(to_probabilities(margins), out)
 
 
-def probabilities(design: Design, coef: Array, offset: Array = ABSENT, n_jobs: int | None = None) -> tuple[Array, bool]:
-    """Each row's probabilities of a non-event and an event, and whether all the log-odds are finite."""
-    out = np.empty((design.n_rows, 2))
-    return out, _fill(out, fill_probabilities, design, coef, offset, n_jobs)
+def log_odds(design: Design, matrix: Array, offset: Array = ABSENT, n_jobs: int | None = None) -> tuple[Array, bool]:
+    """Each row's log-odds, or its score for each row of `matrix`; and whether all are finite."""
+    out = np.empty(design.n_rows if len(matrix) == 1 else (design.n_rows, len(matrix)))
+    return out, _fill(out, _copy, design, matrix, offset, n_jobs)
+
+
+def probabilities(
+    design: Design, matrix: Array, offset: Array = ABSENT, n_jobs: int | None = None
+) -> tuple[Array, bool]:
+    """Each row's probability of each class, and whether all the log-odds are finite."""
+    out = np.empty((design.n_rows, max(2, len(matrix))))
+    return out, _fill(out, fill_probabilities if len(matrix) == 1 else _softmax, design, matrix, offset, n_jobs)

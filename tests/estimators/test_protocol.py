@@ -12,11 +12,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import coefficients, plain_newton, problem
 
-from logitkit import LogisticRegression
+from logitkit import LogisticRegression, LogisticRegressionCV
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([LogisticRegression(), LogisticRegression(C=np.inf)])
+@parametrize_with_checks(
+    [LogisticRegression(), LogisticRegression(C=np.inf), LogisticRegression(l1_ratio=0.5), LogisticRegressionCV(Cs=3)]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

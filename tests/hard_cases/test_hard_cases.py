@@ -11,11 +11,10 @@ from logitkit import LogisticRegression
 from logitkit.errors import AliasingWarning, DataError, SeparationWarning
 
 ANSWERS = json.loads(Path(__file__).with_name("answers.json").read_text())
-UNSUPPORTED = {"multiclass_unscaled", "lasso_wide_correlated"}
 
 
 def expecting(kind):
-    names = [name for name in CASES if ANSWERS[name]["expect"] == kind and name not in UNSUPPORTED]
+    names = [name for name in CASES if ANSWERS[name]["expect"] == kind]
     return pytest.mark.parametrize("name", names)
 
 

@@ -6,11 +6,14 @@ from typing import Annotated
 import typer
 
 import logitkit
+from logitkit.cli.compare import compare
 from logitkit.cli.fit import fit
 from logitkit.errors import LogitkitError
+from logitkit.wording import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(fit)
+for command in (fit, compare):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -31,5 +34,5 @@ def main() -> None:
     try:
         app(prog_name="logitkit")
     except LogitkitError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {printable(error)}", file=sys.stderr)
         sys.exit(1)

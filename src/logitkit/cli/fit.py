@@ -1,49 +1,63 @@
 """`logitkit fit`."""
 
-import json
-import math
 import sys
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
+
+from logitkit.cli import options
+
+_FIELDS = ("formula", "outcome", "classes", "terms", "coef", "se", "p_values", "loglik", "null_loglik", "aic", "bic")
 
 
 def fit(
-    file: Annotated[Path, Argument(help="A table of numbers, separated by commas, semicolons, tabs or spaces.")],
-    target: Annotated[str | None, Option(help="The outcome column. With no header row, the last by default.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    encoding: Annotated[str | None, Option(help="Such as utf-8 or gbk, if the guess is wrong.")] = None,
-    separator: Annotated[str | None, Option(help="One character, 'tab' or 'space'.")] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark: '.' or ','.")] = None,
-    header: Annotated[bool | None, Option(help="Whether the first row holds names.")] = None,
+    file: options.File,
+    target: options.Target = None,
+    formula: options.Formula = None,
+    as_json: options.Json = False,
+    event: options.Event = None,
+    reference: Annotated[list[str] | None, Option(help="COLUMN=LEVEL; may be repeated.")] = None,
+    weights: Annotated[str | None, Option(help="A column of whole-number repeats.")] = None,
+    sampling_weights: Annotated[str | None, Option(help="A column of survey weights.")] = None,
+    trials: Annotated[str | None, Option(help="A column of trials, of which the outcome counts events.")] = None,
+    offset: Annotated[str | None, Option(help="A column that is added to the log-odds.")] = None,
+    cov: Annotated[str | None, Option(help="Standard errors: model, hc0, hc1 or hc3.")] = None,
+    cluster: Annotated[str | None, Option(help="A column of clusters, for robust errors.")] = None,
+    method: Annotated[str, Option(help="ml, firth, lasso, ridge or elastic-net.")] = "ml",
+    solver: Annotated[str, Option(help="auto, newton, newton-cg, bfgs, lbfgs, gd, sgd or minibatch.")] = "auto",
+    seed: options.Seed = 0,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
 ) -> None:
-    """Fit an unpenalised model, and print its coefficients and odds ratios."""
-    from logitkit.model.from_table import fit_table
+    """Fit a model, and print its coefficients and odds ratios.
+
+    logitkit fit births.csv --target low
+
+    logitkit fit births.xlsx --formula "low ~ age + race" --reference race=white
+    """
+    from logitkit.model.model import Model
+    from logitkit.model.settings import Settings
+    from logitkit.model.study import prepare
     from logitkit.tables.files import read_table
 
-    table = read_table(file, encoding=encoding, separator=separator, decimal=decimal, header=header)
-    model, accuracy = fit_table(table, target)
-    for warning in model.warnings():
-        print(f"Warning: {warning}", file=sys.stderr)
+    settings = Settings(
+        event, options.pairs("reference", reference), weights, sampling_weights, trials, offset, cov, cluster, method,
+        None, None, solver, seed,
+    )  # fmt: skip
+    table = read_table(file, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
+    study = prepare(options.choose_formula(table, target, formula), table, settings)
+    model, warnings = Model.from_study(study, table.kind)
+    accuracy = study.accuracy(model._estimates.coef)
+    if as_json or not (sys.stdout.isatty() and sys.stderr.isatty()):  # On a terminal the summary shows them.
+        for warning in warnings:
+            options.warn(warning)
     if as_json:
-        names = ("terms", "coef", "se", "p_values", "loglik", "n_obs", "outcome", "classes")
-        record = {name: getattr(model, name) for name in names} | {
-            "conf_int": model.conf_int(),
-            "accuracy": accuracy,
-        }
-        print(json.dumps({name: _plain(value) for name, value in record.items()}))
+        record = {name: getattr(model, name) for name in (*_FIELDS, "n_obs", "n_dropped", "warnings")}
+        options.print_json(record | {"conf_int": model.conf_int(), "accuracy": accuracy, "notes": dict(model._facts())})
     else:
         summary = model.summary()
         summary.measures.append(("Accuracy", f"{accuracy:.1%} on the rows fitted"))
         print(summary)
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no infinity or NaN: the first becomes a string and the second null."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value

@@ -29,7 +29,7 @@ class Coded(Design):
     @property
     def gram_cost(self) -> float:
         slots = len(self._storage[0])
-        return self._numeric.gram_cost + self.n_rows * slots * (3 + 0.5 * slots + self._numeric.width / 8)
+        return self._numeric.gram_cost + self.n_rows * slots * (8 + 1.2 * slots + self._numeric.width / 4)
 
     def slice(self, start: int, stop: int) -> Self:
         codes, values, first = self._storage

@@ -8,11 +8,16 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from logitkit.arrays import Array
-from logitkit.design import ABSENT
+from logitkit.design import ABSENT, Response
 from logitkit.errors import DataError, SettingError
+from logitkit.formula.encoding import LARGEST
 from logitkit.wording import counted, listed
 
-LARGEST = 1e100  # Squares of values below this can be summed without overflow.
+MOST_CLASSES = 10_000
+
+
+def column_names(X: Any) -> list[Any] | None:
+    return list(getattr(X, "column_names", X.columns)) if hasattr(X, "columns") else None
 
 
 def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
@@ -25,7 +30,7 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
             return X
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
-    columns = list(X.columns) if hasattr(X, "columns") and not hasattr(X, "column_names") else None
+    columns = column_names(X)
     matrix = check_array(X, accept_sparse=True, ensure_all_finite=False, estimator=estimator, input_name="X")
     validate_data(estimator, X, reset=fitting, skip_check_array=True)
     if fitting:
@@ -68,7 +73,7 @@ def as_labels(y: Any, n_rows: int) -> Array:
 
 
 def encode_labels(y: Array) -> tuple[Array, Array]:
-    """The classes in sorted order, and for each row 1.0 if it has the later one."""
+    """The classes in sorted order, and each row's position among them."""
     if y.dtype.kind != "O" or isinstance(y[0], str):
         try:  # Two comparisons do for two classes, where np.unique would sort every row.
             like_first = y == y[0]
@@ -84,10 +89,24 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     classes = _classes(y)
     if len(classes) == 1:
         raise DataError(f"y has only one class, {classes.tolist()[0]!r}. A fit needs rows of two.")
-    if len(classes) > 2:
-        found = f"{len(classes):,} classes: {listed(classes)}"
-        raise DataError(f"Only binary classification is supported, and y has {found}.")
-    return classes, (y == classes[1]).astype(np.float64)
+    if len(classes) > MOST_CLASSES:
+        raise DataError(f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}.")
+    return classes, np.searchsorted(classes, y).astype(np.float64)
+
+
+def as_response(y: Any, n_rows: int, sample_weight: Any, class_weight: Any, offset: Any) -> tuple[Array, Response]:
+    classes, codes = encode_labels(as_labels(y, n_rows))
+    weight = row_weights(sample_weight, class_weight, classes, codes)
+    return classes, Response(codes, weight, as_row_values("offset", offset, n_rows))
+
+
+def require_rows_for_folds(codes: Array, classes: Array, least: int) -> None:
+    counts = np.bincount(codes.astype(np.intp))
+    if counts.min() < least and least < len(codes):
+        rare = f"Class {classes.tolist()[counts.argmin()]!r} has {counted(counts.min(), 'row')}"
+        raise DataError(
+            f"{rare}, which is too rare for the folds: each class needs {least}. Use fewer folds or merge classes."
+        )
 
 
 def encode_batch(y: Array, declared: Any, known: Array | None) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from logitkit.arrays import Array
 from logitkit.errors import SettingError
 
 Rule = tuple[Callable[[Any], bool], str]
@@ -36,6 +37,7 @@ _RULES: dict[str, Rule] = {
     ),
     "fit_intercept": _SWITCH,
     "warm_start": _SWITCH,
+    "standardize": _SWITCH,
     "class_weight": (
         lambda value: value is None or isinstance(value, dict) or (isinstance(value, str) and value == "balanced"),
         "None, 'balanced' or a dict from class to weight",
@@ -48,18 +50,32 @@ _RULES: dict[str, Rule] = {
 
 
 def check_settings(estimator: Any) -> None:
+    settings = vars(estimator)
     for name, (allowed, expected) in _RULES.items():
-        if not allowed(value := getattr(estimator, name)):
-            raise SettingError(f"{name} must be {expected}; got {value!r}.")
+        if name in settings and not allowed(settings[name]):
+            raise SettingError(f"{name} must be {expected}; got {settings[name]!r}.")
 
 
-def l2_strength(estimator: Any) -> float:
-    """As in scikit-learn, `penalty` overrides `l1_ratio`, and `penalty=None` overrides `C`."""
+def elastic_net(estimator: Any) -> tuple[float, float]:
+    """The penalty's strength and L1 share. As in scikit-learn, `penalty` overrides `l1_ratio`, and None overrides
+    `C`."""
     if estimator.penalty is None or math.isinf(estimator.C):
-        return 0.0
-    if {"l2": 0, "l1": 1}.get(estimator.penalty, estimator.l1_ratio):
-        raise SettingError("L1 and elastic-net penalties are not available; use l1_ratio=0.")
-    return 1 / estimator.C
+        return 0.0, 0.0
+    return 1 / estimator.C, {"l2": 0.0, "l1": 1.0}.get(estimator.penalty, estimator.l1_ratio or 0.0)
+
+
+def method(l1_ratio: float) -> str:
+    return {0.0: "ridge", 1.0: "lasso"}.get(l1_ratio, "elastic-net")
+
+
+def positive_numbers(name: str, values: Any) -> Array:
+    try:
+        array = np.atleast_1d(np.array(values, np.float64))
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if array.ndim != 1 or not len(array) or not ((array > 0) & (array < np.inf)).all():
+        raise SettingError(f"{name} must be a list of positive, finite numbers; got {values!r}.")
+    return array
 
 
 def seed(random_state: Any) -> int:

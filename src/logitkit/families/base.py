@@ -65,6 +65,17 @@ class Family(ABC):
         """The coefficients with a row for each log-odds that the model computes."""
         return x[None, : len(x) - self.extras]
 
+    def vector(self, matrix: Array) -> Array:
+        """The inverse of `matrix`."""
+        return (matrix[1:] - matrix[0] if self.relative else matrix).ravel()
+
+    def centred(self, x: Array) -> Array:
+        """`matrix`, with whatever is free to shift made to sum to zero over the classes, as scikit-learn has it."""
+        matrix = self.matrix(x)
+        if len(matrix) == 1:
+            return matrix
+        return matrix - matrix.mean(axis=0) * (self.relative | (np.arange(matrix.shape[1]) == 0))
+
     def memo(self, x: Array, block: Block) -> Any:
         """What `evaluate` noted of each row at `x`."""
         while (memo := block.memo) is None or memo[0] is not x:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit.arrays import Array
+from logitkit.design import Design
 from logitkit.objective import Objective
 from logitkit.objective.objective import gram_times
 from logitkit.solvers.base import NotFiniteError
@@ -153,3 +154,13 @@ def _probed(objective: Objective, probe: Array | None) -> Rank:
     null = np.where(real | (lengths == 0), null, 0.0)
     found = null[:, None] if null.any() else np.empty((len(null), 0))
     return Rank(replace(objective, conditioned=True), found, np.empty(0, np.intp), lengths, finished)
+
+
+def spans(objective: Objective, other: Design, probe: Array) -> bool:
+    """Whether the columns of `objective` reproduce a combination of those of `other`, which has the same rows."""
+    lengths = np.sqrt(other.transposed(np.ones(other.n_rows), 2))
+    target = other.margins(probe / np.where(lengths > 0, lengths, np.inf))
+    objective = condition(objective).objective
+    block, factor = objective.source.whole(), Cholesky(objective.gram())
+    solution = factor.solve(block.design.transposed(block.response.weights() * target) * objective.free())
+    return bool(np.linalg.norm(block.design.margins(solution) - target) <= 1e-5 * np.linalg.norm(target))

@@ -1,5 +1,6 @@
-"""The statistical model: what `logitkit fit` prints and what `LogisticRegression.model_` holds."""
+"""The statistical model: what `logitkit.fit` returns and what `LogisticRegression.model_` holds."""
 
+from logitkit.model.fitting import fit
 from logitkit.model.model import Model
 
-__all__ = ["Model"]
+__all__ = ["Model", "fit"]

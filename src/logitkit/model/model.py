@@ -1,64 +1,62 @@
 """A fitted model, by term."""
 
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
-from logitkit.arrays import Array
-from logitkit.engine import Fit
-from logitkit.errors import LogitkitWarning
-from logitkit.inference import wald
-from logitkit.reporting.notes import notes
+from logitkit.formula.variables import Factor
+from logitkit.model.effects import Effects
+from logitkit.model.predicting import Predicting
 from logitkit.reporting.summary import Summary, coefficient_table
-from logitkit.wording import counted, printable
+from logitkit.wording import counted, listed, printable
+
+_METHODS = {"firth": "Firth's penalised likelihood, with profile intervals and likelihood-ratio p-values"}
 
 
-class Model:
-    """`coef`, `se`, `p_values` and `cov` follow the order of `terms`.
+class Model(Effects, Predicting):
+    """`coef`, `se`, `p_values` and `cov` follow the order of `terms`. Tables come as frames of the kind that was
+    fitted."""
 
-    An infinite estimate is ±inf and a dropped, aliased one is NaN. Neither has a standard error,
-    and nor has any term of a penalised fit.
-    """
-
-    def __init__(self, fit: Fit, columns: Sequence[str], outcome: str, classes: Sequence[Any]) -> None:
-        self._fit, self._names = fit, ["Intercept", *columns]
-        shown = slice(0 if fit.has_intercept else 1, None)
-        coef = fit.coef.copy()
-        coef[fit.dropped] = np.nan
-        if fit.separation is not None:
-            coef[fit.separation.signs != 0] = np.inf * fit.separation.signs[fit.separation.signs != 0]
-        root = np.full((len(coef), 1), np.nan) if fit.covariance_root is None else fit.covariance_root
-        self._root = np.where(np.isfinite(coef)[:, None], root, np.nan)[shown]
-        self.terms, self.coef = self._names[shown], coef[shown]
-        self.se = np.linalg.norm(self._root, axis=1)
-        self.outcome, self.classes = outcome, list(classes)
-        self.loglik = (fit.penalty or 0.0) - fit.value
-        self.n_obs, self.history = fit.totals.rows, fit.history
-
-    @property
-    def cov(self) -> Array:
-        return self._root @ self._root.T
-
-    @property
-    def p_values(self) -> Array:
-        return wald.p_values(self.coef, self.se)
-
-    def conf_int(self, level: float = 0.95) -> Array:
-        """Wald intervals for the coefficients, a row for each term."""
-        return wald.interval(self.coef, self.se, level)
-
-    def warnings(self) -> list[LogitkitWarning]:
-        return notes(self._fit, self._names, "Leave out or merge the terms, or use a penalty.")
-
-    def summary(self) -> Summary:
-        event, other = (printable(label) for label in reversed(self.classes))
-        events = counted(self._fit.totals.class_rows[1], "event")
-        facts = [
-            ("Event", f"{printable(self.outcome)} = {event} (against {other})"),
-            ("Rows", f"{self.n_obs:,}, with {events}"),
-        ]
-        table = coefficient_table(self.terms, self.coef, self.se, self.p_values, self.conf_int())
-        return Summary(
-            facts, table, [("Log-likelihood", f"{self.loglik:.4f}")], [str(note) for note in self.warnings()]
+    def __repr__(self) -> str:
+        formula = printable(self.formula)
+        return (
+            f"<logitkit.Model {formula if len(formula) < 200 else formula[:200] + '…'}, {counted(self.n_obs, 'row')}>"
         )
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """Text in a terminal, and HTML in a notebook."""
+        inferring = self.method in ("ml", "firth")
+        columns = [self.coef, *([self.se, self.p_values, self.conf_int(level)] if inferring else [])]
+        if self._family.outputs == 1:
+            tables = {"": coefficient_table(self.terms, level, *columns)}
+        else:
+            against = f" against {self.classes[0]}" if self._family.relative else ""
+            tables = {
+                f"{name}{against}": coefficient_table(self.terms, level, *(column[k] for column in columns))
+                for k, name in enumerate(self.classes[self._family.relative :])
+            }
+        measures = [("Log-likelihood", f"{self.loglik:.4f} (null {self.null_loglik:.4f})")]
+        if inferring and "Weights" not in dict(self._provenance.remarks):
+            measures += [
+                ("AIC, BIC", f"{self.aic:.2f}, {self.bic:.2f}"),
+                ("McFadden's R²", f"{self.pseudo_r2['mcfadden']:.4f}"),
+            ]
+        return Summary(self._facts(), tables, measures, self.warnings)
+
+    def _facts(self) -> list[tuple[str, str]]:
+        outcome, weights, (n_dropped, dropped, remarks) = self._outcome, self._estimates.class_weights, self._provenance
+        rows = f"{self.n_obs:,} used"
+        if outcome.trials is not None:
+            facts = [("Event", f"{outcome.name} out of {outcome.trials}")]
+            rows += f", with {counted(weights[1], 'event')} in {counted(sum(weights), 'trial')}"
+        elif len(self.classes) == 2:
+            facts = [("Event", f"{outcome.name} = {self.classes[1]} (against {self.classes[0]})")]
+            rows += f", with {counted(weights[1], 'event')}"
+        else:
+            counts = (f"{name} ({weight:,.0f})" for name, weight in zip(self.classes, weights, strict=True))
+            facts = [("Outcome", f"{outcome.name}, {self._family.name}: {listed(counts, 12)}")]
+        reasons = listed((f"{reason} ({count:,})" for reason, count in (dropped or {}).items()), 20)
+        facts += [("Rows", rows), ("Dropped", f"{counted(n_dropped, 'row')}: {reasons}" if n_dropped else "none")]
+        factors = [] if self._schema.every_level else [v for v in self._schema.used if isinstance(v, Factor)]
+        facts.append(("Reference", listed((f"{v.name} = {v.levels[v.reference]}" for v in factors), 30)))
+        facts += [("Offset", outcome.offset or ""), ("Method", _METHODS.get(self.method, ""))]
+        facts.append(
+            ("Errors", "" if self._estimates.errors in ("model", None) else f"robust ({self._estimates.errors})")
+        )
+        return [(name, text) for name, text in [*facts, *remarks] if text]

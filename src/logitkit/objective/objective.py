@@ -72,6 +72,13 @@ class Objective:
         """The model with no predictors."""
         return self._without_fixed(self.family.start(self.totals, self.width))
 
+    def working(self, matrix: Array) -> Array:
+        """From the user's coefficients, as `family.matrix` lays them out."""
+        x = self.coordinates.working(self.family.vector(matrix))
+        if self.fixed is not None and self.family.outputs == self.family.classes:
+            x[:: self.width] -= x[0]  # The first class's intercept is held at zero.
+        return self._without_fixed(x)
+
     def magnitude(self, value: float) -> float:
         """What a gap in the objective is measured against: the value itself, within two bounds.
 
@@ -217,6 +224,19 @@ class Objective:
         """`strength` has a value for each column."""
         strength = np.concatenate([strength, np.zeros(self.family.extras)]) if self.family.extras else strength
         return replace(self, ridge=Ridge(strength, None, self.family.outputs, self.family.relative))
+
+    def restricted(self, columns: Array) -> Self:
+        """On a copy of some columns, in ascending order from the constant."""
+        source = self.source.map(lambda block: Block(block.design.columns(columns), block.response))
+        held = np.flatnonzero(~self.free()[self.spread(columns)])
+        coordinates, counted = self.coordinates._replace(centre=source.centre), (source, self.family, self.totals)
+        part = replace(
+            self, source=source, coordinates=coordinates, fixed=held if len(held) else None, _counted=counted
+        )
+        return part.with_ridge_of(self, columns)
+
+    def with_ridge_of(self, whole: "Objective", columns: Array) -> Self:
+        return replace(self, ridge=whole.ridge and whole.ridge._replace(strength=whole.ridge.strength[columns]))
 
     def recentred(self, centre: Array) -> Self:
         """The same model in other coordinates. About zero, those are the user's own coefficients."""

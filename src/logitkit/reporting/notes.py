@@ -12,10 +12,10 @@ def has_notes(fit: Fit) -> bool:
     return not fit.converged or len(fit.aliased) > 0 or not fit.conclusive
 
 
-def notes(fit: Fit, terms: Sequence[str], remedy: str) -> list[LogitkitWarning]:
-    """`terms` starts with the intercept. `remedy` says how this interface gives finite estimates."""
+def notes(fit: Fit, columns: Sequence[str], coefficients: Sequence[str], remedy: str) -> list[LogitkitWarning]:
+    """`columns` starts with the intercept. `remedy` says how this interface gives finite estimates."""
 
-    def named(indices: Array) -> str:
+    def named(indices: Array, terms: Sequence[str] = columns) -> str:
         return listed(terms[j] for j in indices)
 
     found: list[LogitkitWarning] = []
@@ -30,14 +30,20 @@ def notes(fit: Fit, terms: Sequence[str], remedy: str) -> list[LogitkitWarning]:
         found.append(AliasingWarning(message + held))
     if (separation := fit.separation) is not None:
         (infinite,) = separation.signs.nonzero()
-        rows = "every row" if separation.complete else counted(separation.rows, "row")
+        rows = (
+            "every row"
+            if separation.complete
+            else counted(separation.rows, "row")
+            if separation.rows
+            else "some outcomes"
+        )
         alone = f" ({named(separation.splitters)} alone does so)" if len(separation.splitters) == 1 else ""
         if len(separation.splitters) > 1:
             alone = f" (each of {named(separation.splitters)} alone does so)"
         found.append(
             SeparationWarning(
                 f"{'Complete' if separation.complete else 'Quasi-complete'} separation: the model predicts "
-                f"{rows} perfectly{alone}, so there is no finite estimate for {named(infinite)}. {remedy}"
+                f"{rows} perfectly{alone}, so there is no finite estimate for {named(infinite, coefficients)}. {remedy}"
             )
         )
     if fit.failure is not None:

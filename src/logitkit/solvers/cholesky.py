@@ -35,6 +35,9 @@ class Cholesky:
     def solve(self, vector: Array) -> Array:
         return lapack.dpotrs(self._lower, vector, 1)[0]
 
+    def log_determinant(self) -> float:
+        return 2 * float(np.log(self._lower.diagonal()).sum())
+
     def inverse_root(self) -> Array:
         """`R` such that the inverse is `R @ R.T`."""
         return np.tril(lapack.dtrtri(self._lower, lower=1)[0]).T

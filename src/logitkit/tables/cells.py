@@ -69,7 +69,7 @@ def without_missing_numbers(text: pl.Series) -> pl.Series:
 
 def parse_numbers(text: pl.Series, mark: str) -> pl.Series:
     """Floats, and null where a cell is no number. `12%` and `$12` are 12 if every cell is dressed alike."""
-    text = text.str.replace("−", "-", literal=True).str.replace_all("[\u00a0\u202f]", " ")
+    text = text.str.normalize("NFKC").str.replace("−", "-", literal=True)
     if text.drop_nulls().str.extract(f"({_DRESSING})").str.strip_chars().n_unique() == 1:
         text = text.str.replace(_DRESSING, "")
     digits = text.str.replace_all(f"[{',' if mark == '.' else '.'} '’]", "").str.replace(",", ".", literal=True)

@@ -5,7 +5,6 @@ import io
 import re
 from itertools import islice
 
-import charset_normalizer
 import polars as pl
 
 from logitkit.errors import FileError, SettingError
@@ -60,15 +59,16 @@ def read_delimited(
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
     if encoding is None and data.isascii() and b"\0" not in data[:100]:
         return data, []
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0 if encoding else 0.2
-    ).best()
+    if encoding is not None:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff").encode(), []
+        except (LookupError, UnicodeError) as error:
+            raise FileError(f"it cannot be decoded as {encoding} ({error})") from None
+    import charset_normalizer
+
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
     if match is None:
-        raise FileError(
-            f"it is not {encoding} text"
-            if encoding
-            else "it is not text in a usual encoding; if it is text, set the option encoding"
-        )
+        raise FileError("it is not text in a usual encoding; if it is text, set the option encoding")
     return str(match).encode(), [] if match.encoding == "utf_8" else [f"read as {match.encoding}"]
 
 

@@ -1,16 +1,66 @@
 """Opens a table by its file's name."""
 
+import bz2
+import gzip
+import io
+import lzma
 import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
 
 from logitkit.errors import FileError, SettingError
 from logitkit.tables.delimited import read_delimited
+from logitkit.tables.frames import from_polars
+from logitkit.tables.sheets import read_sheet
 from logitkit.tables.table import Table
+
+MOST_UNPACKED = 8 << 30  # Bytes of text from a compressed file.
+SHEETS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+@contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Any failure to read becomes an error that names the file."""
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        FileError,
+        lzma.LZMAError,
+        zlib.error,
+        zipfile.BadZipFile,
+        pl.exceptions.PolarsError,
+    ) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise FileError(f"Cannot read {os.fspath(path)!r}: {reason.rstrip('.')}.") from None
+
+
+def open_text(path: Path) -> IO[bytes]:
+    """The bytes of a text file, unpacked if its name says so. "-" is the standard input."""
+    if str(path) == "-":
+        return sys.stdin.buffer
+    if path.suffix.lower() == ".zip":
+        archive = zipfile.ZipFile(path)
+        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(members) != 1:
+            raise FileError(f"it holds {len(members)} files, and one is needed")
+        return archive.open(members[0])
+    return _UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
 
 
 def read_table(
     path: str | os.PathLike[str],
     *,
+    sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -19,9 +69,22 @@ def read_table(
     """Each option that is None is worked out from the file."""
     if decimal not in (None, ".", ","):
         raise SettingError(f"decimal must be '.' or ','; got {decimal!r}.")
-    try:
-        return read_delimited(Path(path).expanduser().read_bytes(), encoding, separator, decimal, header)
-    except OSError as error:
-        raise FileError(f"Cannot read {os.fspath(path)!r}: {error.strerror or error}.") from None
-    except FileError as error:
-        raise FileError(f"Cannot read {os.fspath(path)!r}: {error}.") from None
+    file = Path(path).expanduser()
+    with naming(path):
+        if file.suffix.lower() in SHEETS:
+            return read_sheet(file.read_bytes(), sheet, decimal, header)
+        if sheet is not None:
+            raise SettingError("sheet applies only to a spreadsheet file.")
+        if file.suffix.lower() in PARQUET:
+            return from_polars(pl.read_parquet(file, glob=False))
+        with open_text(file) as stream:
+            data = stream.read() if isinstance(stream, io.BufferedReader) else _unpacked(stream)
+        return read_delimited(data, encoding, separator, decimal, header)
+
+
+def _unpacked(stream: IO[bytes]) -> bytes:
+    text = io.BytesIO()
+    while part := stream.read(1 << 24):
+        if text.write(part) and text.tell() > MOST_UNPACKED:
+            raise FileError(f"it unpacks to more than {MOST_UNPACKED >> 30} GB")
+    return text.getvalue()

@@ -7,6 +7,7 @@ import polars as pl
 
 from logitkit.errors import FileError
 from logitkit.tables import cells
+from logitkit.tables.frames import from_polars
 from logitkit.tables.table import Table
 from logitkit.wording import counted
 
@@ -103,4 +104,6 @@ def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: lis
         raise FileError("it has no rows of data")
     if layout.titles:
         notes = [*notes, f"skipped {counted(layout.titles, 'row')} above the table"]
-    return Table(frame, row_numbers, decimal, layout.has_header, notes)
+    return from_polars(
+        frame, row_numbers=row_numbers.to_numpy(), decimal=decimal, has_header=layout.has_header, notes=notes
+    )

@@ -1,0 +1,70 @@
+"""Profile-likelihood limits: the values of a coefficient at which the best fit is a given amount worse."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.inference.existence import Peak
+from logitkit.inference.firth import FirthObjective
+from logitkit.objective import Objective, Ridge
+from logitkit.solvers import BFGS, Auto, Control
+from logitkit.solvers.cholesky import Cholesky
+
+_FARTHEST = 1e4  # In units of the first step.
+
+
+def quick_limit(peak: Peak, contrast: Array, rise: float, side: int) -> float | None:
+    """Venzon and Moolgavkar's iteration for the limit of `contrast @ x`. None if it does not settle."""
+    objective, (x, value, root) = peak.objective, peak[1:]
+    gradient, last, contrast = np.zeros(len(x)), math.inf, contrast * peak.objective.free()
+    for attempt in range(20):
+        along, slope = contrast @ root, gradient @ root
+        reach = side * math.sqrt(max(2 * (peak.value + rise - value) + slope @ slope, 0.0) / (along @ along))
+        move = reach * along - slope
+        x, size = x + root @ move, move @ move
+        # The error of a limit is of the order of the square of the last move.
+        if size < 1e-8 and reach:
+            return float(contrast @ x)
+        point = objective.evaluate(x)
+        if not point.finite or (attempt > 2 and size > last):
+            return None
+        if size > 0.02 * last:
+            root = Cholesky(objective.hessian(x)).inverse_root() * objective.free()
+        value, gradient, last = point.value, point.gradient, size
+    return None
+
+
+def constrained(objective: Objective, columns: list[int], guide: Array | None, firth: bool) -> Callable[[float], float]:
+    """The least value of `objective` as a function of some of the user's coefficients. `guide` is a finite optimum."""
+    if any(j % objective.width == 0 for j in columns):  # Centring moves the intercept.
+        objective = objective.uncentred()
+    objective = replace(objective, conditioned=True)
+    held = (FirthObjective.of(objective) if firth else objective).fixing(np.array(columns))
+    origin = objective.start() if guide is None else objective.coordinates.working(guide)
+
+    def least(value: float) -> float:
+        start = origin.copy()
+        start[columns] = value
+        if firth:  # It cannot start where every probability is 0 or 1, so the other coefficients make room first.
+            near = replace(objective.fixing(np.array(columns)), ridge=Ridge(0.3 / np.square(spread), origin))
+            start = Auto().minimise(near, Control(1e-2), start).x
+        return (BFGS() if firth else Auto()).minimise(held, Control(1e-6), start).value
+
+    spread = np.linalg.norm(Cholesky(objective.hessian(origin)).inverse_root(), axis=1) if firth else origin
+    return least
+
+
+def searched_limit(least: Callable[[float], float], target: float, start: float, step: float) -> float:
+    """Where `least` crosses `target` in the direction of `step`, by bracketing from `start` on either side of it."""
+    from scipy.optimize import brentq
+
+    inside = least(start) < target
+    stride, near = step if inside else -step, start
+    while (least(far := near + stride) < target) == inside:
+        near, stride = far, 1.6 * stride
+        if abs(stride) > _FARTHEST * abs(step):
+            return math.copysign(math.inf, stride)
+    return float(brentq(lambda value: least(value) - target, near, far, xtol=1e-9 * abs(step)))

@@ -1,0 +1,150 @@
+"""What a model is: terms, estimates and, until it is saved, the rows behind them."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.engine import Fit
+from logitkit.errors import LogitkitWarning, SettingError
+from logitkit.families import Family
+from logitkit.formula.schema import Schema
+from logitkit.model.estimation import Estimates, estimate, fit_study
+from logitkit.model.outcome import Outcome
+from logitkit.model.study import Study
+from logitkit.solvers import History
+from logitkit.tables.frames import frame_of_records
+
+
+class Origin(NamedTuple):
+    study: Study
+    fit: Fit
+
+
+class Provenance(NamedTuple):
+    n_dropped: int = 0
+    dropped: Any = None  # Rows, by reason.
+    remarks: Any = ()  # For the summary.
+
+
+class Core:
+    history: History | None = None
+    _origin: Origin | None = None
+
+    def __init__(
+        self,
+        schema: Schema,
+        outcome: Outcome,
+        family: Family,
+        estimates: Estimates,
+        provenance: Provenance,
+        kind: str = "polars",
+    ) -> None:
+        self._schema, self._outcome, self._family, self._estimates = schema, outcome, family, estimates
+        self._provenance, self._kind = provenance, kind
+        shown = slice(0 if schema.intercept and family.name in ("binary", "multinomial") else 1, None)
+        places = np.arange(schema.width * family.outputs).reshape(family.outputs, -1)[:, shown]
+        self._places = places[0] if family.outputs == 1 else places  # Of `coef` in the estimates.
+        self.terms = schema.names[shown]
+        self.outcome, self.classes, self.method = outcome.name, outcome.classes, estimates.method
+        self.loglik, self.null_loglik = estimates.loglik, estimates.null_loglik
+        self.n_obs, self.n_dropped, self.warnings = estimates.n_obs, provenance.n_dropped, estimates.warnings
+
+    @classmethod
+    def from_study(cls, study: Study, kind: str) -> tuple[Self, list[LogitkitWarning]]:
+        fit, rows = fit_study(study), study.rows
+        estimates, warnings = estimate(study, fit)
+        provenance = Provenance(rows.given - rows.n, rows.dropped, study.remarks)
+        model = cls(study.schema, study.outcome, study.family, estimates, provenance, kind)
+        model._origin, model.history = Origin(study, fit), fit.history
+        return model, warnings
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_origin"}  # A pickle holds no rows.
+
+    def _rows_for(self, purpose: str) -> Origin:
+        if self._origin is None:
+            raise SettingError(
+                f"{purpose} needs the rows that were fitted, which only a model from logitkit.fit keeps."
+            )
+        return self._origin
+
+    def _refitted(self, schema: Schema, purpose: str) -> Self:
+        return self.from_study(self._rows_for(purpose).study.with_schema(schema), self._kind)[0]
+
+    def _require_errors(self, purpose: str) -> None:
+        if self.method not in ("ml", "firth"):
+            raise SettingError(f"{purpose} needs an unpenalised model: shrinkage and selection make them misleading.")
+
+    def _frame(self, records: list[dict[str, Any]], names: list[str]) -> Any:
+        return frame_of_records(self._kind, records, ["class", *names] if records and "class" in records[0] else names)
+
+    @cached_property
+    def _values(self) -> Array:
+        signs = self._estimates.signs
+        return np.where(signs == 0, self._estimates.coef, np.where(signs == 0, 1, signs) * np.inf)
+
+    @cached_property
+    def _root(self) -> Array:
+        root = np.full((len(self._values), 1), np.nan) if self._estimates.root is None else self._estimates.root
+        return np.where(np.isfinite(self._values)[:, None], root, np.nan)
+
+    @property
+    def coef(self) -> Array:
+        """An infinite estimate is ±inf and an aliased one NaN. With several classes, a row for each but the first."""
+        return self._values[self._places]
+
+    @property
+    def se(self) -> Array:
+        """NaN for infinite and aliased estimates, and in a penalised model."""
+        return np.linalg.norm(self._root, axis=1)[self._places]
+
+    @property
+    def cov(self) -> Array:
+        root = self._root[self._places.ravel()]
+        return root @ root.T
+
+    @property
+    def n_parameters(self) -> int:
+        """Those that are not aliased; in a penalised model, not zero."""
+        counted = ~np.isnan(self.coef) if self.method in ("ml", "firth") else self.coef != 0
+        return int(counted.sum()) + (self._family.extras + 1) * (self._family.name == "ordinal")
+
+    @property
+    def df_resid(self) -> int:
+        return self.n_obs - self.n_parameters
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.n_parameters - 2 * self.loglik
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.n_obs) * self.n_parameters - 2 * self.loglik
+
+    @property
+    def deviance(self) -> float:
+        return 2 * (self._estimates.saturated_loglik - self.loglik)
+
+    @property
+    def null_deviance(self) -> float:
+        return 2 * (self._estimates.saturated_loglik - self.null_loglik)
+
+    @property
+    def pseudo_r2(self) -> dict[str, float]:
+        """McFadden's, Cox and Snell's, and Nagelkerke's."""
+        cox_snell = -math.expm1(2 * (self.null_loglik - self.loglik) / self.n_obs)
+        most = -math.expm1(2 * self.null_loglik / self.n_obs)
+        return {"mcfadden": 1 - self.loglik / self.null_loglik, "cox_snell": cox_snell, "nagelkerke": cox_snell / most}
+
+    @property
+    def formula(self) -> str:
+        def written(variable: Any) -> str:
+            plain = variable.tree == ("column", variable.name)
+            return f"`{variable.name}`" if plain and not variable.name.isidentifier() else variable.name
+
+        schema = self._schema
+        terms = [":".join(written(schema.variables[v]) for v in term.variables) for term in schema.terms]
+        return f"{written(self._outcome)} ~ {' + '.join(terms if schema.intercept else ['0', *terms]) or 1}"

@@ -1,0 +1,127 @@
+"""From a study to estimates, by each method."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit import engine
+from logitkit.arrays import Array
+from logitkit.design import Response
+from logitkit.engine import Fit
+from logitkit.errors import DataError, LogitkitWarning
+from logitkit.families import Family
+from logitkit.formula.schema import Schema
+from logitkit.inference.existence import Optimum
+from logitkit.inference.firth import FirthObjective
+from logitkit.inference.robust import robust_root
+from logitkit.model.settings import L1_RATIOS
+from logitkit.model.study import Study
+from logitkit.model.tuning import fit_tuned
+from logitkit.objective import Objective
+from logitkit.reporting.notes import notes
+from logitkit.solvers import BFGS, Auto, Control
+from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
+from logitkit.solvers.names import as_solver
+
+
+class Estimates(NamedTuple):
+    """All that a model knows without its rows. Vectors are laid out as the family says."""
+
+    method: str
+    errors: str | None  # The kind of standard errors, if there are any.
+    coef: Array  # Finite, and right for predictions.
+    signs: Array  # 1 or -1 for an infinite estimate, NaN for an aliased one, and otherwise 0.
+    root: Array | None  # Of the covariance.
+    loglik: float
+    null_loglik: float
+    saturated_loglik: float
+    n_obs: int
+    class_weights: list[float]
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, fit: Fit, method: str, warnings: list[LogitkitWarning]) -> "Estimates":
+        family, totals = fit.family, fit.totals
+        signs = np.zeros(len(fit.coef)) if fit.separation is None else fit.separation.signs.copy()
+        signs[: len(signs) - family.extras].reshape(family.outputs, -1)[:, fit.dropped] = np.nan
+        null = totals.entropy() if fit.has_intercept else totals.weight * math.log(family.classes)
+        logliks = (fit.penalty or 0.0) - fit.value, -null, 0.0
+        errors = None if fit.covariance_root is None else "model"
+        counts = totals.rows, list(totals.class_weights)
+        return cls(method, errors, fit.coef, signs, fit.covariance_root, *logliks, *counts, list(map(str, warnings)))
+
+
+def coefficient_names(schema: Schema, family: Family, classes: list[object]) -> list[str]:
+    if family.outputs == 1:
+        return schema.names + [f"the threshold above {level}" for level in classes[1 : 1 + family.extras]]
+    return [f"{name} (class {level})" for level in classes[family.relative :] for name in schema.names]
+
+
+def fit_study(study: Study) -> Fit:
+    settings, size = study.settings, study.schema.width * study.family.outputs
+    if settings.method in L1_RATIOS:
+        return fit_tuned(study)
+    if size > MOST_FACTORED:
+        largest = max(study.schema.terms, key=lambda term: len(term.columns))
+        raise DataError(
+            f"The model has {size:,} coefficients ({largest.name} has {len(largest.columns):,} columns), and "
+            "the limit for "
+            f"standard errors is {MOST_FACTORED:,}. Merge levels, drop terms, or use method='ridge' or 'lasso'."
+        )
+    if settings.method == "firth":
+        return _fit_firth(study.objective())
+    return engine.fit(study.objective(), as_solver(settings.solver), Control(seed=settings.random_state)).relative()
+
+
+def _fit_firth(given: Objective) -> Fit:
+    with given.source.working(), np.errstate(all="ignore"):
+        plain, rank = engine.conditioned(given)
+        objective = FirthObjective.of(plain)
+        solution = BFGS().minimise(objective, Control(1e-10))
+        fit = engine.as_fit(objective, solution)._replace(aliased=rank.involved(), dropped=rank.dropped)
+        fit = fit._replace(penalty=solution.value - plain.evaluate(solution.x).value)
+        return engine.with_errors(
+            fit, objective, Optimum(solution.x, solution.value, Cholesky(plain.hessian(solution.x)), True)
+        )
+
+
+def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
+    settings, response = study.settings, study.response
+    remedy = "Merge sparse levels or drop the terms."
+    remedy = "method='firth' gives finite estimates." if study.family.name == "binary" else remedy
+    names = coefficient_names(study.schema, study.family, study.outcome.classes)
+    warnings = notes(fit, study.schema.names, names, remedy)
+    estimates = Estimates.of(fit, settings.method, warnings)
+    if len(response.repeats):
+        estimates = estimates._replace(n_obs=int(response.repeats.sum()))
+    if len(response.offset) or not study.family.independent_rows:
+        null = study.with_schema(study.schema.with_terms([])).objective()
+        estimates = estimates._replace(null_loglik=-engine.fit(null, Auto(), Control()).value)
+    if study.outcome.trials is not None:
+        ways, saturated = _binomial_terms(response, study.rows.values(study.outcome.trials))
+        estimates = estimates._replace(
+            loglik=estimates.loglik + ways, null_loglik=estimates.null_loglik + ways, saturated_loglik=saturated + ways
+        )
+    if settings.errors != "model" and fit.peak is not None:
+        clusters = None if settings.cluster is None else int(response.group.max()) + 1
+        if clusters == 1:
+            raise DataError(f"Cluster errors need at least two clusters, and {settings.cluster} has one value.")
+        kind = (
+            settings.errors
+            if clusters is None
+            else f"{settings.errors}, by {clusters:,} clusters of {settings.cluster}"
+        )
+        estimates = estimates._replace(
+            errors=kind, root=robust_root(fit.peak, settings.errors, estimates.n_obs, clusters)
+        )
+    return estimates, warnings
+
+
+def _binomial_terms(response: Response, trials: Array) -> tuple[float, float]:
+    """The logarithms of the binomial coefficients, and the log-likelihood without them of a perfect fit."""
+    from scipy.special import entr, gammaln
+
+    y, weight = response[:2]
+    ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
+    return float(weight / trials @ ways), -float(weight @ (entr(y) + entr(1 - y)))

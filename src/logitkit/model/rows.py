@@ -1,0 +1,107 @@
+"""The complete rows of a table, and their outcomes."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.design import ABSENT, Design, Response
+from logitkit.errors import DataError
+from logitkit.formula.encoding import LARGEST, encode
+from logitkit.formula.expressions import evaluate
+from logitkit.formula.schema import Schema
+from logitkit.formula.variables import labels_of
+from logitkit.model.outcome import Outcome, class_codes
+from logitkit.model.settings import Settings
+from logitkit.tables.columns import Column, Labels, Numbers
+from logitkit.tables.table import Table
+
+
+class Rows(NamedTuple):
+    columns: dict[str, Column]
+    n: int
+    given: int  # The rows in the table.
+    kept: Array | None  # The positions there of these, unless they are all.
+    numbers: Array | None  # Of the table's rows, as a spreadsheet shows them.
+    dropped: dict[str, int]  # By reason. A row can have several.
+
+    @classmethod
+    def complete(cls, table: Table, roles: Mapping[str, str | None]) -> "Rows":
+        columns = {name: table.column(name, role) for name, role in roles.items()}
+        gaps = {f"missing {name}": mask for name, column in columns.items() if (mask := column.missing()) is not None}
+        return cls(columns, table.n_rows, table.n_rows, None, table.row_numbers, {}).without(gaps)
+
+    def without(self, masks: Mapping[str, Array]) -> "Rows":
+        counts = {reason: count for reason, mask in masks.items() if (count := int(np.count_nonzero(mask)))}
+        if not counts:
+            return self
+        gone = np.zeros(self.n, bool)
+        for mask in masks.values():
+            gone |= mask
+        return self.take(np.flatnonzero(~gone))._replace(dropped=self.dropped | counts)
+
+    def take(self, rows: Array) -> "Rows":
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return self._replace(columns=columns, n=len(rows), kept=self.positions()[rows])
+
+    def positions(self) -> Array:
+        return np.arange(self.n) if self.kept is None else self.kept
+
+    def place(self, k: int) -> str:
+        position = k if self.kept is None else self.kept[k]
+        return f"row {position if self.numbers is None else self.numbers[position]}"
+
+    def replacing(self, name: str, value: Any) -> "Rows":
+        """With every row given the same value in one column, or with an array, its own."""
+        if isinstance(self.columns[name], Labels):
+            return self._replace(columns=self.columns | {name: Labels(np.zeros(self.n, np.int8), [value])})
+        return self._replace(columns=self.columns | {name: Numbers(np.zeros(self.n) + value)})
+
+    def design(self, schema: Schema, centred: bool = False) -> Design:
+        return encode(schema, self.columns, self.n, self.place, centred=centred)
+
+    def spread(self, values: Array) -> Array:
+        """A value for each row of the table, NaN where it was dropped."""
+        if self.kept is None:
+            return values
+        out = np.full((self.given, *values.shape[1:]), np.nan)
+        out[self.kept] = values
+        return out
+
+    def values(self, name: str | None, counts: bool = False, signed: bool = False) -> Array:
+        """A column of weights, trials or offsets."""
+        if name is None:
+            return ABSENT
+        return self.checked(name, np.array(evaluate(("column", name), self.columns)), counts, signed)
+
+    def checked(self, name: str, values: Array, counts: bool, signed: bool = False) -> Array:
+        usable = (np.abs(values) <= LARGEST) & (signed | (values >= 0))
+        if not (usable := usable & (values == np.floor(values)) if counts else usable).all():
+            expected = (
+                "whole numbers, 0 or more" if counts else "finite numbers" if signed else "finite numbers, 0 or more"
+            )
+            hint = " Survey weights go in sampling_weights." if counts and 0 < values[usable.argmin()] < LARGEST else ""
+            raise DataError(
+                f"{name} must hold {expected}, but is {values[usable.argmin()]:g} in "
+                f"{self.place(int(usable.argmin()))}.{hint}"
+            )
+        return values
+
+    def response(self, outcome: Outcome, settings: Settings) -> Response:
+        repeats, trials = self.values(settings.weights, counts=True), self.values(outcome.trials, counts=True)
+        weight = repeats
+        if settings.sampling_weights is not None:
+            weight = self.values(settings.sampling_weights)
+            weight /= weight.mean()
+        if outcome.trials is None:
+            y = class_codes(outcome, labels_of(outcome.tree, self.columns), self.place)
+        else:
+            y = self.checked(outcome.name, evaluate(outcome.tree, self.columns), counts=True) / trials
+            if y.max() > 1:
+                raise DataError(f"{outcome.name} is more than {outcome.trials} in {self.place(int((y > 1).argmax()))}.")
+            weight = weight * trials if len(weight) else trials
+        group: Array = ABSENT
+        if (grouping := settings.cluster or settings.strata) is not None:
+            group = np.unique(self.columns[grouping].as_labels().codes, return_inverse=True)[1]
+        return Response(y, weight, self.values(outcome.offset, signed=True), repeats, group)

@@ -1,0 +1,231 @@
+"""Intervals, tests and the choice of terms."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.errors import DataError, SettingError
+from logitkit.formula.schema import Term
+from logitkit.inference import profile, wald
+from logitkit.inference.rank import spans
+from logitkit.model.core import Core
+from logitkit.model.estimation import coefficient_names
+from logitkit.objective.sampling import heights
+from logitkit.progress import tracked
+from logitkit.solvers.rules import require_choice
+from logitkit.sources.threads import serial_blas
+from logitkit.wording import listed
+
+
+class Test(NamedTuple):
+    """A chi-squared test."""
+
+    statistic: float
+    df: int
+    p_value: float
+
+    @classmethod
+    def of(cls, statistic: float, df: int) -> "Test":
+        return cls(statistic if math.isnan(statistic) else max(statistic, 0.0), df, wald.chi_squared_p(statistic, df))
+
+
+class Testing(Core):
+    @cached_property
+    def p_values(self) -> Array:
+        """From Wald tests; for Firth's method, from penalised likelihood ratios."""
+        if self.method != "firth":
+            return wald.p_values(self.coef, self.se)
+        tests = (self._firth_test([j]) if np.isfinite(self._values[j]) else None for j in self._places)
+        return np.array([math.nan if test is None else test.p_value for test in tests])
+
+    @property
+    def penalized_loglik(self) -> float:
+        """What Firth's method maximises."""
+        return self.loglik - (self._rows_for("The penalised log-likelihood").fit.penalty or 0.0)
+
+    def conf_int(self, level: float = 0.95, method: str | None = None) -> Array:
+        """A row for each term. `method` is "wald" or "profile"; the latter is the default for Firth's method."""
+        method = method or ("profile" if self.method == "firth" else "wald")
+        require_choice("method", method, "wald", "profile")
+        if method == "wald":
+            return wald.interval(self.coef, self.se, level)
+        if level not in self._profiles:
+            self._profiles[level] = self._profile(wald.normal_quantile(level) ** 2 / 2)
+        return self._profiles[level].copy()
+
+    @cached_property
+    def _profiles(self) -> dict[float, Array]:
+        return {}
+
+    def _constrained(self, columns: Sequence[int]) -> Any:
+        study, fit = self._rows_for("A profile likelihood")
+        objective = study.objective()
+        objective = objective.fixing(objective.spread(fit.dropped))
+        return profile.constrained(
+            objective, list(columns), None if fit.separation else fit.coef, self.method == "firth"
+        )
+
+    def _profile(self, rise: float) -> Array:
+        self._require_errors("A profile interval")
+        study, fit = self._rows_for("A profile interval")
+        if study.settings.sampling_weights:
+            raise SettingError("With sampling weights there is no likelihood to profile. Use method='wald'.")
+        peak, limits = fit.peak, np.full((len(fit.coef), 2), np.nan)
+        contrasts = None if peak is None else peak.objective.coordinates.original(np.eye(len(peak.x)))
+        wanted = [int(j) for j in self._places.ravel() if not np.isnan(self._values[j])]
+        with serial_blas(), np.errstate(all="ignore"):
+            for j, side in tracked([(j, side) for j in wanted for side in (-1, 1)], "Profile limits", 2 * len(wanted)):
+                found, value = None, self._values[j]
+                if value == side * math.inf:
+                    found = value
+                elif peak is not None and contrasts is not None and np.isfinite(value):
+                    found = profile.quick_limit(peak, contrasts[j], rise, side)
+                if found is None:
+                    start, step = (
+                        (value, np.linalg.norm(fit.covariance_root[j]))
+                        if np.isfinite(value) and fit.covariance_root is not None
+                        else (0.0, self._unit(j))
+                    )
+                    found = profile.searched_limit(self._constrained([j]), fit.value + rise, start, side * float(step))
+                limits[j, (side + 1) // 2] = found
+        return limits[self._places]
+
+    def _unit(self, j: int) -> float:
+        """A change in a coefficient that moves the log-odds by about one."""
+        return 1 / math.sqrt(heights(self._rows_for("A profile").study.objective())[0][j % self._schema.width] or 1.0)
+
+    def _firth_test(self, columns: Sequence[int]) -> Test:
+        with serial_blas(), np.errstate(all="ignore"):
+            return Test.of(2 * (self._constrained(columns)(0.0) - self._rows_for("A test").fit.value), len(columns))
+
+    def _columns_of(self, term: Term) -> Array:
+        places = (np.arange(self._family.outputs)[:, None] * self._schema.width + np.array(term.columns, int)).ravel()
+        return places[~np.isnan(self._values[places])]
+
+    def term_tests(self, test: str | None = None) -> Any:
+        """A test of each term that is part of no interaction, as R's `drop1` gives.
+
+        `test` is "lr" (likelihood ratio) or "wald". The latter is the default with robust errors, or without the rows.
+        """
+        self._require_errors("A test")
+        test = test or ("lr" if self._origin and self._estimates.errors in ("model", None) else "wald")
+        require_choice("test", test, "lr", "wald")
+        records, terms = [], self._schema.outermost()
+        for term in tracked(terms, "Term tests", len(terms)):
+            columns = self._columns_of(term)
+            if test == "wald":
+                result = Test.of(*wald.joint_test(self._values[columns], self._root[columns]))
+            elif self.method == "firth":
+                result = self._firth_test(columns.tolist())
+            else:
+                result = self._against(self._without(term))
+            records.append({"term": term.name, "test": test, **result._asdict()})
+        return self._frame(records, ["term", "test", *Test._fields])
+
+    def _without(self, term: Term) -> Self:
+        return self._refitted(
+            self._schema.with_terms(t for t in self._schema.terms if t is not term), "A likelihood-ratio test"
+        )
+
+    def _against(self, smaller: Core) -> Test:
+        return Test.of(2 * (self.loglik - smaller.loglik), self.n_parameters - smaller.n_parameters)
+
+    def lr_test(self, other: Core) -> Test:
+        """The likelihood-ratio test between two models of the same rows, one nested in the other."""
+        small, large = sorted([self, other], key=lambda model: model.n_parameters)
+        if any(model.method != "ml" or model._estimates.errors not in ("model", None) for model in (small, large)):
+            raise SettingError("A likelihood-ratio test needs plain maximum likelihood. Use term_tests or wald_test.")
+        first, second = (model._rows_for("A likelihood-ratio test").study for model in (small, large))
+        if not np.array_equal(first.rows.positions(), second.rows.positions()):
+            raise DataError(
+                f"The models use different rows ({small.n_obs:,} and {large.n_obs:,}). Fit both to the same "
+                "complete rows."
+            )
+        if not all(map(np.array_equal, first.response[:2], second.response[:2])):
+            raise DataError("The models have different outcomes or weights.")
+        # Any log-odds that the smaller model can give, the larger must be able to give too.
+        probe = np.random.default_rng(0).uniform(1, 2, small._schema.width) * ~np.isnan(
+            small._values[: small._schema.width]
+        )
+        probe[0] *= small._schema.intercept
+        if not spans(second.objective().columns(), first.rows.design(small._schema, small._schema.intercept), probe):
+            raise DataError(f"{small.formula} is not nested in {large.formula}. Compare their aic instead.")
+        return Testing._against(large, small)  # type: ignore[arg-type]
+
+    def wald_test(self, contrasts: Any, values: Any = 0.0) -> Test:
+        """Test that combinations of the coefficients equal `values`.
+
+        Each is a term's name, a dict from name to multiplier, or a row of multipliers. Give one or a list.
+        """
+        self._require_errors("A test")
+        several = (
+            not isinstance(contrasts, str | Mapping)
+            and len(contrasts)
+            and not isinstance(contrasts[0], int | float | np.number)
+        )
+        matrix = np.array([self._contrast(each) for each in (contrasts if several else [contrasts])])
+        places = self._places.ravel()[used := matrix.any(axis=0)]
+        return Test.of(
+            *wald.joint_test(matrix[:, used] @ self._values[places] - values, matrix[:, used] @ self._root[places])
+        )
+
+    def _contrast(self, contrast: Any) -> Array:
+        names = coefficient_names(self._schema, self._family, self.classes)
+        names = [names[j] for j in self._places.ravel()]
+        if not isinstance(contrast, str | Mapping):
+            if np.size(contrast) != len(names):
+                raise SettingError(f"A contrast needs {len(names)} multipliers, one for each coefficient.")
+            return np.array(contrast, np.float64).ravel()
+        parts = {contrast: 1.0} if isinstance(contrast, str) else contrast
+        if unknown := [name for name in parts if name not in names]:
+            raise SettingError(f"There is no coefficient {unknown[0]!r}. They are {listed(names, 30)}.")
+        return np.array([parts.get(name, 0.0) for name in names], np.float64)
+
+    def vif(self) -> Any:
+        """The generalised variance inflation factor of each term, and its power `1 / (2 df)`, which compares
+        across terms."""
+        self._require_errors("A variance inflation factor")
+        terms = [(term, columns) for term in self._schema.terms if len(columns := self._columns_of(term))]
+        terms = [(term, columns) for term, columns in terms if np.isfinite(self._root[columns]).all()]
+        every = np.concatenate([np.empty(0, int), *(columns for _, columns in terms)])
+        fit = self._origin and self._origin.fit
+        root = fit.covariance_root if fit and fit.covariance_root is not None else self._root
+        factors = wald.variance_inflation(root[every], [np.isin(every, columns) for _, columns in terms])
+        records = [
+            {"term": term.name, "vif": factor, "df": len(columns), "scaled": factor ** (0.5 / len(columns))}
+            for (term, columns), factor in zip(terms, factors, strict=True)
+        ]
+        return self._frame(records, ["term", "vif", "df", "scaled"])
+
+    def select(self, criterion: str = "aic", keep: Sequence[str] = ()) -> Self:
+        """The model that stepwise selection from this one reaches, on the same rows, by "aic" or "bic".
+
+        Terms in `keep` stay, and so do those within an interaction that stays.
+        """
+        require_choice("criterion", criterion, "aic", "bic")
+        if self.method != "ml" or self._rows_for("Selection").study.settings.sampling_weights:
+            raise SettingError("Selection needs plain maximum likelihood, without sampling weights.")
+        every, keep = self._schema.terms, [keep] if isinstance(keep, str) else keep
+        if unknown := set(keep) - {term.name for term in every}:
+            raise SettingError(
+                f"There is no term {min(unknown)!r}. They are {listed((term.name for term in every), 30)}."
+            )
+        best = self
+        for _ in tracked(range(10 * len(every)), "Selection"):
+            now = {term.name for term in best._schema.terms}
+            moves = [term.name for term in best._schema.outermost() if term.name not in keep]
+            moves += [term.name for term in every if {t.name for t in self._schema.within(term)} - now == {term.name}]
+            schemas = (self._schema.with_terms(t for t in every if t.name in now ^ {move}) for move in moves)
+            tried = (self._refitted(schema, "Selection") for schema in schemas if schema.terms or schema.intercept)
+            rival = min(tried, key=lambda model: getattr(model, criterion), default=best)
+            if getattr(rival, criterion) > getattr(best, criterion) - 1e-9:
+                break
+            best = rival
+        if gone := [term.name for term in every if term.name not in {t.name for t in best._schema.terms}]:
+            remark = f"by {criterion.upper()}, without {listed(gone, 30)}; p-values do not allow for that"
+            best._provenance = best._provenance._replace(remarks=[*best._provenance.remarks, ("Selected", remark)])
+        return best

@@ -1,0 +1,209 @@
+"""Fits along a grid of penalties, and their cross-validation."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.errors import DataError
+from logitkit.objective import Objective
+from logitkit.penalty import Penalty
+from logitkit.progress import tracked
+from logitkit.solvers import Auto, Control
+from logitkit.solvers.base import NotFiniteError
+from logitkit.solvers.working_set import WorkingSet
+from logitkit.sources import InMemory
+
+_CHEAP = 1e5  # Nanoseconds for a pass, below which each point of a path is solved to the last digits.
+_GAP = 2e-6  # Otherwise, the relative decrement at which one more, unchecked step ends the solve.
+_EXTENSIONS = 4
+Fold = tuple[Array, Array]  # Each row's weight in training and in testing.
+
+
+class Route(NamedTuple):
+    coef: Array  # For each penalty, the matrix that the family would give, intercepts first.
+    converged: Array
+
+
+def largest_lambda(objective: Objective, penalty: Penalty) -> float:
+    """The least penalty, per unit of weight, that keeps every penalised coefficient at zero. For a ridge, a large
+    one."""
+    with objective.source.working(), np.errstate(all="ignore"):
+        problem = penalty._replace(l1_ratio=1.0).on(objective)
+        smooth = problem.objective
+        x, held = smooth.start(), smooth.fixing(smooth.spread(np.flatnonzero(problem.l1)))
+        if (problem.l1[1:] == 0).any() or smooth.totals.offset:
+            x = Auto().minimise(replace(held, conditioned=True), Control(1e-8), x).x
+        point = smooth.evaluate(x)
+        if not point.finite:
+            raise NotFiniteError
+        urge = np.abs(point.gradient).reshape(-1, smooth.width)[:, problem.l1 > 0] / problem.l1[problem.l1 > 0]
+    return float(urge.max(initial=0.0) * (1 + 1e-12) / objective.totals.weight / max(penalty.l1_ratio, 1e-3)) or 1.0
+
+
+def grid(objective: Objective, penalty: Penalty, count: int = 100, least_share: float | None = None) -> Array:
+    least_share = least_share or (1e-2 if objective.totals.rows < objective.width else 1e-4)
+    return largest_lambda(objective, penalty) * np.geomspace(1.0, least_share, count)
+
+
+def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Array | None = None) -> Route:
+    """`strengths` descend, and multiply the penalty beside the summed loss."""
+    with objective.source.working(), np.errstate(all="ignore"):
+        problem = penalty.on(objective)
+        base = problem.objective
+        control = Control(1e-9) if base.pass_cost < _CHEAP else Control(good_enough=_GAP)
+        solver, converged = WorkingSet(base), []
+        route: list[Array] = []
+        x = base.start() if start is None else base.working(start)
+        for k, strength in enumerate(tracked(strengths, "Penalties", len(strengths))):
+            smooth, sparsity = problem.at(strength)
+            if k >= 2 and strengths[k - 2] > strengths[k - 1] > strength > 0.7 * strengths[k - 1]:
+                x = _extrapolated(route, np.log(strengths[: k + 1]), sparsity.strength > 0)
+            if penalty.has_corners or base.size <= 256:
+                solution = solver.minimise(smooth, sparsity, x, control)
+            else:
+                solution = Auto().minimise(replace(smooth, conditioned=True), control, x)
+            route.append(x := solution.x)
+            converged.append(solution.converged)
+        coef = base.coordinates.original(np.array(route).T).T
+        return Route(np.array([base.family.centred(each) for each in coef]), np.array(converged))
+
+
+def _extrapolated(route: list[Array], places: Array, cornered: Array) -> Array:
+    """Along the line through the last two solutions, stopping at zero."""
+    last = route[-1]
+    x = last + (last - route[-2]) * (places[-1] - places[-2]) / (places[-2] - places[-3])
+    return np.where(cornered & (x * last <= 0), 0.0, x)
+
+
+def folds_of(ids: Array, weight: Array) -> Iterator[Fold]:
+    for fold in np.unique(ids):
+        yield weight * (ids != fold), weight * (ids == fold)
+
+
+def stratified_ids(y: Array, count: int, seed: int) -> Array:
+    """Folds of one size, with each class spread evenly over them."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    ids = np.empty(len(y), np.intp)
+    ids[order[np.argsort(y[order], kind="stable")]] = np.arange(len(y)) % count
+    return ids
+
+
+def training(objective: Objective, weight: Array, labels: list[object]) -> Objective:
+    """Held-out rows stay where they are, with no weight."""
+    source = InMemory.split(
+        objective.source.whole().reweighted(weight), objective.source.threads, objective.family.pass_factor
+    )
+    part = replace(objective, source=source)
+    if min(weights := part.totals.class_weights) <= 0:
+        raise DataError(
+            f"Class {labels[weights.index(min(weights))]!r} is too rare for the folds: one has none of it to train on."
+        )
+    return part
+
+
+def held_out_losses(objective: Objective, coef: Array, weight: Array, floor: float = 1e-15) -> Array:
+    """The mean log-loss of each matrix in `coef`, with no probability counted below `floor` or above 1 less that."""
+    rows, totals = np.flatnonzero(weight), np.zeros(len(coef))
+    used = np.flatnonzero(coef.any(axis=(0, 1)) | (np.arange(objective.width) == 0))
+    whole, matrix = objective.source.whole().reweighted(weight), coef[:, :, used].reshape(-1, len(used)).T
+    for part in np.array_split(
+        rows, 1 + int(len(rows) * (matrix.shape[1] + objective.source.pass_cost / len(weight) * 5)) // 2**21
+    ):
+        if not len(part):
+            continue
+        block = whole.take(part)
+        y, weights, offset = block.response[:3]
+        design = block.design if len(used) == objective.width else block.design.columns(used)
+        z = design.recentred(np.zeros(len(used) - 1)).times(matrix).reshape(len(part), len(coef), -1)
+        if z.shape[2] == 1:
+            odds = np.exp(
+                np.clip(
+                    z[:, :, 0] + (offset[:, None] if len(offset) else 0.0),
+                    np.log(floor / (1 - floor)),
+                    -np.log(floor / (1 - floor)),
+                )
+            )
+            totals += weights @ np.log1p(odds) - (weights * y) @ np.log(odds)
+        else:
+            odds = np.exp(z - z.max(axis=2, keepdims=True))
+            own = odds[np.arange(len(y)), :, y.astype(np.intp)] / odds.sum(axis=2)
+            totals -= weights @ np.log(np.clip(own, floor, 1 - floor))
+    return totals / weight.sum()
+
+
+class Validation(NamedTuple):
+    grid: Array
+    losses: Array  # A row for each fold. Lower is better.
+    sizes: Array  # Of the folds.
+    coef: Array | None  # By fold and penalty.
+    converged: bool
+
+    @property
+    def mean(self) -> Array:
+        return self.sizes @ self.losses / self.sizes.sum()
+
+    @property
+    def se(self) -> Array:
+        return np.sqrt(self.sizes @ (self.losses - self.mean) ** 2 / self.sizes.sum() / max(len(self.sizes) - 1, 1))
+
+    @property
+    def best(self) -> int:
+        return int(np.nanargmin(self.mean))
+
+    @property
+    def within_one_se(self) -> int:
+        return int((self.mean <= (self.mean + self.se)[self.best]).argmax())
+
+
+def cross_validate(
+    objective: Objective, penalty: Penalty, values: Array, folds: Callable[[], Iterable[Fold]], labels: list[object], *,
+    per_weight: bool, extend: bool, score: Callable[[Array, Array], Array] | None = None, keep: bool = False,
+) -> Validation:  # fmt: skip
+    """Scales are chosen inside each fold. `values` descend, and are multiplied by a fold's weight if `per_weight`.
+
+    With `extend`, the grid grows while the best value lies at an edge and is still improving there.
+    """
+    score = score or partial(held_out_losses, objective, floor=1e-5)
+
+    def run(values: Array, starts: list[Array] | None) -> tuple[Validation, list[Array], list[Array]]:
+        losses, sizes, kept, lasts, converged = [], [], [], [], True
+        firsts: list[Array] = []
+        for k, (train, test) in enumerate(tracked(folds(), "Folds")):
+            part = training(objective, train, labels)
+            start = (firsts[-1] if firsts else None) if starts is None else starts[k]
+            route = follow(part, penalty, values * (part.totals.weight if per_weight else 1.0), start)
+            with objective.source.working():
+                losses.append(score(route.coef, test))
+            sizes.append(test.sum() if per_weight else 1.0)
+            kept += [route.coef] * keep
+            firsts.append(route.coef[0].copy())
+            lasts.append(route.coef[-1].copy())
+            converged &= bool(route.converged.all())
+        return (
+            Validation(values, np.array(losses), np.array(sizes), np.array(kept) if keep else None, converged),
+            firsts,
+            lasts,
+        )
+
+    result, firsts, lasts = run(values, None)
+    for _ in range(_EXTENSIONS if extend and len(values) > 1 else 0):
+        mean, ratio = result.mean, values[1] / values[0]
+        steps = np.arange(1, max(2, round(np.log(0.1) / np.log(ratio))) + 1)
+        low = result.best > 0
+        if result.best not in (0, len(mean) - 1) or np.ptp(mean[-2:] if low else mean[:2]) < 1e-5 * abs(
+            mean[result.best]
+        ):
+            break
+        if low:
+            more, _, lasts = run(result.grid[-1] * ratio**steps, lasts)
+        else:
+            more, firsts, _ = run(result.grid[0] / ratio ** steps[::-1], firsts)
+        pair = (result, more) if low else (more, result)
+        joined = np.concatenate([each.grid for each in pair]), np.hstack([each.losses for each in pair]), result.sizes
+        coef = np.concatenate([each.coef for each in pair], axis=1) if keep else None
+        result = Validation(*joined, coef, result.converged and more.converged)
+    return result

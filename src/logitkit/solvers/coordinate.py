@@ -1,0 +1,55 @@
+"""Minimises a quadratic plus an L1 penalty within bounds, by coordinate descent on its matrix."""
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.jit import kernel
+from logitkit.objective.sparsity import Sparsity
+from logitkit.solvers.cholesky import Cholesky
+
+
+@kernel
+def _sweeps(H: Array, l1: Array, lower: Array, upper: Array, x: Array, gradient: Array, most: int, goal: float) -> bool:
+    """Updates `x` and its `gradient`. True once a sweep gains less than `goal`."""
+    for _ in range(most):
+        gain = 0.0
+        for j in range(len(x)):
+            curvature = H[j, j]
+            if curvature > 0.0:
+                pull = curvature * x[j] - gradient[j]
+                shrunk = max(pull - l1[j], 0.0) + min(pull + l1[j], 0.0)
+                new = min(max(shrunk / curvature, lower[j]), upper[j])
+                move = new - x[j]
+                if move != 0.0:
+                    x[j], row = new, H[j]
+                    gain += curvature * move * move
+                    for k in range(len(x)):
+                        gradient[k] += move * row[k]
+        if gain <= goal:
+            return True
+    return False
+
+
+def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsity, goal: float) -> Array:
+    """Coordinate descent finds which coordinates are zero, but crawls on correlated columns. So it takes turns
+    with an exact solve on the others, which stops at the first corner in its way."""
+    x, gradient = start.copy(), gradient.copy()
+    sweeps = 3 + len(x) // 20
+    for attempt in range(200):
+        before = sparsity.is_inside(x)
+        quiet = _sweeps(H, *sparsity, x, gradient, sweeps, goal)
+        (inside,) = (now := sparsity.is_inside(x) & (H.diagonal() > 0)).nonzero()
+        if not len(inside) or (attempt and quiet and not (now & ~before).any()):
+            break
+        here, part = x[inside], sparsity.pick(inside)
+        slope, block = gradient[inside] + part.strength * np.sign(here), H.take(inside, 0).take(inside, 1)
+        step, (low, high) = Cholesky(block).solve(-slope), part.face(here, slope)
+        move = np.clip(here + step, low, high) - here
+        room = np.where(step != 0, np.where(step > 0, high - here, low - here) / step, np.inf)
+        if (share := room.min()) < 1 and slope @ move + move @ block @ move / 2 > (share - share**2 / 2) * (
+            slope @ step
+        ):
+            move = np.where(room <= share, move, share * step)
+        x[inside] = np.clip(here + move, low, high)
+        gradient += move @ H[inside]
+    return x

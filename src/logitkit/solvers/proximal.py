@@ -1,0 +1,136 @@
+"""Proximal Newton, for L1 penalties and bounds. It keeps its Hessian from one penalty to the next."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.families import Sketch
+from logitkit.objective import Objective, Point
+from logitkit.objective.sparsity import Sparsity
+from logitkit.solvers.base import Control, NotFiniteError, Solution
+from logitkit.solvers.cholesky import Cholesky
+from logitkit.solvers.coordinate import minimise_quadratic
+from logitkit.solvers.factored import sketch_share
+from logitkit.solvers.history import History
+from logitkit.solvers.truncated import conjugate_gradients
+
+_MOST_STORED = 2500  # Coefficients, for a Hessian.
+_STALE = 0.3  # Drift in the log-odds beyond which it is rebuilt.
+_CHEAP = 3e4  # Nanoseconds.
+
+
+class ProximalNewton:
+    def __init__(self, objective: Objective) -> None:
+        self._rows = replace(objective, ridge=None)
+        self._share = 1.0 if objective.gram_cost < 10 * _CHEAP else sketch_share(objective)
+        passes = (self._share * objective.gram_cost + 20 * objective.size**2) / (objective.pass_cost + 2e4)
+        self._stores = objective.size <= 200 or (objective.size <= _MOST_STORED and passes < 200)
+        self._hessian: Array | None = None  # Of the rows alone.
+        self._last: Point | None = None  # Likewise.
+        self._drift, self._damping = math.inf, 1e-3
+
+    def _evaluate(self, objective: Objective, x: Array) -> Point:
+        last, point = self._last, self._rows.evaluate(x)
+        if point.finite:
+            self._last = point
+            if last is not None:
+                self._learn(last, point)
+        if objective.ridge is None:
+            return point
+        penalty, pull = objective.ridge.at(x)
+        return Point(x, point.value + penalty, point.gradient + pull * objective.free())
+
+    def _learn(self, before: Point, after: Point) -> None:
+        """The BFGS update."""
+        move, change = after.x - before.x, after.gradient - before.gradient
+        curvature = float(move @ change)
+        self._drift += math.sqrt(abs(curvature) / (after.value + 1e-300))
+        if self._hessian is not None and self._drift <= _STALE and curvature > 1e-13 * after.value and len(move) <= 300:
+            expected = self._hessian @ move
+            if (size := move @ expected) > 0:
+                pair = np.stack([change, expected])
+                self._hessian += pair.T @ (pair / [[curvature], [-size]])
+
+    def _stored_step(self, objective: Objective, sparsity: Sparsity, point: Point, goal: float) -> Array:
+        rows = self._rows
+        if self._hessian is None or self._drift > _STALE or rows.gram_cost < _CHEAP:
+            sketch = None
+            if self._share < 1:
+                diagonal = rows.diagonal(point.x) if self._hessian is None else self._hessian.diagonal()
+                sketch = Sketch(self._share, diagonal, False, rows.source.n_rows)
+            self._hessian, self._drift = rows.hessian(point.x, sketch), 0.0
+        H = self._hessian if objective.ridge is None else objective.completed(self._hessian.copy())
+        if not sparsity.strength.any() and np.isinf(sparsity[1:]).all():
+            return point.x - Cholesky(H).solve(point.gradient)
+        return minimise_quadratic(H, point.gradient, point.x, sparsity, goal / 100)
+
+    def _truncated_step(self, objective: Objective, sparsity: Sparsity, point: Point, goal: float) -> Array:
+        """Newton-CG on the coordinates that are inside or about to be, cut off at the corners."""
+        slope = sparsity.slope(point.x, point.gradient)
+        moving = (sparsity.is_inside(point.x) | (slope != 0)) & objective.free()
+        if self._drift > _STALE:
+            self._precondition, self._drift = objective.preconditioner(point.x), 0.0
+            self._diagonal = objective.diagonal(point.x)
+        (low, high), step = sparsity.face(point.x, slope), np.zeros(len(slope))
+
+        def multiply(vector: Array) -> Array:
+            return objective.hessian_times(point.x, vector) + self._damping * self._diagonal * vector
+
+        # A coordinate that would cross a corner stops there, and the others are solved again.
+        for _ in range(3):
+            target = -(slope + multiply(step) if step.any() else slope) * moving
+            more, _ = conjugate_gradients(
+                lambda vector: multiply(vector) * moving,  # noqa: B023
+                lambda vector: self._precondition(vector) * moving,  # noqa: B023
+                target,
+                lambda count, left, gain, total: (
+                    count * gain <= 0.7 * total and left <= (0.1 if total > goal else 0.03)
+                ),
+                100,
+            )
+            wanted = point.x + step + more
+            step = np.clip(wanted, low, high) - point.x
+            cut = wanted - point.x - step
+            moving = moving & (wanted >= low) & (wanted <= high)
+            if self._diagonal @ cut**2 < 0.2 * -(slope @ step):
+                break
+        if not slope @ step < 0:
+            return np.clip(point.x - slope / (self._diagonal + 1e-300), low, high)
+        return np.clip(point.x + step, low, high)
+
+    def minimise(
+        self, objective: Objective, sparsity: Sparsity, start: Array, control: Control, history: History | None = None
+    ) -> Solution:
+        """`objective` may differ from the one that this was made for only in its ridge."""
+        evaluate, history = partial(self._evaluate, objective), History(objective) if history is None else history
+        point, last = evaluate(start), math.inf
+        if not point.finite:
+            raise NotFiniteError
+        limit = 500 if control.max_iter is None else control.max_iter
+        for iteration in range(1, limit + 1):
+            value = point.value + sparsity.value(point.x)
+            history.record(point._replace(value=value))
+            goal = max(max(control.tol**2, 1e-24) * min(value, objective.magnitude(value)), control.good_enough * value)
+            end = (self._stored_step if self._stores else self._truncated_step)(objective, sparsity, point, goal)
+            step = end - point.x
+            decrement = -float(point.gradient @ step + sparsity.strength @ (np.abs(end) - np.abs(point.x)))
+            if decrement <= goal and (control.good_enough or not objective.is_masked(point.x, step, decrement)):
+                history.record_estimate(Point(end, value - decrement / 2, step))
+                return Solution(end, value - decrement / 2, iteration, history)
+            length = 1.0
+            while True:
+                trial = evaluate(end if length == 1 else point.x + length * step)
+                if trial.value + sparsity.value(trial.x) <= value * (1 + 1e-14) - 1e-4 * length * decrement:
+                    break
+                if (length := length / 3) < 1e-12:
+                    stuck = None if decrement <= max(goal, 1e-12 * value) else "no step lowered the loss"
+                    return Solution(point.x, value, iteration, history, stuck)
+            self._damping = min(1.0, 10 * self._damping + 1e-3) if length < 1 else self._damping / 10
+            if length < 1 or decrement > 0.5 * last:
+                self._share, self._drift = min(1.0, self._share * (2 if self._drift < _STALE else 1)), math.inf
+            point, last = trial, decrement
+        value = point.value + sparsity.value(point.x)
+        return Solution(point.x, value, limit, history, f"it reached max_iter={limit}; raise that limit")

@@ -1,0 +1,76 @@
+"""Solves on the few columns that seem to matter, then checks every column, until none is left wanting to move."""
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.objective import Objective, Point
+from logitkit.objective.sparsity import Sparsity
+from logitkit.progress import tracked
+from logitkit.solvers.base import Control, NotFiniteError, Solution
+from logitkit.solvers.history import History
+from logitkit.solvers.proximal import ProximalNewton
+
+_FEW = 256  # Coefficients, up to which all are solved at once.
+
+
+class WorkingSet:
+    """One of these serves a whole path of penalties."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._screens = objective.size > _FEW and objective.width > 64
+        self._columns = np.zeros(objective.width, bool)
+        self._part, self._solver = objective, ProximalNewton(objective)
+        self._checked: Point | None = None
+
+    def minimise(self, objective: Objective, sparsity: Sparsity, start: Array, control: Control) -> Solution:
+        history, x = History(objective), np.clip(start, sparsity.lower, sparsity.upper)
+        if not self._screens or np.count_nonzero(sparsity.strength) < objective.size / 2:
+            return self._solver.minimise(objective, sparsity, x, control, history)
+        # Along a path the last solution's gradient is guide enough.
+        point, iterations, settled = self._checked or objective.evaluate(x), 0, False
+        if not point.finite:
+            raise NotFiniteError
+        history.record(point._replace(value=point.value + sparsity.value(point.x)))
+        for _ in tracked(range(100), "Working sets"):
+            wanting = (
+                self._by_column(objective, (sparsity.slope(point.x, point.gradient) != 0) | (x != 0)) & ~self._columns
+            )
+            if settled and not wanting.any():
+                return Solution(x, point.value + sparsity.value(x), iterations, history)
+            crowd = np.count_nonzero(wanting) > 0.05 * np.count_nonzero(self._columns) and self._checked is None
+            if wanting.any() or not self._columns.any():
+                self._choose(objective, sparsity, x, point)
+            # While many columns are still to come, a rough solution will do.
+            loose = control._replace(good_enough=max(control.good_enough, 1e-3)) if crowd else control
+            places = objective.spread(np.flatnonzero(self._columns))
+            part = self._part.with_ridge_of(objective, self._columns)
+            solution = self._solver.minimise(part, sparsity.pick(places), x[places], loose)
+            x, iterations, settled = np.zeros(len(x)), iterations + solution.iterations, not crowd
+            x[places] = solution.x
+            point = objective.evaluate(x)
+            history.record(point._replace(value=point.value + sparsity.value(x)))
+            self._checked = point if settled else None
+            if not solution.converged:
+                break
+        return Solution(
+            x, point.value + sparsity.value(x), iterations, history, solution.failure or "the columns did not settle"
+        )
+
+    @staticmethod
+    def _by_column(objective: Objective, values: Array) -> Array:
+        return values.reshape(-1, objective.width).max(axis=0)
+
+    def _choose(self, objective: Objective, sparsity: Sparsity, x: Array, point: Point) -> None:
+        """The columns in use, those that most want to be, and enough others to last a while."""
+        urge = np.where((x != 0) | (sparsity.strength == 0), np.inf, np.abs(point.gradient) / sparsity.strength)
+        urge[(sparsity.slope(point.x, point.gradient) == 0) & (x == 0) & (urge > 1) & (sparsity.strength > 0)] = 0.0
+        urge = self._by_column(objective, urge)
+        urge[0] = np.inf
+        used, wanting = np.count_nonzero(np.isinf(urge)), np.count_nonzero(urge > 1)
+        most = max(3 * used, 100 if objective.pass_cost > 0.2 * objective.source.n_rows * objective.width else 4000)
+        count = min(len(urge), max(used + 40, min(most, int(1.4 * wanting))))
+        self._columns = np.zeros(len(urge), bool)
+        self._columns[np.argpartition(-urge, count - 1)[:count]] = True
+        self._part, self._solver = objective, ProximalNewton(objective)  # Frees the last copy first.
+        self._part = objective if count == len(urge) else objective.restricted(np.flatnonzero(self._columns))
+        self._solver = ProximalNewton(self._part)

@@ -1,0 +1,109 @@
+"""The two kinds of column that a model sees."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from logitkit.arrays import Array
+from logitkit.jit import kernel
+
+_WORTH_COMPILING = 50_000  # Rows.
+
+
+class Numbers(NamedTuple):
+    values: Array  # Doubles, with NaN for a missing value.
+    kind: type | None = float  # Of its values when they serve as levels. None for whole numbers where possible.
+
+    def take(self, rows: Array | slice) -> "Numbers":
+        return self._replace(values=self.values[rows])
+
+    def missing(self) -> Array | None:
+        """A mask, or None if nothing is missing."""
+        return np.isnan(self.values) if len(self.values) and np.isnan(self.values.min()) else None
+
+    def as_labels(self) -> "Labels":
+        values = self.values
+        if len(values) and (ones := values == 1).any() and np.count_nonzero(ones) == np.count_nonzero(values):
+            distinct, codes = np.array([0.0, 1.0]), ones.view(np.int8)
+        else:
+            distinct = np.unique(values[~np.isnan(values)])
+            codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
+        kind = self.kind or (int if (distinct % 1 == 0).all() else float)
+        return Labels(codes, [kind(value) for value in distinct])
+
+
+class Labels(NamedTuple):
+    codes: Array  # Positions in `levels`, or -1 for a missing value.
+    levels: list[Any]
+    declared: bool = False  # By a categorical type.
+    ordered: bool = False
+
+    def take(self, rows: Array | slice) -> "Labels":
+        return self._replace(codes=self.codes[rows])
+
+    def missing(self) -> Array | None:
+        return self.codes < 0 if self.codes.min(initial=0) < 0 else None
+
+    def as_labels(self) -> "Labels":
+        return self
+
+    def counts(self) -> Array:
+        """The rows at each level."""
+        if len(self.codes) < _WORTH_COMPILING:
+            return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.levels) + 1)[1:]
+        counts = np.zeros((4, len(self.levels) + 1), np.int64)
+        _count(self.codes, counts)
+        return counts.sum(axis=0)[1:]
+
+    def present(self) -> list[Any]:
+        return [level for level, count in zip(self.levels, self.counts(), strict=True) if count]
+
+    def mapped(self, table: Array) -> Array:
+        """Each row's entry in `table`, which has one for each level and then one for a missing value."""
+        if len(self.codes) < _WORTH_COMPILING:
+            return table[self.codes]
+        out = np.empty(len(self.codes), table.dtype)
+        _look_up(self.codes, np.roll(table, 1), out)
+        return out
+
+    def first_row(self, level: Any) -> int:
+        return int((self.codes == self.levels.index(level)).argmax())
+
+
+Column = Numbers | Labels
+Columns = Mapping[str, Column]
+
+
+def level_key(level: Any) -> Any:
+    """The same for 1, 1.0, "1" and "true", since files and frames spell a level differently."""
+    if not isinstance(level, str):
+        return level
+    text = level.strip()
+    try:
+        number = {"true": 1, "false": 0}[text.lower()] if text.isalpha() else float(text)
+    except (KeyError, ValueError):
+        return text
+    return number if abs(number) < 1e15 else text
+
+
+def positions(found: list[Any], known: list[Any]) -> Array:
+    """Where each of the levels `found` stands among those `known`, or -1."""
+    exact = {level: k for k, level in enumerate(known)}
+    if all(level in exact for level in found):
+        return np.array([exact[level] for level in found], np.int64)
+    loose = {level_key(level): k for k, level in enumerate(known)}
+    return np.array([exact.get(level, loose.get(level_key(level), -1)) for level in found], np.int64)
+
+
+@kernel
+def _count(codes: Array, counts: Array) -> None:
+    for i in range(len(codes)):
+        counts[uint64(i & 3), uint64(codes[i] + 1)] += 1
+
+
+@kernel
+def _look_up(codes: Array, table: Array, out: Array) -> None:
+    for i in range(len(codes)):
+        out[i] = table[uint64(codes[i] + 1)]

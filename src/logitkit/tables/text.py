@@ -1,0 +1,91 @@
+"""Whether a column of text holds numbers or labels."""
+
+import polars as pl
+
+from logitkit.errors import DataError
+from logitkit.tables import cells
+from logitkit.tables.columns import Column, Labels, Numbers
+from logitkit.tables.table import Table
+
+_MOST_CODES = 20
+
+
+def understand(raw: pl.Series, table: Table, role: str | None) -> Column:
+    text = cells.tidy(raw)
+    # Each distinct value is examined once where that saves work.
+    if role != "number" and text.head(2000).n_unique() < 500:
+        labels = as_labels(text)
+        words = pl.Series(labels.levels, dtype=pl.String)
+        if len(words) and not words.str.contains(r"\d|^(?i:true|false)$").any():
+            return _checked(labels, raw.name, table) if role is None else labels
+    if (flags := text.str.to_lowercase()).head(20).is_in(["true", "false"]).any() and flags.is_in(
+        ["true", "false"]
+    ).all():
+        return Numbers((flags == "true").cast(pl.Float64).to_numpy(), bool)
+    numbers = _numbers(text, table, role)
+    if numbers is None or (role != "number" and _are_codes(raw, text, table, role)):
+        return _checked(as_labels(text), raw.name, table) if role is None else as_labels(text)
+    if table.row_numbers is None and role is None and numbers.count():
+        table.notes.append(f"read the text in {raw.name!r} as numbers")
+    return Numbers(numbers.to_numpy(), None)
+
+
+def as_labels(text: pl.Series) -> Labels:
+    levels = text.drop_nulls().unique().sort()
+    codes = text.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1)
+    return Labels(codes.to_numpy(), levels.to_list())
+
+
+def _are_codes(raw: pl.Series, text: pl.Series, table: Table, role: str | None) -> bool:
+    """Digits that a double cannot hold are codes. So are a frame's, if they look it: its owner made them text."""
+    if text.head(1000).str.contains(r"^\d{16,}$").any():
+        return True
+    if table.row_numbers is not None or not text.count():
+        return False
+    if role == "label":
+        return True
+    lengths = text.str.len_bytes().unique().drop_nulls()
+    alike = text.n_unique() <= _MOST_CODES or (len(lengths) == 1 and lengths[0] >= 4)
+    return alike and text.null_count() == raw.null_count() and bool(text.str.contains(r"^\d+$").all())
+
+
+def _checked(labels: Labels, name: str, table: Table) -> Labels:
+    seen: dict[str, str] = {}
+    for level in labels.levels if 2 * len(labels.levels) <= max(len(labels.codes), 40) else []:
+        if (other := seen.setdefault(" ".join(level.casefold().split()), level)) != level:
+            counts = dict(zip(labels.levels, labels.counts(), strict=True))
+            rarer, usual = sorted([level, other], key=counts.__getitem__)
+            raise DataError(
+                f"{rarer!r} in {table.place(name, labels.first_row(rarer))} differs from {usual!r} only by case or "
+                f"spacing. Spell them alike, or if they are different levels, write C({name}) in a formula."
+            )
+    return labels
+
+
+def _numbers(text: pl.Series, table: Table, role: str | None) -> pl.Series | None:
+    if table.decimal != "," and (plain := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
+        return plain
+    text = cells.without_missing_numbers(text)
+    marks = sorted(".,", key=lambda mark: mark != (table.decimal or "."))
+    first = second = cells.parse_numbers(text, marks[0])
+    if table.decimal is None or first.count() < text.count():
+        second = cells.parse_numbers(text, marks[1])
+    best = max(first, second, key=pl.Series.count)
+    if best.count() < text.count():
+        stray = best.is_null() & text.is_not_null()
+        mostly = 2 * best.count() > text.count() or best.n_unique() > max(10, 3 * text.filter(stray).n_unique())
+        if role == "label" or (role is None and not mostly):
+            return None
+        row = stray.arg_true()[0]
+        advice = "" if role else f" If the values are labels, write C({text.name}) in a formula."
+        raise DataError(
+            f"A column of numbers has {text[row]!r} in {table.place(text.name, row)}. Correct or empty the cell, "
+            f"or remove the row if it holds units or totals.{advice}"
+        )
+    if table.decimal is None and first.count() == second.count() and not first.equals(second):
+        row = (first != second).arg_true()[0]
+        raise DataError(
+            f"{text[row]!r} in {table.place(text.name, row)} could be {first[row]:g} or {second[row]:g}. "
+            "Say which mark is the decimal one with the option decimal."
+        )
+    return best

@@ -1,0 +1,135 @@
+"""Many classes, L1 and bounds, judged by the optimality conditions and by scikit-learn."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.figure import Figure
+from scipy import sparse
+from sklearn import linear_model
+from sklearn.model_selection import GroupKFold, cross_val_score
+from support import problem, quietly
+
+from logitkit import LogisticRegression, LogisticRegressionCV, fit_path
+from logitkit.errors import AliasingWarning, DataError, SeparationWarning, SettingError
+from logitkit.solvers import SGD, GradientDescent
+
+
+def classes(n, p, k, seed=0, density=1.0):
+    rng = np.random.default_rng(seed)
+    X = (rng.normal(size=(n, p)) + rng.normal(size=(n, 1))) * (rng.random((n, p)) < density)
+    return X, (X[:, :10] @ rng.normal(size=(min(p, 10), k)) / 2 + rng.gumbel(size=(n, k))).argmax(axis=1)
+
+
+def violation(model, X, y, weight=1.0, factor=1.0, scale=1.0, bounds=(-np.inf, np.inf)):
+    """How far a proximal gradient step moves the coefficients."""
+    residual = (model.predict_proba(X) - (y[:, None] == model.classes_)).T[-len(model.coef_) :] * weight
+    b, ratio = model.coef_, model.l1_ratio
+    moved = b - (residual @ X + (1 - ratio) * factor * scale**2 * b / model.C)
+    moved = np.clip(np.sign(moved) * np.maximum(np.abs(moved) - ratio * factor * scale / model.C, 0), *bounds)
+    return max(np.abs(moved - b).max(), np.abs(residual.sum(axis=1)).max())
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.0, 0.3, 1.0]), st.integers(2, 4), st.booleans(), st.booleans())
+def test_any_penalty_is_optimal(seed, ratio, k, compress, bounded):
+    rng = np.random.default_rng(seed)
+    p = rng.choice([3, 20, 300])
+    X, y = classes(150, p, k, seed)
+    weight, factor = rng.integers(1, 4, 150), np.r_[0, rng.uniform(0.5, 2, p - 1)]
+    bounds = (-0.1, rng.uniform(0, 0.5, p)) if bounded else (-np.inf, np.inf)
+    model = LogisticRegression(C=0.3, l1_ratio=ratio, standardize=True, penalty_factor=factor, bounds=bounds, tol=1e-7)
+    model.fit(sparse.csr_array(X) if compress else X, y, weight)
+    assert (
+        violation(model, X, y, weight, factor, np.sqrt(np.cov(X.T, fweights=weight, ddof=0).diagonal()), bounds) < 1e-4
+    )
+
+
+@pytest.mark.parametrize(("ratio", "k"), [(1.0, 2), (1.0, 3), (0.0, 5)])
+def test_wide_sparse_problems(ratio, k):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((6000, 8000), density=0.003, rng=rng, format="csr")
+    y = (X @ rng.normal(size=(8000, k)) + rng.gumbel(size=(6000, k))).argmax(axis=1)
+    model = LogisticRegression(C=3, l1_ratio=ratio).fit(X, y)
+    assert violation(model, X, y) < 2e-3 and (model.coef_ == 0).any() == bool(ratio)
+
+
+@pytest.mark.parametrize("solver", ["auto", "newton-cg", "lbfgs", "gd", "sgd"])
+@pytest.mark.parametrize("settings", [{"C": 0.1}, {"C": np.inf}, {"fit_intercept": False}])
+def test_many_classes_are_scikit_learns(settings, solver):
+    X, y = classes(6000, 5, 4)
+    with quietly():
+        theirs = linear_model.LogisticRegression(tol=1e-12, solver="newton-cg", **settings).fit(X, y)
+    ours, tolerance = LogisticRegression(solver=solver, **settings).fit(X, y), 1e-2 if solver == "sgd" else 1e-4
+    np.testing.assert_allclose(
+        np.c_[ours.intercept_, ours.coef_], np.c_[theirs.intercept_, theirs.coef_], atol=tolerance
+    )
+
+
+@pytest.mark.parametrize("solver", [GradientDescent(0.1, 1), SGD(0.1, 1, batch_size=50)])
+def test_textbook_softmax_step(solver):
+    X, y = classes(50, 3, 3)
+    with quietly():
+        model = LogisticRegression(solver=solver).fit(X, y)
+    np.testing.assert_allclose(model.coef_, 0.1 * (np.eye(3)[y] - 1 / 3).T @ X / 50)
+
+
+def test_many_classes_are_diagnosed():
+    X, y = classes(300, 3, 3)
+    with pytest.warns(AliasingWarning):
+        assert LogisticRegression(C=np.inf).fit(np.c_[X, X[:, 0] + 1], y).aliased_.tolist() == [0, 3]
+    with pytest.warns(SeparationWarning):
+        assert LogisticRegression(C=np.inf).fit(np.c_[X, (y == 1) & (X[:, 0] > 0)], y).separated_.tolist() == [3]
+
+
+@pytest.mark.parametrize("ratio", [0.0, 1.0])
+def test_an_unpenalised_column_can_still_separate(ratio):
+    X, y = problem()
+    with pytest.warns(SeparationWarning):
+        model = LogisticRegression(l1_ratio=ratio, penalty_factor=[1, 1, 1, 1, 0]).fit(np.c_[X, y * (X[:, 0] > 1)], y)
+    assert model.separated_.tolist() == [4]
+
+
+@pytest.mark.parametrize("shape", [(200, 2000, 2), (30_000, 40, 2), (300, 120, 3)])
+def test_every_point_of_a_path_is_optimal(shape):
+    X, y = classes(*shape)
+    path = fit_path(X, y, n_lambdas=30, lambda_min_ratio=0.02, standardize=False)
+    assert path.n_nonzero[0] == 0 < path.n_nonzero[1]
+    for k in 5, 17, 29:
+        exact = LogisticRegression(C=1 / (len(y) * path.lambdas[k]), l1_ratio=1, tol=1e-8).fit(X, y)
+        np.testing.assert_allclose(np.atleast_2d(path.coef[k]) @ X.T - exact.coef_ @ X.T, 0, atol=5e-3)
+
+
+def test_path_figures():
+    path = fit_path(*problem(), folds=5, n_lambdas=20)
+    assert (path.plot_cv(Figure().subplots()).lines[0].get_ydata() == path.cv_mean).all()
+    assert len(path.plot(Figure().subplots()).lines) == 4 + 2
+
+
+@pytest.mark.parametrize(("scoring", "k"), [(None, 2), (None, 3), ("roc_auc", 2)])
+def test_cross_validation_matches_separate_fits(scoring, k):
+    X, y = classes(300, 6, k)
+    X, groups, settings = X * np.arange(1, 7), np.arange(300) % 20, {"standardize": True}
+    model = LogisticRegressionCV(Cs=[1, 0.01], cv=GroupKFold(4), scoring=scoring, **settings).fit(X, y, groups=groups)
+    options = {"groups": groups, "cv": GroupKFold(4), "scoring": scoring or "neg_log_loss"}
+    expected = np.transpose([cross_val_score(LogisticRegression(C=C, **settings), X, y, **options) for C in (1, 0.01)])
+    np.testing.assert_allclose(model.scores_[1], expected, rtol=1e-5)
+    np.testing.assert_allclose(model.coef_, LogisticRegression(C=model.C_[0], **settings).fit(X, y).coef_, atol=1e-5)
+
+
+def test_our_grid_grows_past_an_edge():
+    X, y = problem(2000)
+    assert LogisticRegressionCV().fit(X * 1e-4, y).C_[0] > 1e6
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda X, y: LogisticRegression(bounds=(1, [2, 0, 2, 2])).fit(X, y), "column 1 are crossed"),
+        (lambda X, y: LogisticRegression(penalty_factor=[1, 2]).fit(X, y), "4 columns"),
+        (lambda X, y: fit_path(X, y, l1_ratio=1.5), "l1_ratio"),
+        (lambda X, y: LogisticRegressionCV(cv=5).fit(X, np.arange(len(y)) < 3), "too rare"),
+    ],
+)
+def test_bad_settings(attempt, message):
+    with pytest.raises((SettingError, DataError), match=message):
+        attempt(*problem())
