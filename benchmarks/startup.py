@@ -15,7 +15,7 @@ _DATA = Path(__file__).parent.parent / "examples" / "birthwt.csv"
 def report() -> str:
     command = [sys.executable, "-m", "logitkit", "fit", str(_DATA), "--target", "low"]
     with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
         times = [
             seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True)) for _ in range(8)
         ]

@@ -1,3 +1,3 @@
-from logitkit.cli import main
+from logitkit.cli import run
 
-main()
+run()

@@ -20,9 +20,9 @@ def test_a_bad_file_gets_one_line(text, cause, tmp_path):
 
 
 def test_options_reach_the_model():
-    record = command("fit", BIRTHS, "--formula", "low ~ C(ftv > 0)", "--event", "0", "--cov", "hc1", "--json").json()
+    record = command("fit", BIRTHS, "--formula", "low ~ C(ftv > 0)", "--event", "no", "--cov", "hc1", "--json").json()
     assert (
-        record["classes"] == [1, 0]
+        record["classes"] == ["yes", "no"]
         and record["terms"][1] == "C(ftv > 0)[T.True]"
         and "hc1" in record["notes"]["Errors"]
     )

@@ -1,5 +1,6 @@
 """The `logitkit` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -27,6 +28,15 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Logistic regression that reaches the true optimum and says when there is none."""
+
+
+def run() -> None:
+    """As a process of its own, where collecting garbage during imports and at exit takes a fifth of a small fit."""
+    gc.set_threshold(1_000_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main() -> None:

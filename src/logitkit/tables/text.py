@@ -1,5 +1,7 @@
 """Whether a column of text holds numbers or labels."""
 
+import unicodedata
+
 import polars as pl
 
 from logitkit.errors import DataError
@@ -32,6 +34,8 @@ def understand(raw: pl.Series, table: Table, role: str | None) -> Column:
 
 def as_labels(text: pl.Series) -> Labels:
     levels = text.drop_nulls().unique().sort()
+    if not levels.str.normalize("NFC").equals(levels):  # An accent can be typed in two ways.
+        return as_labels(text.str.normalize("NFC"))
     codes = text.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1)
     return Labels(codes.to_numpy(), levels.to_list())
 
@@ -49,15 +53,20 @@ def _are_codes(raw: pl.Series, text: pl.Series, table: Table, role: str | None) 
     return alike and text.null_count() == raw.null_count() and bool(text.str.contains(r"^\d+$").all())
 
 
+def _folded(level: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".。\0").split())
+
+
 def _checked(labels: Labels, name: str, table: Table) -> Labels:
     seen: dict[str, str] = {}
     for level in labels.levels if 2 * len(labels.levels) <= max(len(labels.codes), 40) else []:
-        if (other := seen.setdefault(" ".join(level.casefold().split()), level)) != level:
+        if (other := seen.setdefault(_folded(level), level)) != level:
             counts = dict(zip(labels.levels, labels.counts(), strict=True))
             rarer, usual = sorted([level, other], key=counts.__getitem__)
             raise DataError(
-                f"{rarer!r} in {table.place(name, labels.first_row(rarer))} differs from {usual!r} only by case or "
-                f"spacing. Spell them alike, or if they are different levels, write C({name}) in a formula."
+                f"{rarer!r} in {table.place(name, labels.first_row(rarer))} differs from {usual!r} only by case, "
+                f"spacing or a full stop. Spell them alike, or if they are different levels, write C({name}) "
+                "in a formula."
             )
     return labels
 
