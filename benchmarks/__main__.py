@@ -3,10 +3,10 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import engine, penalties, solvers, startup, tables
+from benchmarks import deployment, engine, families, penalties, solvers, startup, tables
 from benchmarks.race import run_race
 
-JOBS = engine.JOBS | solvers.JOBS | tables.JOBS | penalties.JOBS
+JOBS = engine.JOBS | solvers.JOBS | tables.JOBS | penalties.JOBS | families.JOBS | deployment.JOBS
 
 
 def duration(seconds: float) -> str:
@@ -15,7 +15,7 @@ def duration(seconds: float) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", epilog=f"Jobs: {' '.join(JOBS)} startup")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", epilog=f"Jobs: {' '.join(JOBS)} startup report")
     parser.add_argument("jobs", nargs="*", default=["*"], help="names or patterns, such as 'tall*'")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of rows")
@@ -45,6 +45,8 @@ def main() -> None:
             print(f"| {' | '.join(cells)} |", flush=True)
     if any(fnmatch("startup", pattern) for pattern in options.jobs):
         print(f"\n{startup.report()}")
+    if any(fnmatch("report", pattern) for pattern in options.jobs):
+        print(f"\n{deployment.report()}")
 
 
 main()

@@ -40,12 +40,15 @@ def seconds(run: Run, calls: int = 1) -> float:
 
 
 def peak_bytes(run: Run) -> int:
-    """What Python and NumPy allocate at the peak. logitkit's kernels allocate nothing else."""
+    """What Python and NumPy allocate at the peak. logitkit's kernels allocate nothing else.
+
+    A whole process reports its own resident peak.
+    """
     tracemalloc.start()
-    run()
+    result = run()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak
+    return getattr(result, "peak_bytes", peak)
 
 
 def _steady(run: Run, first: float) -> float:

@@ -1,10 +1,12 @@
 """Factors, standard errors, Firth's method, and a file from end to end."""
 
+import os
 import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -96,8 +98,24 @@ def firth(seed: int, scale: float) -> Race:
     return Race(ours, {"firthmodels": [peer]}, 2, lambda limits: np.abs(limits - expected).max(), 1e-4, X.nbytes)
 
 
-def python(*arguments):
-    return partial(subprocess.run, [sys.executable, *map(str, arguments)], check=True, capture_output=True)
+_MEASURED = """
+import atexit, runpy, sys
+atexit.register(lambda: print(*(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line), file=sys.stderr))
+"""
+LOGITKIT = "runpy.run_module('logitkit', run_name='__main__')"
+
+
+def python(script: str, *arguments):
+    """A whole process, on Linux."""
+
+    def run():
+        command = [sys.executable, "-c", _MEASURED + script, *map(str, arguments)]
+        done = subprocess.run(
+            command, check=True, capture_output=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        )
+        return SimpleNamespace(peak_bytes=1024 * int(done.stderr.split()[-1]), stdout=done.stdout)
+
+    return run
 
 
 def tall_file(seed: int, scale: float, columns: int = 50) -> Path:
@@ -113,8 +131,8 @@ def whole_process(seed: int, scale: float) -> Race:
         "import sys, numpy, pandas, statsmodels.api as sm; X = pandas.read_csv(sys.argv[1]); y = X.pop('y');"
         "fit = sm.Logit(y, sm.add_constant(X)).fit(disp=0); print(numpy.exp(fit.params), numpy.exp(fit.conf_int()))"
     )
-    ours = python("-m", "logitkit", "fit", path, "--target", "y")
-    return Race(ours, {"pandas, statsmodels": [python("-c", script, path)]}, 3, data_bytes=path.stat().st_size)
+    ours = python(LOGITKIT, "fit", path, "--target", "y")
+    return Race(ours, {"pandas, statsmodels": [python(script, path)]}, 3, data_bytes=path.stat().st_size)
 
 
 JOBS = {

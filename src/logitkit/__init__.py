@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from logitkit.estimators import LogisticRegression, LogisticRegressionCV, fit_path
     from logitkit.functions import log_likelihood, logit, sigmoid
-    from logitkit.model import Model, fit
+    from logitkit.model import Model, fit, load
+    from logitkit.text import TextTable
 
 __version__ = "0.1.0"
 __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",
     "Model",
+    "TextTable",
     "fit",
     "fit_path",
+    "load",
     "log_likelihood",
     "logit",
     "sigmoid",
@@ -27,11 +30,13 @@ _HOMES = {
     "fit_path": "estimators",
     "Model": "model",
     "fit": "model",
+    "load": "model",
+    "TextTable": "text",
     "log_likelihood": "functions",
     "logit": "functions",
     "sigmoid": "functions",
 }
-_MODULES = ("errors", "plots", "solvers")
+_MODULES = ("errors", "metrics", "plots", "solvers")
 
 
 def __getattr__(name: str) -> Any:

@@ -114,7 +114,7 @@ def _maximise_likelihood(given: Objective, solver: Solver, control: Control, sta
     if not optimum.proven:
         try:
             coef, limit = _limit(given, objective, rank, optimum.x)
-        except InconclusiveError:
+        except (InconclusiveError, MemoryError):
             return result._replace(conclusive=False)
         if limit is not None:
             result = result._replace(coef=coef, value=0.0, failure=None, separation=limit.separation)

@@ -92,6 +92,15 @@ def stratified_ids(y: Array, count: int, seed: int) -> Array:
     return ids
 
 
+def dealt(y: Array, repeats: Array, count: int, rng: np.random.Generator) -> Iterator[Array]:
+    """How many of each row's repeats each fold holds. They are dealt in turn, class by class, so each gets its
+    share."""
+    order = np.lexsort([rng.random(len(y)), y])
+    ends = np.empty(len(y))
+    ends[order] = repeats[order].cumsum()
+    return ((ends + fold) // count - (ends - repeats + fold) // count for fold in range(count))
+
+
 def training(objective: Objective, weight: Array, labels: list[object]) -> Objective:
     """Held-out rows stay where they are, with no weight."""
     source = InMemory.split(

@@ -113,6 +113,46 @@ def test_multinomial(case):
     same(model.conf_int(), expected["ci_wald"])
 
 
+@cases("ordinal")
+def test_ordinal(case):
+    model, expected = fitted(case), case["expected"]
+    same_fields(
+        model, expected, "coef", "se", "p", "thresholds", "thresholds_se", "loglik", "null_loglik", "aic", "bic"
+    )
+    same(model.predict(data_of(case))[:5], expected["first_rows"]["proba"])
+
+
+@cases("conditional")
+def test_conditional(case):
+    model, expected = fitted(case), case["expected"]
+    same_fields(model, expected, "coef", "se", "p", "loglik", "null_loglik", "aic")
+    same(model.conf_int(), expected["ci_wald"])
+
+
+@cases("mle")
+def test_evaluation(case):
+    evaluation, expected = fitted(case).evaluate(), case["expected"]
+    assert "training" in evaluation.basis and fitted(case).evaluate(data_of(case)).basis == evaluation.basis
+    for name in {"auc", "auc_ci_delong", "brier"} & set(expected):
+        same(getattr(evaluation, name.removesuffix("_delong")), expected[name])
+    if test := expected.get("hosmer_lemeshow"):
+        same(evaluation.hosmer_lemeshow, [test["stat"], test["df"], test["p"]])
+        assert evaluation.calibration().total.tolist() == test["group_sizes"]
+
+
+@cases("metrics")
+def test_delong(case):
+    data, expected = data_of(case), case["expected"]
+    y = data.type == case["event"]
+    for name in case["terms"]:
+        same(
+            logitkit.metrics.auc(y, data[name]),
+            [expected["auc"][name], expected["auc_se_delong"][name], *expected["auc_ci_delong"][name]],
+        )
+    test = expected["delong_test"]
+    same(logitkit.metrics.delong_test(y, *(data[name] for name in test["scores"]))[2:], [test["z"], test["p"]])
+
+
 @cases("penalized")
 def test_paths(case):
     data, options, expected = data_of(case), case["options"], case["expected"]

@@ -8,12 +8,15 @@ import typer
 
 import logitkit
 from logitkit.cli.compare import compare
+from logitkit.cli.evaluate import evaluate
+from logitkit.cli.export import export
 from logitkit.cli.fit import fit
-from logitkit.errors import LogitkitError
+from logitkit.cli.predict import predict
+from logitkit.errors import FormulaError, LogitkitError, SettingError
 from logitkit.wording import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (fit, compare):
+for command in (fit, predict, evaluate, compare, export):
     app.command()(command)
 
 
@@ -27,7 +30,10 @@ def _print_version(wanted: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Logistic regression that reaches the true optimum and says when there is none."""
+    """Logistic regression that reaches the true optimum and says when there is none.
+
+    Exit codes: 0 for success, 1 for a fault in the data or a file, 2 for one in the arguments, 130 after Ctrl-C.
+    """
 
 
 def run() -> None:
@@ -45,4 +51,4 @@ def main() -> None:
         app(prog_name="logitkit")
     except LogitkitError as error:
         print(f"Error: {printable(error)}", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(2 if isinstance(error, SettingError | FormulaError) else 1)

@@ -36,8 +36,8 @@ def compare(
     from logitkit.model.estimation import estimate
     from logitkit.model.settings import Settings
     from logitkit.model.study import prepare
-    from logitkit.reporting.summary import aligned
     from logitkit.tables.files import read_table
+    from logitkit.text import aligned
 
     if not C > 0:
         raise SettingError(f"--C must be positive; got {C}.")

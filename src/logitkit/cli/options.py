@@ -18,6 +18,9 @@ _READING = "Reading the file"
 File = Annotated[
     Path, Argument(help="CSV or other text, compressed or not, xlsx or Parquet; - for the standard input.")
 ]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `logitkit fit --save` wrote.")]
+Output = Annotated[Path | None, Option("--output", "-o", help="By default, the standard output.")]
+Threshold = Annotated[float | None, Option(min=0, max=1, help="The probability above which a row is called an event.")]
 Target = Annotated[str | None, Option(help="The outcome, predicted from every other column. With no header, the last.")]
 Formula = Annotated[str | None, Option(help="Such as 'low ~ age + C(race)'.")]
 Event = Annotated[str | None, Option(help="The outcome value that is modelled.")]

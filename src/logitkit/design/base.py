@@ -105,7 +105,7 @@ class Design(ABC):
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
         """The value and gradient of the compiled loss at address `loss`. Fills each row's `curvature`."""
         z = self.margins(coef)
-        value = _apply_loss(loss, z, curvature, *response[:3])
+        value = apply_loss(loss, z, curvature, *response[:3])
         return value, self.transposed(z)
 
     @abstractmethod
@@ -186,5 +186,5 @@ class Design(ABC):
 
 
 @kernel
-def _apply_loss(loss: int, z: Array, curvature: Array, y: Array, weight: Array, offset: Array) -> float:
+def apply_loss(loss: int, z: Array, curvature: Array, y: Array, weight: Array, offset: Array) -> float:
     return call_loss(loss, 0, len(z), z, curvature, y, weight, offset)

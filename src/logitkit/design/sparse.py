@@ -168,11 +168,9 @@ class Sparse(Design):
         starts, columns, data = self._storage
         moved = np.full(self.width - 1, -1, np.int32)
         moved[chosen[1:] - 1] = np.arange(len(chosen) - 1)
-        room = self._entries.stop - self._entries.start + 1  # Pages that are never written take no memory.
+        room = kernels.count_selected(columns[self._entries], moved) + 1
         kept = np.zeros(self.n_rows + 1, starts.dtype), np.empty(room, columns.dtype), np.empty(room, data.dtype)
         kernels.select_columns(starts, columns, data, moved, *kept)
-        for array in kept[1:]:
-            array.resize(int(kept[0][-1]), refcheck=False)
         return type(self)(*kept, self.centre[chosen[1:] - 1])
 
     def matrix(self) -> Any:

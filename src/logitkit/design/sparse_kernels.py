@@ -140,3 +140,11 @@ def select_columns(
             new_columns[count], new_data[count] = place, data[k]
             count += uint64(place >= 0)
         new_starts[i + 1] = count
+
+
+@kernel
+def count_selected(columns: Array, moved: Array) -> int:
+    count = 0
+    for k in range(len(columns)):
+        count += moved[columns[k]] >= 0
+    return count

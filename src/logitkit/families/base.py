@@ -46,6 +46,7 @@ class Family(ABC):
     extras = 0
     relative = False  # Whether the outputs are log-odds against a first class, whose own are zero.
     independent_rows = True  # Whether any subset of the rows makes a problem of the same kind.
+    has_products = True  # Whether a Hessian-vector product is cheaper than a Hessian.
     pass_factor = gram_factor = 1.0  # Costs, as multiples of the design's.
 
     def totals(self, block: Block) -> Totals:
@@ -75,6 +76,9 @@ class Family(ABC):
         if len(matrix) == 1:
             return matrix
         return matrix - matrix.mean(axis=0) * (self.relative | (np.arange(matrix.shape[1]) == 0))
+
+    def require_risks(self) -> None:  # noqa: B027
+        """Raise if the model says nothing of absolute probabilities."""
 
     def memo(self, x: Array, block: Block) -> Any:
         """What `evaluate` noted of each row at `x`."""

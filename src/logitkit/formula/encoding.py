@@ -44,7 +44,7 @@ def encode(schema: Schema, columns: Columns, n: int, row: Callable[[int], str], 
     slots: list[tuple[int, list[Tree], list[tuple[Factor, bool, int]]]] = []  # Also the factors that move it.
     start = 1
     for part in (part for term in schema.terms for part in term.parts):
-        factors, combinations, size = _layout(schema, part)
+        factors, combinations, size = layout(schema, part)
         if factors and size:
             slots += [(start + shift, trees, factors) for shift, trees in combinations]
         elif size:
@@ -90,7 +90,7 @@ def encode(schema: Schema, columns: Columns, n: int, row: Callable[[int], str], 
     return as_design(dummies[1:-1].T, centred=centred)
 
 
-def _layout(schema: Schema, part: Part) -> tuple[list[tuple[Factor, bool, int]], list[tuple[int, list[Tree]]], int]:
+def layout(schema: Schema, part: Part) -> tuple[list[tuple[Factor, bool, int]], list[tuple[int, list[Tree]]], int]:
     """A product's factors with their strides; its combinations of numeric columns with their shifts; its size."""
     factors, choices, stride = [], [], 1
     for position, reduced in part:

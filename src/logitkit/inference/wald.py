@@ -2,6 +2,7 @@
 
 import math
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,3 +49,15 @@ def variance_inflation(root: Array, groups: list[Array]) -> list[float]:
     return [
         math.exp(sum(np.linalg.slogdet(m[np.ix_(group, group)])[1] for m in (correlation, inverse))) for group in groups
     ]
+
+
+class Test(NamedTuple):
+    """A chi-squared test."""
+
+    statistic: float
+    df: int
+    p_value: float
+
+    @classmethod
+    def of(cls, statistic: float, df: int) -> "Test":
+        return cls(statistic if math.isnan(statistic) else max(statistic, 0.0), df, chi_squared_p(statistic, df))

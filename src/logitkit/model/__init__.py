@@ -1,6 +1,6 @@
 """The statistical model: what `logitkit.fit` returns and what `LogisticRegression.model_` holds."""
 
 from logitkit.model.fitting import fit
-from logitkit.model.model import Model
+from logitkit.model.model import Model, load
 
-__all__ = ["Model", "fit"]
+__all__ = ["Model", "fit", "load"]

@@ -1,7 +1,10 @@
 """What a model is: terms, estimates and, until it is saved, the rows behind them."""
 
 import math
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,12 +12,14 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.engine import Fit
 from logitkit.errors import LogitkitWarning, SettingError
-from logitkit.families import Family
+from logitkit.families import Family, Ordinal
 from logitkit.formula.schema import Schema
 from logitkit.model.estimation import Estimates, estimate, fit_study
 from logitkit.model.outcome import Outcome
 from logitkit.model.study import Study
+from logitkit.outputs import Place, check_output, replacing
 from logitkit.solvers import History
+from logitkit.solvers.rules import require
 from logitkit.tables.frames import frame_of_records
 
 
@@ -32,6 +37,8 @@ class Provenance(NamedTuple):
 class Core:
     history: History | None = None
     _origin: Origin | None = None
+    _sources: Sequence[Place] = ()  # The files that were fitted.
+    _threshold = 0.5
 
     def __init__(
         self,
@@ -56,13 +63,68 @@ class Core:
     def from_study(cls, study: Study, kind: str) -> tuple[Self, list[LogitkitWarning]]:
         fit, rows = fit_study(study), study.rows
         estimates, warnings = estimate(study, fit)
-        provenance = Provenance(rows.given - rows.n, rows.dropped, study.remarks)
+        provenance = Provenance(
+            rows.given - fit.totals.rows if study.settings.strata else rows.given - rows.n, rows.dropped, study.remarks
+        )
         model = cls(study.schema, study.outcome, study.family, estimates, provenance, kind)
-        model._origin, model.history = Origin(study, fit), fit.history
+        model._origin, model.history, model._sources = Origin(study, fit), fit.history, study.sources
         return model, warnings
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_origin"}  # A pickle holds no rows.
+        """Without the rows."""
+        return {name: value for name, value in vars(self).items() if name not in ("_origin", "_scorer")} | {
+            "_means": self._means
+        }
+
+    @property
+    def threshold(self) -> float:
+        """The probability above which a row is called an event. It is saved with the model."""
+        return self._threshold
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        require(isinstance(value, int | float | np.number) and 0 <= value <= 1, "threshold", "from 0 to 1", value)
+        self._threshold = float(value)
+
+    @cached_property
+    def _means(self) -> Array:
+        """Of the design's columns; zeros where the rows are not known."""
+        if self._origin is None:
+            return np.eye(1, self._schema.width)[0]
+        study = self._origin.study
+        return study.rows.design(self._schema).transposed(study.response.weights() / study.response.weights().sum())
+
+    def _slopes(self) -> Array:
+        """A row of coefficients for each log-odds. An ordinal model's intercept belongs to its thresholds."""
+        matrix = self._family.matrix(self._estimates.coef)
+        return (
+            matrix[1:] - matrix[0]
+            if len(matrix) > 1
+            else matrix * ((self._family.name == "binary") | (np.arange(matrix.shape[1]) > 0))
+        )
+
+    def _thresholds_of(self, values: Array) -> Array:
+        if not isinstance(self._family, Ordinal):
+            raise AttributeError("Only an ordinal model has thresholds.")
+        return self._family.thresholds(values) - values[0]
+
+    @property
+    def thresholds(self) -> Array:
+        """Of an ordinal model, in `logit P(Y <= class j) = thresholds[j] - x @ coef`."""
+        with np.errstate(invalid="ignore"):
+            cuts, finite = self._thresholds_of(self._values), self._thresholds_of(self._estimates.coef)
+        return np.where(np.isnan(cuts), np.where(np.abs(finite) > 15, np.copysign(np.inf, finite), finite), cuts)
+
+    @property
+    def thresholds_se(self) -> Array:
+        return np.linalg.norm(self._thresholds_of(self._root), axis=1)
+
+    def _class_of(self, k: int, count: int) -> dict[str, Any]:
+        return {"class": str(self.classes[k])} if count > 1 else {}
+
+    def _writing(self, path: Place) -> AbstractContextManager[Path]:
+        check_output(path, self._sources)
+        return replacing(path)
 
     def _rows_for(self, purpose: str) -> Origin:
         if self._origin is None:
@@ -135,7 +197,7 @@ class Core:
     @property
     def pseudo_r2(self) -> dict[str, float]:
         """McFadden's, Cox and Snell's, and Nagelkerke's."""
-        cox_snell = -math.expm1(2 * (self.null_loglik - self.loglik) / self.n_obs)
+        cox_snell = -math.expm1(min(2 * (self.null_loglik - self.loglik) / self.n_obs, 700))
         most = -math.expm1(2 * self.null_loglik / self.n_obs)
         return {"mcfadden": 1 - self.loglik / self.null_loglik, "cox_snell": cox_snell, "nagelkerke": cox_snell / most}
 

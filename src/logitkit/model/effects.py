@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -59,9 +60,6 @@ class Effects(Testing):
                         record |= {prefix + name: value for name, value in zip(_RATIO, values, strict=True)}
                     records.append(self._class_of(output + self._family.relative, self._family.outputs) | record)
         return records
-
-    def _class_of(self, k: int, count: int) -> Record:
-        return {"class": str(self.classes[k])} if count > 1 else {}
 
     def _ratios(self, level: float, method: str | None) -> dict[tuple[int, str | None], list[float]]:
         table = np.concatenate([self.coef[..., None], self.conf_int(level, method), self.p_values[..., None]], axis=-1)
@@ -140,6 +138,17 @@ class Effects(Testing):
         )
         sums = (np.bincount(codes, part, len(levels)).round().astype(int).tolist() for part in (weight * y, weight))
         return [{"events": events, "total": total} for events, total in zip(*sums, strict=True)]
+
+    def _sampled(self, most: int) -> Self:
+        """The same estimates, to be averaged over at most that many of the rows."""
+        origin, model = self._rows_for("An average over the rows"), object.__new__(type(self))
+        vars(model).update(vars(self))
+        if (study := origin.study).rows.n > most:
+            rows = np.sort(np.random.default_rng(0).choice(study.rows.n, most, replace=False))
+            model._origin = origin._replace(
+                study=replace(study, rows=study.rows.take(rows), response=study.response.pick(rows))
+            )
+        return model
 
     def _mean_risks(self, rows: Rows, scale: Array | float = 1.0) -> Array:
         """For each class, the mean of `scale` times its risk, followed by the gradient of that."""
@@ -223,7 +232,7 @@ class Effects(Testing):
             )
         for name in self._schema.roles if variable is None else [variable]:
             settings = self._settings_of(name)
-            if settings is None:
+            if settings is None or (at is not None and self._schema.roles[name] == "number"):
                 values = (
                     np.unique(np.quantile(evaluate(("column", name), rows.columns), [0.25, 0.5, 0.75])).tolist()
                     if at is None

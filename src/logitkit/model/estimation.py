@@ -54,7 +54,8 @@ class Estimates(NamedTuple):
 
 def coefficient_names(schema: Schema, family: Family, classes: list[object]) -> list[str]:
     if family.outputs == 1:
-        return schema.names + [f"the threshold above {level}" for level in classes[1 : 1 + family.extras]]
+        cuts = [f"the threshold above {level}" for level in classes[: 1 + family.extras]]
+        return [cuts[0], *schema.names[1:], *cuts[1:]] if family.extras else schema.names
     return [f"{name} (class {level})" for level in classes[family.relative :] for name in schema.names]
 
 
@@ -99,7 +100,7 @@ def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
         null = study.with_schema(study.schema.with_terms([])).objective()
         estimates = estimates._replace(null_loglik=-engine.fit(null, Auto(), Control()).value)
     if study.outcome.trials is not None:
-        ways, saturated = _binomial_terms(response, study.rows.values(study.outcome.trials))
+        ways, saturated = binomial_terms(response, study.rows.values(study.outcome.trials))
         estimates = estimates._replace(
             loglik=estimates.loglik + ways, null_loglik=estimates.null_loglik + ways, saturated_loglik=saturated + ways
         )
@@ -118,7 +119,7 @@ def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
     return estimates, warnings
 
 
-def _binomial_terms(response: Response, trials: Array) -> tuple[float, float]:
+def binomial_terms(response: Response, trials: Array) -> tuple[float, float]:
     """The logarithms of the binomial coefficients, and the log-likelihood without them of a perfect fit."""
     from scipy.special import entr, gammaln
 

@@ -1,15 +1,25 @@
 """A fitted model, by term."""
 
+import os
+from typing import TYPE_CHECKING, Any
+
 from logitkit.formula.variables import Factor
+from logitkit.model import storage
+from logitkit.model.deploying import Deploying
 from logitkit.model.effects import Effects
-from logitkit.model.predicting import Predicting
-from logitkit.reporting.summary import Summary, coefficient_table
+from logitkit.model.evaluating import Evaluating
+from logitkit.outputs import Place, check_output
+from logitkit.progress import tracked
+from logitkit.text import Summary, TextTable, coefficient_table, number
 from logitkit.wording import counted, listed, printable
+
+if TYPE_CHECKING:
+    from logitkit.model.plotting import Plots
 
 _METHODS = {"firth": "Firth's penalised likelihood, with profile intervals and likelihood-ratio p-values"}
 
 
-class Model(Effects, Predicting):
+class Model(Effects, Evaluating, Deploying):
     """`coef`, `se`, `p_values` and `cov` follow the order of `terms`. Tables come as frames of the kind that was
     fitted."""
 
@@ -31,6 +41,10 @@ class Model(Effects, Predicting):
                 f"{name}{against}": coefficient_table(self.terms, level, *(column[k] for column in columns))
                 for k, name in enumerate(self.classes[self._family.relative :])
             }
+        if self._family.name == "ordinal":
+            cuts = zip(self.classes, self.classes[1:], self.thresholds, self.thresholds_se, strict=False)
+            rows = [[f"{low} | {high}", number(value), number(se)] for low, high, value, se in cuts]
+            tables["logit P(Y <= class) = threshold - x·coef"] = [["Threshold", "Estimate", "Std. error"], *rows]
         measures = [("Log-likelihood", f"{self.loglik:.4f} (null {self.null_loglik:.4f})")]
         if inferring and "Weights" not in dict(self._provenance.remarks):
             measures += [
@@ -38,6 +52,40 @@ class Model(Effects, Predicting):
                 ("McFadden's R²", f"{self.pseudo_r2['mcfadden']:.4f}"),
             ]
         return Summary(self._facts(), tables, measures, self.warnings)
+
+    def odds_table(
+        self, level: float = 0.95, method: str | None = None, *, per: Any = None, crude: bool | None = None
+    ) -> TextTable:
+        """`odds_ratios`, laid out for a paper. It saves as CSV, Markdown or LaTeX."""
+        from logitkit.model.reporting import odds_table
+
+        crude = self._origin is not None and self.method in ("ml", "firth") if crude is None else crude
+        table = odds_table(self._odds_ratios(level, method, per, crude), level)
+        table.sources = self._sources
+        return table
+
+    @property
+    def plot(self) -> "Plots":
+        from logitkit.model.plotting import Plots
+
+        return Plots(self)
+
+    def report(self, path: Place, data: Any = None, *, title: str | None = None, per: Any = None) -> None:
+        """Write one self-contained HTML file. Performance is measured on `data` if given, or else on the rows
+        fitted."""
+        from logitkit.model.reporting import sections
+        from logitkit.reporting.report import render
+
+        check_output(path, [data] if isinstance(data, str | os.PathLike) else [])
+        with self._writing(path) as temporary:
+            parts = list(tracked(sections(self, data, per), "Report"))
+            page = render(title or f"Logistic regression of {self.outcome}", self.formula[:2000], self.warnings, parts)
+            temporary.write_text(page, "utf-8")
+
+    def save(self, path: Place) -> None:
+        """Write a JSON file for `logitkit.load`. It holds no rows of data."""
+        with self._writing(path) as temporary:
+            temporary.write_text(storage.to_json(self), "utf-8")
 
     def _facts(self) -> list[tuple[str, str]]:
         outcome, weights, (n_dropped, dropped, remarks) = self._outcome, self._estimates.class_weights, self._provenance
@@ -60,3 +108,8 @@ class Model(Effects, Predicting):
             ("Errors", "" if self._estimates.errors in ("model", None) else f"robust ({self._estimates.errors})")
         )
         return [(name, text) for name, text in [*facts, *remarks] if text]
+
+
+def load(path: Place) -> Model:
+    """A model that `save` wrote. Loading runs no code."""
+    return storage.load(path, Model)

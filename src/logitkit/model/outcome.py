@@ -28,6 +28,8 @@ class Outcome(NamedTuple):
     pooled: bool = False  # Whether the first class stands for every value but the event.
     trials: str | None = None
     offset: str | None = None
+    weights: str | None = None
+    survey: bool = False  # Whether those are sampling weights.
 
 
 def choose_classes(
@@ -52,7 +54,8 @@ def choose_classes(
         if usual := _EVENTS.get(frozenset(words)):
             return found[::-1] if words[0] == usual else found, False
         return found if labels.ordered else sorted(found, key=lambda level: (isinstance(level, str), level)), False
-    _check_classes(name, labels, found, place, repeats)
+    if not labels.ordered:
+        _check_classes(name, labels, found, place, repeats)
     return found, False
 
 

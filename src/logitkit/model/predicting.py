@@ -35,18 +35,15 @@ class Predicting(Core):
 
     def _probabilities(self, rows: Rows) -> Array:
         """A column for each class."""
+        self._family.require_risks()
         if not rows.n:
             return np.empty((0, self._family.classes))
         offset = rows.values(self._outcome.offset, signed=True)
         return self._family.probabilities(self._estimates.coef, rows.design(self._schema), offset)
 
     def _log_odds(self, design: Design, offset: Array) -> Array:
-        matrix = self._family.matrix(self._estimates.coef)
-        if len(matrix) > 1:
-            return design.times((matrix[1:] - matrix[0]).T)
-        # An ordinal model's intercept is its first threshold, and a conditional one has none.
-        coef = matrix[0] if self._family is BINARY else np.concatenate([[0.0], matrix[0, 1:]])
-        return design.shifted_margins(coef, offset)
+        slopes = self._slopes()
+        return design.times(slopes.T) if len(slopes) > 1 else design.shifted_margins(slopes[0], offset)
 
     def predict(
         self,
@@ -60,9 +57,9 @@ class Predicting(Core):
         """The probability of the event, or of each of several classes, for each row of `data` in order.
 
         A row with a missing value gets NaN. An `unseen` level is an "error", or counts as "missing" or "reference".
-        `kind="log-odds"` gives those. With `interval`, the result is a frame with confidence limits.
+        `kind` may also be "log-odds" or "odds". With `interval`, the result is a frame with confidence limits.
         """
-        require_choice("kind", kind, "probability", "log-odds")
+        require_choice("kind", kind, "probability", "log-odds", "odds")
         table = None if data is None else as_table(data)
         rows = self._rows_for("predict without data").study.rows if table is None else self._new_rows(table, unseen)
         if kind == "probability" and not interval:
@@ -73,18 +70,23 @@ class Predicting(Core):
         design = rows.design(self._schema) if rows.n else None
         z = np.empty(0) if design is None else self._log_odds(design, rows.values(self._outcome.offset, signed=True))
         if not interval:
-            return rows.spread(z)
+            return rows.spread(np.exp(z) if kind == "odds" else z)
         se = np.empty(0) if design is None else np.sqrt(design.squared_lengths(self._estimates.root))  # type: ignore[arg-type]
         if np.isinf(self._values).any():
             se[np.abs(z) > 20] = np.nan
         shown = np.column_stack([z, wald.interval(z, se, level)])
-        shown = rows.spread(np.column_stack([sigmoid(shown) if kind == "probability" else shown, se]))
+        shown = rows.spread(
+            np.column_stack(
+                [sigmoid(shown) if kind == "probability" else np.exp(shown) if kind == "odds" else shown, se]
+            )
+        )
         names = [kind.replace("-", "_"), "lower", "upper", "se_log_odds"]
         return make_frame(self._kind if table is None else table.kind, dict(zip(names, shown.T, strict=True)))
 
-    def predict_class(self, data: Any = None, threshold: float = 0.5, *, unseen: str = "error") -> Array:
+    def predict_class(self, data: Any = None, threshold: float | None = None, *, unseen: str = "error") -> Array:
         """The event where its probability is above `threshold`; of several classes, the likeliest. None where
         missing."""
+        threshold = self.threshold if threshold is None else threshold
         require(0 <= threshold <= 1, "threshold", "from 0 to 1", threshold)
         p = self.predict(data, unseen=unseen)
         codes, missing = ((p > threshold) * 1, np.isnan(p)) if p.ndim == 1 else (p.argmax(axis=1), np.isnan(p[:, 0]))

@@ -30,7 +30,7 @@ class Rows(NamedTuple):
     def complete(cls, table: Table, roles: Mapping[str, str | None]) -> "Rows":
         columns = {name: table.column(name, role) for name, role in roles.items()}
         gaps = {f"missing {name}": mask for name, column in columns.items() if (mask := column.missing()) is not None}
-        return cls(columns, table.n_rows, table.n_rows, None, table.row_numbers, {}).without(gaps)
+        return cls(columns, table.n_rows, table.n_rows, None, table.numbers(), {}).without(gaps)
 
     def without(self, masks: Mapping[str, Array]) -> "Rows":
         counts = {reason: count for reason, mask in masks.items() if (count := int(np.count_nonzero(mask)))}
@@ -47,6 +47,10 @@ class Rows(NamedTuple):
 
     def positions(self) -> Array:
         return np.arange(self.n) if self.kept is None else self.kept
+
+    def names(self) -> Array:
+        """Each row's number in its file, or else its position in its frame."""
+        return self.positions() if self.numbers is None else self.numbers[self.positions()]
 
     def place(self, k: int) -> str:
         position = k if self.kept is None else self.kept[k]

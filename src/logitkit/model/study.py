@@ -1,6 +1,7 @@
 """A formula applied to a table: everything that is needed to fit, and to fit again with other terms."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -11,14 +12,16 @@ from logitkit import engine
 from logitkit.arrays import Array
 from logitkit.design import Response
 from logitkit.errors import DataError, FormulaError, SettingError
-from logitkit.families import BINARY, Family, Multinomial
+from logitkit.families import BINARY, Conditional, Family, Multinomial, Ordinal
 from logitkit.formula.parser import parse, parse_outcome
 from logitkit.formula.schema import Schema
 from logitkit.formula.variables import Written, find_level, labels_of
+from logitkit.model.matching import matched_source, uninformative
 from logitkit.model.outcome import Outcome, choose_classes
 from logitkit.model.rows import Rows
 from logitkit.model.settings import L1_RATIOS, Settings
 from logitkit.objective import Objective
+from logitkit.outputs import Place
 from logitkit.sources import Block, InMemory
 from logitkit.tables.screening import reason_to_leave_out, refuse_totals
 from logitkit.tables.table import Table
@@ -36,8 +39,13 @@ class Study:
     response: Response
     settings: Settings
     remarks: list[tuple[str, str]]  # What was decided on the way, for the summary.
+    sources: Sequence[Place] = ()
 
     def objective(self) -> Objective:
+        if self.settings.strata:
+            return engine.build_objective(
+                matched_source(self.rows.design(self.schema), self.response), self.family, intercept=False
+            )
         design = self.rows.design(self.schema, centred=self.schema.intercept)
         source = InMemory.split(Block(design, self.response), None, self.family.pass_factor)
         return engine.build_objective(source, self.family, intercept=self.schema.intercept)
@@ -89,7 +97,9 @@ def prepare(formula: str, table: Table, settings: Settings) -> Study:
     outcome, family = _outcome(written, rows, settings)
     references = _references(variables, table, settings)
     learnt = [variable.learn(rows.columns, references.get(variable.name)) for variable in variables]
-    schema = Schema(learnt, products, parsed.intercept, settings.method in L1_RATIOS)
+    # Thresholds and matched sets bring their own intercepts.
+    intercept = parsed.intercept or family.name in ("ordinal", "conditional")
+    schema = Schema(learnt, products, intercept, settings.method in L1_RATIOS)
     unused = [f"{name} ({why})" for name, why in left_out.items() if name not in roles]
     remarks = [("Left out", listed(unused, 30)), ("Reading", "; ".join(dict.fromkeys(table.notes)))]
     if settings.sampling_weights:
@@ -97,7 +107,22 @@ def prepare(formula: str, table: Table, settings: Settings) -> Study:
             ("Weights", f"{settings.sampling_weights}, scaled to a mean of 1; the likelihood is a pseudo-likelihood")
         )
     response = rows.response(outcome, settings)
-    return Study(schema, outcome, family, rows, response, settings, [remark for remark in remarks if remark[1]])
+    if settings.strata:
+        idle, idle_sets, sets = uninformative(response)
+        response = response._replace(weight=1.0 - idle)
+        rows = rows._replace(
+            dropped=rows.dropped | ({"in a set with only cases or only controls": int(idle.sum())} if idle_sets else {})
+        )
+        remarks.append(
+            (
+                "Matched sets",
+                f"{sets:,} of {settings.strata}"
+                + f"; {idle_sets:,} with only cases or only controls left out" * bool(idle_sets),
+            )
+        )
+    return Study(
+        schema, outcome, family, rows, response, settings, [remark for remark in remarks if remark[1]], table.sources
+    )
 
 
 def _is_removed(name: str, formula: str) -> bool:
@@ -116,7 +141,8 @@ def _usable_rows(table: Table, roles: dict[str, str | None], settings: Settings)
 
 
 def _outcome(written: Written, rows: Rows, settings: Settings) -> tuple[Outcome, Family]:
-    outcome = Outcome(written.name, written.tree, [0, 1], False, settings.trials, settings.offset)
+    weights = settings.weights or settings.sampling_weights, settings.sampling_weights is not None
+    outcome = Outcome(written.name, written.tree, [0, 1], False, settings.trials, settings.offset, *weights)
     if settings.trials is not None:
         return outcome, BINARY
     labels = labels_of(written.tree, rows.columns)
@@ -127,15 +153,19 @@ def _outcome(written: Written, rows: Rows, settings: Settings) -> tuple[Outcome,
         classes.insert(0, classes.pop(find_level(first, classes, written.name)))
     outcome = outcome._replace(classes=classes, pooled=pooled)
     if len(classes) == 2:
-        return outcome, BINARY
+        return outcome, Conditional() if settings.strata else BINARY
+    ordered = settings.order is not None or (labels.ordered and first is None)
+    if ordered and settings.method in L1_RATIOS:
+        raise SettingError("An ordinal model takes no penalty. Make the outcome unordered for a multinomial one.")
     for name, given in [
-        ("offset", settings.offset),
+        ("strata", settings.strata),
+        ("offset", settings.offset and not ordered),
         ("method='firth'", settings.method == "firth"),
         ("cov='hc3'", settings.cov == "hc3"),
     ]:
         if given:
             raise SettingError(f"{name} needs an outcome with two values, and {written.name} has {len(classes)}.")
-    return outcome, Multinomial(len(classes))
+    return outcome, (Ordinal if ordered else Multinomial)(len(classes))
 
 
 def _references(variables: list[Written], table: Table, settings: Settings) -> dict[str, object]:

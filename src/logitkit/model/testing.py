@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from logitkit.arrays import Array
 from logitkit.errors import DataError, SettingError
 from logitkit.formula.schema import Term
 from logitkit.inference import profile, wald
+from logitkit.inference.parallel_lines import slope_differences
 from logitkit.inference.rank import spans
+from logitkit.inference.wald import Test
 from logitkit.model.core import Core
 from logitkit.model.estimation import coefficient_names
 from logitkit.objective.sampling import heights
@@ -19,18 +21,6 @@ from logitkit.progress import tracked
 from logitkit.solvers.rules import require_choice
 from logitkit.sources.threads import serial_blas
 from logitkit.wording import listed
-
-
-class Test(NamedTuple):
-    """A chi-squared test."""
-
-    statistic: float
-    df: int
-    p_value: float
-
-    @classmethod
-    def of(cls, statistic: float, df: int) -> "Test":
-        return cls(statistic if math.isnan(statistic) else max(statistic, 0.0), df, wald.chi_squared_p(statistic, df))
 
 
 class Testing(Core):
@@ -152,7 +142,9 @@ class Testing(Core):
             small._values[: small._schema.width]
         )
         probe[0] *= small._schema.intercept
-        if not spans(second.objective().columns(), first.rows.design(small._schema, small._schema.intercept), probe):
+        if first.family.name != second.family.name or first.settings.strata != second.settings.strata:
+            raise DataError("The models are of different kinds, or have different strata.")
+        if not spans(second.objective().columns(), first.objective().source.whole().design, probe):
             raise DataError(f"{small.formula} is not nested in {large.formula}. Compare their aic instead.")
         return Testing._against(large, small)  # type: ignore[arg-type]
 
@@ -184,6 +176,26 @@ class Testing(Core):
         if unknown := [name for name in parts if name not in names]:
             raise SettingError(f"There is no coefficient {unknown[0]!r}. They are {listed(names, 30)}.")
         return np.array([parts.get(name, 0.0) for name in names], np.float64)
+
+    def proportional_odds_test(self) -> Any:
+        """Brant's test, overall and for each term. A small p-value says that the effect differs between thresholds."""
+        study, fit = self._rows_for("The test of proportional odds")
+        if self._family.name != "ordinal" or self._estimates.errors not in ("model", None):
+            raise SettingError("This test applies to an ordinal model with ordinary standard errors.")
+        with serial_blas(), np.errstate(all="ignore"):
+            found = None if fit.peak is None or fit.separation else slope_differences(fit.peak.objective)
+        if found is None:
+            raise DataError(
+                "The data is separated at some threshold, so Brant's test has no value. Merge sparse classes."
+            )
+        groups = {term.name: self._columns_of(term) for term in study.schema.terms}
+        groups = {"Overall": np.concatenate([np.empty(0, int), *groups.values()])} | groups
+        tests = {
+            name: wald.joint_test(found[0][:, j].ravel(), np.concatenate(found[1][:, j])) for name, j in groups.items()
+        }
+        return self._frame(
+            [{"term": name, **Test.of(*test)._asdict()} for name, test in tests.items()], ["term", *Test._fields]
+        )
 
     def vif(self) -> Any:
         """The generalised variance inflation factor of each term, and its power `1 / (2 df)`, which compares

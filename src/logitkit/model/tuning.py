@@ -21,19 +21,20 @@ def fit_tuned(study: Study) -> Fit:
     """On standardised columns, at the penalty with the least held-out deviance."""
     objective, settings = study.objective(), study.settings
     shape, fewest = penalty.Penalty(L1_RATIOS[settings.method], standardize=True), min(objective.totals.class_weights)
-    counted = len(study.response.repeats) or settings.trials
+    counted = len(study.response.repeats) or (study.outcome.trials and not settings.sampling_weights)
     count = min(_FOLDS, int(fewest if counted else min(objective.totals.class_rows)))
     if count < 3:
         raise DataError("A class is too rare for the folds: cross-validation needs at least 3 rows of each.")
-    if counted:  # A row that stands for many observations is shared out among the folds.
-        objective, draws = _shared_out(study, count)
+    y, weight = study.response.y, study.response.weights()
+    if study.outcome.trials:
+        objective, y, weight = _one_class_at_a_time(objective, y, weight)
+    repeats = weight if study.outcome.trials or not len(study.response.repeats) else study.response.repeats
+    repeats = np.round(repeats) if counted else np.ones(len(y))
 
     def folds() -> Iterator[paths.Fold]:
-        if counted:
-            return ((draws.sum(axis=1) - test, test) for test in draws.T)
-        return paths.folds_of(
-            paths.stratified_ids(study.response.y, count, settings.random_state), study.response.weights()
-        )
+        for test in paths.dealt(y, repeats, count, np.random.default_rng(settings.random_state)):
+            share = test / np.maximum(repeats, 1)
+            yield weight * (1 - share), weight * share
 
     lambdas = paths.grid(objective, shape, 40, 1e-2 if shape.l1_ratio else 1e-4)
     result = paths.cross_validate(objective, shape, lambdas, folds, study.outcome.classes, per_weight=True, extend=True)
@@ -46,19 +47,9 @@ def fit_tuned(study: Study) -> Fit:
     return penalty.fit(objective, shape, best * objective.totals.weight, Auto(), Control(1e-7)).relative()
 
 
-def _shared_out(study: Study, count: int) -> tuple[Objective, Array]:
-    objective, (y, weight) = study.objective(), study.response[:2]
-    if study.settings.trials:
-        block = objective.source.whole().take(np.tile(np.arange(len(y)), 2))
-        y, weight = np.repeat([1.0, 0.0], len(y)), np.round(np.concatenate([weight * y, weight * (1 - y)]))
-        objective = engine.build_objective(
-            InMemory.split(Block(block.design, block.response._replace(y=y, weight=weight))),
-            intercept=study.schema.intercept,
-        )
-    rng = np.random.default_rng(study.settings.random_state)
-    # Observations are dealt in turn, class by class, so that every fold gets its share of each.
-    order = np.lexsort([rng.random(len(y)), y])
-    ends = np.cumsum(weight[order])[:, None] + np.arange(count)
-    draws = np.empty((len(y), count))
-    draws[order] = ends // count - (ends - weight[order, None]) // count
-    return objective, draws
+def _one_class_at_a_time(objective: Objective, y: Array, weight: Array) -> tuple[Objective, Array, Array]:
+    """A row of events out of trials as two, so that the folds can share out each."""
+    block = objective.source.whole().take(np.tile(np.arange(len(y)), 2))
+    y, weight = np.repeat([1.0, 0.0], len(y)), np.concatenate([weight * y, weight * (1 - y)])
+    source = InMemory.split(Block(block.design, block.response._replace(y=y, weight=weight)))
+    return engine.build_objective(source, intercept=objective.has_intercept), y, weight

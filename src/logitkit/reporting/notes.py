@@ -20,14 +20,17 @@ def notes(fit: Fit, columns: Sequence[str], coefficients: Sequence[str], remedy:
 
     found: list[LogitkitWarning] = []
     if len(fit.aliased):
-        message = (
-            f"Aliased columns: {named(fit.aliased)} depend exactly on one another, so their separate "
-            "coefficients cannot be estimated."
-            if len(fit.aliased) > 1
-            else f"Aliased column: {named(fit.aliased)} is zero in every row, so it has no coefficient."
-        )
-        held = f" The fit leaves out {named(fit.dropped)}, which changes no probability." if len(fit.dropped) else ""
-        found.append(AliasingWarning(message + held))
+        if len(fit.aliased) > max(1, len(fit.dropped)):
+            held = f" The fit leaves out {named(fit.dropped)}, which changes no probability." * bool(len(fit.dropped))
+            cause = (
+                f"{named(fit.aliased)} depend exactly on one another, so their separate coefficients cannot be "
+                f"estimated.{held}"
+            )
+        elif fit.family.name == "conditional":
+            cause = f"{named(fit.aliased)} cannot be estimated, being constant within every matched set: left out."
+        else:
+            cause = f"{named(fit.aliased)} cannot be estimated, being zero in every row."
+        found.append(AliasingWarning(f"Aliased columns: {cause}"))
     if (separation := fit.separation) is not None:
         (infinite,) = separation.signs.nonzero()
         rows = (

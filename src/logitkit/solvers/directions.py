@@ -15,7 +15,7 @@ _PRODUCT_OVERHEAD = 2e4  # Nanoseconds.
 
 def affordable_products(objective: Objective) -> int:
     """The Hessian-vector products that one step may take before a factored Hessian is the better buy."""
-    if objective.size <= 64:
+    if objective.size <= 64 or not objective.family.has_products:
         return 0
     if objective.size > MOST_FACTORED:
         return MOST_PRODUCTS

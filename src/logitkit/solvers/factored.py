@@ -85,8 +85,9 @@ class FactoredDirection:
         guide = None if start is None else start.factor
         self._objective = objective
         self._cheap = objective.gram_cost < _CHEAP and objective.size < 64
-        self._share = 1.0 if self._cheap else sketch_share(objective)
-        self._single = guide is None or guide.pivot > _SINGLE_PIVOT
+        exact = self._cheap or not objective.family.has_products  # Such families have no sketch either.
+        self._share = 1.0 if exact else sketch_share(objective)
+        self._single = not exact and (guide is None or guide.pivot > _SINGLE_PIVOT)
         self._secants = Secants(20)
         self._slow = _SLOW if self._cheap or hessian_cost(objective) < 2 * objective.pass_cost else 2 * _SLOW
         self._last: tuple[Point, float] | None = None
@@ -129,7 +130,7 @@ class FactoredDirection:
         diagonal = None if self.factor is None else self.factor.diagonal
         # Far from the optimum a Hessian is soon replaced, so a rougher one will do.
         far = self.factor is None if self._last is None else self._last[1] > 0.3 * point.value
-        while not self._cheap and (self._single or self._share < 1):
+        while self._single or self._share < 1:
             diagonal = self._objective.diagonal(point.x) if diagonal is None else diagonal
             self._rough = far and self._share < 1
             share = 0.4 * self._share if self._rough else self._share

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
@@ -33,15 +34,51 @@ _ENCODINGS = [
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?")  # Not an identifier such as 00123.
 
 
+class Dialect(NamedTuple):
+    separator: str
+    decimal: str | None
+    layout: Layout
+    sample: Grid  # The first rows of data.
+
+    def notes(self) -> list[str]:
+        return ["decimal commas"] * (self.decimal == ",")
+
+    def parse(self, data: bytes, rows_before: int = 0, as_typed: bool = False) -> pl.DataFrame:
+        """The top of a file, or a later part that has `rows_before` it."""
+        layout = self.layout._replace(body=0) if rows_before else self.layout
+        return _parse(
+            data, self.separator, layout, self.sample if self.decimal == "." and not as_typed else [], rows_before
+        )
+
+
 def read_delimited(
     data: bytes, encoding: str | None, separator: str | None, decimal: str | None, header: bool | None
 ) -> Table:
-    data, notes = _as_utf8(data, encoding)
+    found = encoding or detect_encoding(data)
+    try:
+        data = data if found == "utf_8" and data.isascii() else data.decode(found).removeprefix("\ufeff").encode()
+    except (LookupError, UnicodeError) as error:
+        raise FileError(f"it cannot be decoded as {found} ({error})") from None
     if b"\n" not in data[:_HEAD_BYTES]:
         data = data.replace(b"\r", b"\n")
-    if hint := re.match(rb'"?sep=(.)"?\r?\n', data):  # Excel's way to state the separator.
-        separator, data = separator or hint[1].decode(), b"\n" + data[hint.end() :]
+    dialect, notes = sniff(data, separator, decimal, header), [f"read as {found}"] * (found not in ("utf_8", encoding))
+    return assemble(dialect.parse(data), dialect.layout, dialect.decimal, notes + dialect.notes())
+
+
+def detect_encoding(data: bytes) -> str:
+    if data.isascii() and b"\0" not in data[:100]:
+        return "utf_8"
+    import charset_normalizer
+
+    if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()) is None:
+        raise FileError("it is not text in a usual encoding; if it is text, set the option encoding")
+    return match.encoding
+
+
+def sniff(data: bytes, separator: str | None = None, decimal: str | None = None, header: bool | None = None) -> Dialect:
     lines = list(islice(io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore")), _HEAD_ROWS))
+    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\r?\n', lines[0])):  # Excel's way to state the separator.
+        separator, lines[0] = separator or hint[1], "\n"
     if not any(line.strip() for line in lines):
         raise FileError("it is empty")
     separator = _find_separator(lines) if separator is None else _SEPARATOR_NAMES.get(separator, separator)
@@ -51,25 +88,7 @@ def read_delimited(
     layout = find_layout(head, header)
     sample = head[layout.body :]
     decimal = decimal or cells.decimal_mark(cell for row in sample[:50] for cell in row[:200])
-    decimal = decimal or ("." if separator != ";" else None)
-    body = _parse(data, separator, layout, sample if decimal == "." else [])
-    return assemble(body, layout, decimal, notes + (["decimal commas"] if decimal == "," else []))
-
-
-def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
-    if encoding is None and data.isascii() and b"\0" not in data[:100]:
-        return data, []
-    if encoding is not None:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff").encode(), []
-        except (LookupError, UnicodeError) as error:
-            raise FileError(f"it cannot be decoded as {encoding} ({error})") from None
-    import charset_normalizer
-
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise FileError("it is not text in a usual encoding; if it is text, set the option encoding")
-    return str(match).encode(), [] if match.encoding == "utf_8" else [f"read as {match.encoding}"]
+    return Dialect(separator, decimal or ("." if separator != ";" else None), layout, sample)
 
 
 def _split(lines: list[str], separator: str) -> Grid:
@@ -93,7 +112,7 @@ def _find_separator(lines: list[str]) -> str:
     return max(_SEPARATORS, key=regularity)
 
 
-def _parse(data: bytes, separator: str, layout: Layout, sample: Grid) -> pl.DataFrame:
+def _parse(data: bytes, separator: str, layout: Layout, sample: Grid, rows_before: int) -> pl.DataFrame:
     """The rows below the header. Columns whose `sample` is plain numbers are read as such, which is faster."""
     width = len(layout.names)
     if separator != " " and f'{separator} "'.encode() not in data[:_HEAD_BYTES]:
@@ -113,7 +132,7 @@ def _parse(data: bytes, separator: str, layout: Layout, sample: Grid) -> pl.Data
                 continue
     # Whatever polars refuses goes row by row, which copes with more and can name the row at fault.
     rows = _split(list(io.StringIO(data.decode(), newline=None)), separator)[layout.body :]
-    for number, row in enumerate(rows, layout.body + 1):
+    for number, row in enumerate(rows, rows_before + layout.body + 1):
         if any(row[width:]) or (separator == " " and 0 < len(row) < width):
             raise FileError(f"row {number} has {len(row)} cells, but the table has {width} columns")
     columns = {str(j): [row[j] if j < len(row) else None for row in rows] for j in range(width)}

@@ -72,14 +72,17 @@ def read_table(
     file = Path(path).expanduser()
     with naming(path):
         if file.suffix.lower() in SHEETS:
-            return read_sheet(file.read_bytes(), sheet, decimal, header)
-        if sheet is not None:
+            table = read_sheet(file.read_bytes(), sheet, decimal, header)
+        elif sheet is not None:
             raise SettingError("sheet applies only to a spreadsheet file.")
-        if file.suffix.lower() in PARQUET:
-            return from_polars(pl.read_parquet(file, glob=False))
-        with open_text(file) as stream:
-            data = stream.read() if isinstance(stream, io.BufferedReader) else _unpacked(stream)
-        return read_delimited(data, encoding, separator, decimal, header)
+        elif file.suffix.lower() in PARQUET:
+            table = from_polars(pl.read_parquet(file, glob=False))
+        else:
+            with open_text(file) as stream:
+                data = stream.read() if isinstance(stream, io.BufferedReader) else _unpacked(stream)
+            table = read_delimited(data, encoding, separator, decimal, header)
+    table.sources = [file.absolute()]
+    return table
 
 
 def _unpacked(stream: IO[bytes]) -> bytes:

@@ -46,7 +46,7 @@ def as_table(data: Any, **reading: Any) -> Table:
 
 def from_polars(frame: Any, **details: Any) -> Table:
     kind = None if details.get("row_numbers") is not None else float
-    return Table(frame.columns, frame.height, lambda name: _from_polars(frame[name], kind), **details)
+    return Table(frame.columns, frame.height, lambda name: _from_polars(frame[name], kind), frame=frame, **details)
 
 
 def _from_polars(series: Any, kind: type | None) -> Any:

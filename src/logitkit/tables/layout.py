@@ -80,15 +80,18 @@ def _holds_names(first: list[str], below: Grid, index: int) -> bool:
     return not (all(repeated) if repeated else all(map(cells.is_number, first)))
 
 
-def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: list[str]) -> Table:
-    """The table, without its blank rows and unnamed empty columns. `body` has a column for each name."""
+def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: list[str], whole: bool = True) -> Table:
+    """The table, without its blank rows and unnamed empty columns. `body` has a column for each name.
+
+    A part of a file, which is not `whole`, keeps every column, and may have no rows.
+    """
 
     def blank(series: pl.Series) -> pl.Series:
         return series.str.strip_chars().fill_null("") == "" if series.dtype == pl.String else series.is_null()
 
     columns: dict[str, pl.Series] = {}
     for j, (name, series) in enumerate(zip(layout.names, body.iter_columns(), strict=True)):
-        if not (name and layout.has_header) and blank(series).all():
+        if whole and not (name and layout.has_header) and blank(series).all():
             continue
         name = name or f"column {j + 1}"
         if name in columns and not columns[name].equals(series):
@@ -100,7 +103,7 @@ def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: lis
         used = ~pl.DataFrame([blank(series) for series in frame]).select(pl.all_horizontal(True, pl.all())).to_series()
         if frame.width and not used.all():
             frame, row_numbers = frame.filter(used), row_numbers.filter(used)
-    if frame.is_empty():
+    if whole and frame.is_empty():
         raise FileError("it has no rows of data")
     if layout.titles:
         notes = [*notes, f"skipped {counted(layout.titles, 'row')} above the table"]

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.errors import DataError
@@ -34,10 +36,21 @@ class Table:
     decimal: str | None = "."  # None if the file does not show which mark it uses.
     has_header: bool = True
     notes: list[str] = field(default_factory=list)  # What the reader decided or skipped.
+    frame: Any = None  # The cells as they came, if polars holds them.
+    first_row: int = 0  # The position of its first row, if it is part of a larger one.
+    separator: str | None = None
+    sources: Sequence[Any] = ()  # The files that it came from.
     _typed: dict[str, Column] = field(default_factory=dict)
 
     def row(self, position: int) -> str:
-        return f"row {position if self.row_numbers is None else self.row_numbers[position]}"
+        return f"row {self.first_row + position if self.row_numbers is None else self.row_numbers[position]}"
+
+    def numbers(self) -> Array | None:
+        """What each row is called, unless that is its position."""
+        return np.arange(self.first_row, self.first_row + self.n_rows) if self.first_row else self.row_numbers
+
+    def has(self, name: str) -> bool:
+        return _folded(name) in map(_folded, self.names)
 
     def place(self, name: str, position: int) -> str:
         return f"column {name!r}, {self.row(position)}"

@@ -1,0 +1,38 @@
+"""`logitkit export`."""
+
+import sys
+from typing import Annotated, Literal
+
+from typer import Option
+
+from logitkit.cli import options
+from logitkit.errors import SettingError
+from logitkit.outputs import check_output, replacing
+from logitkit.wording import printable
+
+
+def export(
+    model_file: options.ModelFile,
+    to: Annotated[Literal["sql", "onnx"], Option(help="The language.")],
+    output: options.Output = None,
+    event: Annotated[str | None, Option(help="For SQL: the class whose probability is wanted.")] = None,
+) -> None:
+    """Write a saved model as one SQL expression or as an ONNX graph.
+
+    logitkit export model.json --to sql
+    """
+    from logitkit.model import load
+
+    if output is not None:
+        check_output(output, [model_file])
+    model = load(model_file)
+    content = f"{model.to_sql(event)}\n".encode() if to == "sql" else model.to_onnx().SerializeToString()
+    if output is not None:
+        with replacing(output) as temporary:
+            temporary.write_bytes(content)
+    elif not sys.stdout.isatty():
+        sys.stdout.buffer.write(content)
+    elif to == "sql":
+        print(*map(printable, content.decode().split("\n")), sep="\n", end="")
+    else:
+        raise SettingError("ONNX is binary. Name a file with -o.")

@@ -1,0 +1,78 @@
+"""`logitkit predict`."""
+
+import sys
+from collections.abc import Iterator
+from itertools import chain
+from typing import Annotated, Any
+
+from typer import Option
+
+from logitkit.cli import options
+from logitkit.errors import DataError
+from logitkit.outputs import check_output, replacing
+from logitkit.progress import tracked
+from logitkit.wording import counted
+
+
+def predict(
+    model_file: options.ModelFile,
+    file: options.File,
+    output: options.Output = None,
+    threshold: options.Threshold = None,
+    unseen: Annotated[str, Option(help="A new level is an error, or counts as missing or reference.")] = "error",
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    header: options.Header = None,
+) -> None:
+    """Write each row as it came, with its probability and predicted class, as CSV, Parquet or xlsx.
+
+    logitkit predict model.json new.csv -o scored.xlsx
+    """
+    from logitkit.model import load
+    from logitkit.tables import writing
+    from logitkit.tables.streaming import batches
+
+    if output is not None:
+        check_output(output, [model_file, file], writing.KINDS)
+    model = load(model_file)
+    model.threshold = model.threshold if threshold is None else threshold
+    tables = batches(file, True, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
+    first, blank = next(tables), 0
+
+    def scored() -> Iterator[Any]:
+        nonlocal blank
+        for table in tracked(chain([first], tables), "Batches"):
+            frame = _with_predictions(model, table, unseen)
+            blank += frame["predicted"].null_count()
+            yield frame
+
+    kind, commas = "" if output is None else output.suffix.lower(), first.separator == ";" and first.decimal != "."
+    mark = "\t" if kind == ".tsv" else ";" if first.separator == ";" else ","
+    if output is None:
+        writing.write_text(scored(), sys.stdout.buffer, mark, commas)
+    else:
+        with replacing(output) as temporary:
+            if kind in (".parquet", ".xlsx"):
+                (writing.write_parquet if kind == ".parquet" else writing.write_sheet)(scored(), temporary)
+            else:
+                with temporary.open("wb") as stream:
+                    writing.write_text(scored(), stream, mark, commas)
+    if blank:
+        options.warn(f"No prediction for {counted(blank, 'row')} with a missing value or an unseen level.")
+
+
+def _with_predictions(model: Any, table: Any, unseen: str) -> Any:
+    import numpy as np
+    import polars as pl
+
+    p = model.predict(table, unseen=unseen)
+    own = p if p.ndim == 1 else p.max(axis=1)
+    columns = {} if p.ndim == 1 else {f"probability_{name}": p[:, k] for k, name in enumerate(model.classes)}
+    added = [pl.Series(name, values, nan_to_null=True) for name, values in (columns | {"probability": own}).items()]
+    codes = np.where(np.isnan(own), -1, p > model.threshold if p.ndim == 1 else p.argmax(axis=1))
+    added.append(pl.Series("predicted", [*model.classes, None], strict=False).gather(codes))
+    if taken := [series.name for series in added if series.name in table.names]:
+        raise DataError(f"The file already has a column {taken[0]!r}. Rename or remove it.")
+    return table.frame.hstack(added)

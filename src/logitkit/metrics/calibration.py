@@ -1,0 +1,57 @@
+"""Whether predicted risks come true as often as they say."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit import engine
+from logitkit.arrays import Array
+from logitkit.design import Response, as_design
+from logitkit.inference.wald import Test
+from logitkit.solvers import Auto, Control
+from logitkit.sources import Block, InMemory
+
+
+class Groups(NamedTuple):
+    """Rows grouped by their risk."""
+
+    total: Array
+    predicted: Array
+    observed: Array
+
+
+def grouped(y: Array, p: Array, weight: Array, count: int = 10) -> Groups:
+    """Cut at the quantiles of `p`, as if each row were repeated by its weight, and closed on the right."""
+    order = np.argsort(p)
+    reached = weight[order].cumsum()
+    at = np.arange(1, count) / count * (reached[-1] - 1)
+    # A quantile lies between two neighbours, and a cut anywhere from the lower one makes the same groups.
+    cuts = p[order][np.minimum(np.searchsorted(reached, np.floor(at + 1e-9), "right"), len(p) - 1)]
+    group = np.searchsorted(np.unique(cuts), p)
+    total, predicted, observed = (np.bincount(group, weight * part) for part in (1.0, p, y))
+    return Groups(total[used := total > 0], predicted[used] / total[used], observed[used] / total[used])
+
+
+def hosmer_lemeshow(groups: Groups, fitted: bool) -> Test:
+    """Two degrees of freedom are lost only on the rows that were `fitted`."""
+    total, predicted, observed = groups
+    statistic = total @ ((observed - predicted) ** 2 / np.maximum(predicted * (1 - predicted), 1e-300))
+    return Test.of(float(statistic), max(len(total) - 2 * fitted, 0))
+
+
+def slope_and_intercept(y: Array, p: Array, weight: Array) -> tuple[float, float]:
+    """Of a logistic fit on the log-odds; ideally 1 and 0. The intercept is with the slope held at 1."""
+    if not 0 < weight @ y < weight.sum():
+        return math.nan, math.nan
+    p = np.clip(p, 1e-15, 1 - 1e-15)
+    z = np.log(p / (1 - p))
+
+    def last_coefficient(X: Array, response: Response) -> float:
+        source = InMemory.split(Block(as_design(X, centred=True), response))
+        fit = engine.fit(engine.build_objective(source), Auto(), Control())
+        return float(fit.coef[-1]) if fit.converged and not len(fit.aliased) else math.nan
+
+    return last_coefficient(z[:, None], Response(y, weight)), last_coefficient(
+        np.empty((len(y), 0)), Response(y, weight, z)
+    )

@@ -1,0 +1,102 @@
+"""Measures that depend only on the order of the scores. Weights are repeats of a row."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logitkit.arrays import Array
+from logitkit.errors import DataError
+from logitkit.inference import wald
+
+
+class Estimate(NamedTuple):
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+
+
+class Difference(NamedTuple):
+    difference: float
+    se: float
+    z: float
+    p_value: float
+
+
+def checked(y: Any, score: Any, weight: Any, classes: int = 2) -> tuple[Array, Array, Array]:
+    try:
+        y, score = np.asarray(y, np.float64), np.asarray(score, np.float64)
+        weight = np.ones(y.shape) if weight is None else np.asarray(weight, np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"Outcomes, scores and weights must be numbers: {error}.") from None
+    if y.ndim != 1 or not len(y) or not y.shape == weight.shape == score.shape[:1]:
+        raise DataError(f"Outcomes, scores and weights have the shapes {y.shape}, {score.shape} and {weight.shape}.")
+    if not np.isin(y, np.arange(classes)).all():
+        raise DataError(f"Outcomes must be whole numbers from 0 to {classes - 1}, or booleans.")
+    if np.isnan(score).any() or not ((weight >= 0) & (weight < np.inf)).all() or not weight.any():
+        raise DataError("Scores must not be missing, and weights must be finite, not negative and not all zero.")
+    return y, score, weight
+
+
+class Ranking:
+    """The weight of events and of others at each distinct score, from the highest down."""
+
+    def __init__(self, y: Array, score: Array, weight: Array) -> None:
+        order = np.argsort(score)[::-1]
+        ordered = score[order]
+        new = np.concatenate([[True], ordered[1:] != ordered[:-1]])
+        self._order, self._ranks, self.scores = order, new.cumsum() - 1, ordered[new]
+        self.events, self.others = (np.bincount(self._ranks, (weight * part)[order]) for part in (y, 1 - y))
+        self.true, self.false = self.events.cumsum(), self.others.cumsum()  # At or above each score.
+        with np.errstate(all="ignore"):
+            self.sensitivity, self.fall_out = self.true / self.true[-1], self.false / self.false[-1]
+            self.precision = self.true / (self.true + self.false)
+            # The share of the other class that a row at each score is rightly ranked against.
+            self._beats = 1 - self.fall_out + self.others / (2 * self.false[-1])
+            self._loses = self.sensitivity - self.events / (2 * self.true[-1])
+            self.auc = float(self.events @ self._beats / self.true[-1])
+            self.average_precision = float(self.events @ np.nan_to_num(self.precision) / self.true[-1])
+        self.ks = float(np.abs(self.sensitivity - self.fall_out).max())
+
+    def placements(self, y: Array) -> Array:
+        """DeLong's value for each row, less the AUC."""
+        ranks = np.empty(len(y), np.intp)
+        ranks[self._order] = self._ranks
+        return np.where(y == 1, self._beats[ranks], self._loses[ranks]) - self.auc
+
+    def best_threshold(self, false_positive: float, false_negative: float) -> float:
+        """Midway between two scores, such that calling those above it events costs least."""
+        costs = false_positive * np.append(0.0, self.false) - false_negative * np.append(0.0, self.true)
+        edges = np.concatenate([[1.0], self.scores, [0.0]])
+        return float(edges[costs.argmin() : costs.argmin() + 2].mean())
+
+
+def delong_se(placements: Array, y: Array, weight: Array, survey: bool = False) -> float:
+    variance = 0.0
+    for rows in (y == 1) & (weight > 0), (y == 0) & (weight > 0):
+        w, count = weight[rows], rows.sum() if survey else weight[rows].sum()
+        if count <= 1:
+            return math.nan
+        variance += (w * w if survey else w) @ placements[rows] ** 2 / w.sum() ** 2 * count / (count - 1)
+    return math.sqrt(variance)
+
+
+def interval_of(ranking: Ranking, y: Array, weight: Array, level: float, survey: bool = False) -> Estimate:
+    se = delong_se(ranking.placements(y), y, weight, survey)
+    return Estimate(ranking.auc, se, *np.clip(wald.interval(ranking.auc, se, level), 0, 1).tolist())
+
+
+def auc(y: Any, score: Any, weights: Any = None, level: float = 0.95) -> Estimate:
+    """The area under the ROC curve, with DeLong's standard error and interval. Ties count a half."""
+    y, score, weight = checked(y, score, weights)
+    return interval_of(Ranking(y, score, weight), y, weight, level)
+
+
+def delong_test(y: Any, first: Any, second: Any, weights: Any = None) -> Difference:
+    """Whether two scores of the same rows differ in AUC."""
+    (y, first, weight), second = checked(y, first, weights), checked(y, second, weights)[1]
+    a, b = Ranking(y, first, weight), Ranking(y, second, weight)
+    se = delong_se(a.placements(y) - b.placements(y), y, weight)
+    z = (a.auc - b.auc) / se if se else 0.0
+    return Difference(a.auc - b.auc, se, z, math.erfc(abs(z) / math.sqrt(2)))

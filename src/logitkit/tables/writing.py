@@ -1,0 +1,69 @@
+"""Writes frames one after another as CSV, Parquet or xlsx."""
+
+import math
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from logitkit.errors import FileError
+
+KINDS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # A sheet's.
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,4}[1-9])?")  # Shown by a spreadsheet just as it was typed.
+
+
+def write_text(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str, decimal_comma: bool) -> None:
+    for k, frame in enumerate(frames):
+        frame.write_csv(stream, include_header=not k, separator=separator, decimal_comma=decimal_comma)
+
+
+def write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix=".logitkit-", dir=path.parent) as folder:
+        parts = []
+        for k, frame in enumerate(frames):
+            parts.append(Path(folder, f"{k}.parquet"))
+            frame.write_parquet(parts[-1], compression="lz4")
+        pl.scan_parquet(parts, glob=False).sink_parquet(path)
+
+
+def write_sheet(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    """Text is written as text, never as a formula or a link."""
+    import xlsxwriter
+
+    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
+    with tempfile.TemporaryDirectory() as folder, xlsxwriter.Workbook(path, options | {"tmpdir": folder}) as book:
+        sheet, written = book.add_worksheet(), 0
+        for frame in frames:
+            if written + frame.height > _MOST_ROWS + 1 - (not written) or frame.width > _MOST_COLUMNS:
+                raise FileError(
+                    f"A sheet holds {_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} columns. Write CSV or Parquet."
+                )
+            for row in [frame.columns] * (not written) + frame.rows():
+                for k, cell in enumerate(row):
+                    _write_cell(sheet, written, k, cell)
+                written += 1
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
+    elif (isinstance(cell, float) and math.isfinite(cell)) or (isinstance(cell, int) and abs(cell) < 10**15):
+        sheet.write_number(row, column, cell)
+    elif hasattr(cell, "isoformat"):
+        sheet.write_datetime(row, column, cell)
+    elif cell is not None and row and _NUMBER.fullmatch(str(cell)):
+        sheet.write_number(row, column, float(cell))
+    elif cell is not None:
+        if len(text := str(cell)) > _MOST_CHARACTERS:
+            raise FileError(
+                f"Row {row + 1} has a cell of more than {_MOST_CHARACTERS:,} characters. Write CSV or Parquet."
+            )
+        # Text of this shape would be taken for markup, unless it is cut in pieces.
+        if text.startswith("<r>") and text.endswith("</r>"):
+            sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+        else:
+            sheet.write_string(row, column, text)

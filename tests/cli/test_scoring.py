@@ -1,0 +1,80 @@
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+from support import ROOT, command
+
+import logitkit
+from logitkit.tables.streaming import batches
+
+BIRTHS = ROOT / "examples" / "birthwt.csv"
+NEW = 'id,note,SMOKE,age\n00123,=1+1,yes,25.0\n00124,"a,\nb",no,\n'
+
+
+@pytest.fixture
+def folder(tmp_path):
+    assert command("fit", BIRTHS, "--formula", "low ~ age + smoke", "--save", tmp_path / "m.json").code == 0
+    (tmp_path / "new.csv").write_text(NEW)
+    return tmp_path
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "xlsx"])
+def test_rows_come_back_as_typed(kind, folder):
+    result = command("predict", folder / "m.json", folder / "new.csv", "-o", out := folder / f"out.{kind}")
+    frame = (
+        logitkit.tables.files.read_table(out).frame
+        if kind == "xlsx"
+        else pl.read_csv(out, infer_schema=False)
+        if kind == "csv"
+        else pl.read_parquet(out)
+    )
+    assert (
+        frame["note"].to_list() == ["=1+1", "a,\nb"]
+        and frame["predicted"].to_list() == ["no", None]
+        and "1 row" in result.err
+    )
+    assert float(frame["probability"][0]) == pytest.approx(
+        logitkit.load(folder / "m.json").predict_one({"age": 25, "smoke": "yes"})
+    )
+    assert kind == "xlsx" or frame["id"][0] == "00123"
+
+
+def test_standard_input_and_output(folder, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("age;smoke\n25,5;yes\n".encode("utf-16"))))
+    assert command("predict", folder / "m.json", "-").out.startswith("age;smoke;probability;predicted\n25,5;yes;0,")
+
+
+def test_a_failure_leaves_the_old_output(folder):
+    (folder / "out.csv").write_text("old")
+    (folder / "new.csv").write_text(NEW + "1,,often,30\n")
+    result = command("predict", folder / "m.json", folder / "new.csv", "-o", folder / "out.csv")
+    assert result.code == 1 and "'often' in row 4" in result.err
+    assert (folder / "out.csv").read_text() == "old" and len(list(folder.iterdir())) == 3
+    assert "is an input" in command("predict", folder / "m.json", folder / "new.csv", "-o", folder / "new.csv").err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030", "utf-16"])
+def test_batches_lose_and_split_nothing(encoding, tmp_path):
+    frame = pl.DataFrame({"编号": np.arange(20_000).astype(str), "备注": ['他说"你好",\n再见', "没有问题"] * 10_000})
+    (tmp_path / "a.csv").write_bytes(frame.write_csv().encode(encoding))
+    parts = list(batches(tmp_path / "a.csv", True, 50_001))
+    assert (
+        len(parts) > 5 and pl.concat(part.frame for part in parts).equals(frame) and parts[-1].row_numbers[-1] == 20_001
+    )
+
+
+def test_evaluate_and_export(folder):
+    record = command("evaluate", folder / "m.json", BIRTHS, "--json").json()
+    assert "training" in record["basis"] and record["auc"] == pytest.approx(
+        logitkit.fit("low ~ age + smoke", BIRTHS).evaluate().auc
+    )
+    assert command("export", folder / "m.json", "--to", "sql").out.strip() == logitkit.load(folder / "m.json").to_sql()
+
+
+def test_slips_in_the_arguments_have_their_own_code():
+    assert (
+        command("fit", BIRTHS, "--formula", "low ~ (age").code
+        == command("fit", BIRTHS, "--target", "low", "--cov", "x").code
+        == 2
+    )
