@@ -100,7 +100,8 @@ def firth(seed: int, scale: float) -> Race:
 
 _MEASURED = """
 import atexit, runpy, sys
-atexit.register(lambda: print(*(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line), file=sys.stderr))
+status = open("/proc/self/status")
+atexit.register(lambda: print(*(line.split()[1] for line in status if "VmHWM" in line), file=sys.stderr))
 """
 LOGITKIT = "runpy.run_module('logitkit', run_name='__main__')"
 

@@ -43,4 +43,4 @@ def _run(study: Study, objective: Objective, solver: Solver) -> Entry:
     began, before = perf_counter(), objective.source.tally.rows
     fit = engine.as_fit(objective, solver.minimise(objective, control))
     seconds, passes = perf_counter() - began, (objective.source.tally.rows - before) / objective.source.n_rows
-    return Entry(fit, passes, seconds, study.accuracy(fit.coef))
+    return Entry(fit, passes, seconds, study.accuracy(fit))

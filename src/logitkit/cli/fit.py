@@ -80,7 +80,7 @@ def fit(
         model.report(report)
     _show(
         model,
-        None if strata else study.accuracy(model._estimates.coef),
+        None if strata else study.accuracy(model._rows_for("Accuracy").fit),
         folds and model.evaluate(folds=folds, random_state=seed),
         as_json,
     )

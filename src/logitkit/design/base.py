@@ -104,9 +104,12 @@ class Design(ABC):
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
         """The value and gradient of the compiled loss at address `loss`. Fills each row's `curvature`."""
-        z = self.margins(coef)
-        value = apply_loss(loss, z, curvature, *response[:3])
-        return value, self.transposed(z)
+        value, gradient = 0.0, np.zeros(self.width)
+        for rows, part in self.parts(max(1 << 15, 20 * self.width)):  # Each stays in cache for its second use.
+            z = part.margins(coef)
+            value += apply_loss(loss, z, curvature[rows], *response.pick(rows)[:3])
+            gradient += part.transposed(z)
+        return value, gradient
 
     @abstractmethod
     def columns(self, chosen: Array) -> "Design":

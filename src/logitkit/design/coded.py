@@ -1,5 +1,6 @@
 """X as numeric columns and factors, which are never expanded into dummies."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +17,12 @@ class Coded(Design):
     def __init__(self, numeric: Dense, places: Array, codes: Array, values: Array, width: int, start: int = 0) -> None:
         self._numeric, self._places, self._storage = numeric, places, (codes, values, start)
         self.n_rows, self.width = numeric.n_rows, width
-        self.centre = np.zeros(width - 1)
-        self.centre[places[1:] - 1] = numeric.centre
+
+    @cached_property
+    def centre(self) -> Array:  # type: ignore[override]
+        centre = np.zeros(self.width - 1)
+        centre[self._places[1:] - 1] = self._numeric.centre
+        return centre
 
     def _with(self, numeric: Dense, codes: Array, values: Array, start: int) -> Self:
         return type(self)(numeric, self._places, codes, values, self.width, start)

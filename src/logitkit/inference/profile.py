@@ -16,8 +16,11 @@ from logitkit.solvers.cholesky import Cholesky
 _FARTHEST = 1e4  # In units of the first step.
 
 
-def quick_limit(peak: Peak, contrast: Array, rise: float, side: int) -> float | None:
-    """Venzon and Moolgavkar's iteration for the limit of `contrast @ x`. None if it does not settle."""
+def quick_limit(peak: Peak, contrast: Array, rise: float, side: int, bend: Array | None) -> tuple[float, Array] | None:
+    """Venzon and Moolgavkar's iteration for the limit of `contrast @ x`. None if it does not settle.
+
+    Also gives how far the end lies from Wald's straight line. That `bend` is much the same on the other side.
+    """
     objective, (x, value, root) = peak.objective, peak[1:]
     gradient, last, contrast = np.zeros(len(x)), math.inf, contrast * peak.objective.free()
     for attempt in range(20):
@@ -25,9 +28,11 @@ def quick_limit(peak: Peak, contrast: Array, rise: float, side: int) -> float | 
         reach = side * math.sqrt(max(2 * (peak.value + rise - value) + slope @ slope, 0.0) / (along @ along))
         move = reach * along - slope
         x, size = x + root @ move, move @ move
-        # The error of a limit is of the order of the square of the last move.
-        if size < 1e-8 and reach:
-            return float(contrast @ x)
+        if not attempt:
+            straight, x = x, x if bend is None else x + bend
+        # The error of a limit is a small part of the square of the last move.
+        elif size < 3e-7 and reach:
+            return float(contrast @ x), x - straight
         point = objective.evaluate(x)
         if not point.finite or (attempt > 2 and size > last):
             return None

@@ -144,7 +144,7 @@ class Evaluation:
             ("Rows", f"{self.n_obs:,}" + f", and {self.n_dropped:,} dropped" * bool(self.n_dropped)),
         ]
         measures = {
-            _TITLES.get(name, name.replace("_", " ").capitalize()): f"{value:.4f}"
+            _TITLES.get(name, name.replace("_", " ").capitalize()): f"{value:z.4f}"
             for name, value in self.measures().items()
         }
         rows = [["Observed", *(f"Predicted {name}" for name in self.classes)]]

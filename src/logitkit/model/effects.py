@@ -114,9 +114,8 @@ class Effects(Testing):
         shown: list[str | None] = list(names)
         if len(names) < len(variable.levels):
             shown.insert(variable.reference, None)
-        for value, own, counts in zip(
-            variable.levels, shown, self._counts(variable.tree, variable.levels, output), strict=True
-        ):
+        lines = zip(variable.levels, shown, self._counts(variable.tree, variable.levels, output), strict=True)
+        for value, own, counts in sorted(lines, key=lambda line: line[1] is not None):
             yield {"variable": term.name, "level": str(value), "term": own, **counts}
 
     def _is_flag(self, variable: Any) -> bool:

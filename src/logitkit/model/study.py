@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from logitkit import engine
-from logitkit.arrays import Array
 from logitkit.design import Response
+from logitkit.engine import Fit
 from logitkit.errors import DataError, FormulaError, SettingError
 from logitkit.families import BINARY, Conditional, Family, Multinomial, Ordinal
 from logitkit.formula.parser import parse, parse_outcome
@@ -50,10 +50,14 @@ class Study:
         source = InMemory.split(Block(design, self.response), None, self.family.pass_factor)
         return engine.build_objective(source, self.family, intercept=self.schema.intercept)
 
-    def accuracy(self, coef: Array) -> float:
+    def accuracy(self, fit: Fit) -> float:
         """The share of the observations whose likeliest class is their own."""
         y, weight = self.response.y, self.response.weights()
-        guess = self.family.probabilities(coef, self.rows.design(self.schema), self.response.offset).argmax(axis=1)
+        if fit.peak is None:
+            coef, design = fit.coef, self.rows.design(self.schema)
+        else:
+            coef, design = fit.peak.objective.coordinates.working(fit.coef), fit.peak.objective.source.whole().design
+        guess = self.family.probabilities(coef, design, self.response.offset).argmax(axis=1)
         return float(weight @ (np.where(guess, y, 1 - y) if self.family.classes == 2 else guess == y) / weight.sum())
 
     def with_schema(self, schema: Schema) -> "Study":
@@ -92,7 +96,7 @@ def prepare(formula: str, table: Table, settings: Settings) -> Study:
             raise FormulaError(f"{variable.name} is both the outcome and a predictor.")
         for name, role in variable.roles().items():
             roles[name] = "number" if "number" in (role, roles.get(name)) else role or roles.get(name)
-    refuse_totals(table, list(roles))
+    refuse_totals(table, roles)
     rows = _usable_rows(table, roles, settings)
     outcome, family = _outcome(written, rows, settings)
     references = _references(variables, table, settings)

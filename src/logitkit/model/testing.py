@@ -66,6 +66,7 @@ class Testing(Core):
             raise SettingError("With sampling weights there is no likelihood to profile. Use method='wald'.")
         peak, limits = fit.peak, np.full((len(fit.coef), 2), np.nan)
         contrasts = None if peak is None else peak.objective.coordinates.original(np.eye(len(peak.x)))
+        bend = None
         wanted = [int(j) for j in self._places.ravel() if not np.isnan(self._values[j])]
         with serial_blas(), np.errstate(all="ignore"):
             for j, side in tracked([(j, side) for j in wanted for side in (-1, 1)], "Profile limits", 2 * len(wanted)):
@@ -73,7 +74,10 @@ class Testing(Core):
                 if value == side * math.inf:
                     found = value
                 elif peak is not None and contrasts is not None and np.isfinite(value):
-                    found = profile.quick_limit(peak, contrasts[j], rise, side)
+                    found, bend = profile.quick_limit(peak, contrasts[j], rise, side, bend if side > 0 else None) or (
+                        None,
+                        None,
+                    )
                 if found is None:
                     start, step = (
                         (value, np.linalg.norm(fit.covariance_root[j]))

@@ -34,7 +34,7 @@ def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsi
     """Coordinate descent finds which coordinates are zero, but crawls on correlated columns. So it takes turns
     with an exact solve on the others, which stops at the first corner in its way."""
     x, gradient = start.copy(), gradient.copy()
-    sweeps = 3 + len(x) // 20
+    sweeps = 3 + len(x) // 60
     for attempt in range(200):
         before = sparsity.is_inside(x)
         quiet = _sweeps(H, *sparsity, x, gradient, sweeps, goal)

@@ -30,6 +30,7 @@ class ProximalNewton:
         self._stores = objective.size <= 200 or (objective.size <= _MOST_STORED and passes < 200)
         self._hessian: Array | None = None  # Of the rows alone.
         self._last: Point | None = None  # Likewise.
+        self._end: Array | None = None
         self._drift, self._damping = math.inf, 1e-3
 
     def _evaluate(self, objective: Objective, x: Array) -> Point:
@@ -38,10 +39,14 @@ class ProximalNewton:
             self._last = point
             if last is not None:
                 self._learn(last, point)
+        return self._penalised(objective, point)
+
+    @staticmethod
+    def _penalised(objective: Objective, point: Point) -> Point:
         if objective.ridge is None:
             return point
-        penalty, pull = objective.ridge.at(x)
-        return Point(x, point.value + penalty, point.gradient + pull * objective.free())
+        penalty, pull = objective.ridge.at(point.x)
+        return Point(point.x, point.value + penalty, point.gradient + pull * objective.free())
 
     def _learn(self, before: Point, after: Point) -> None:
         """The BFGS update."""
@@ -106,7 +111,9 @@ class ProximalNewton:
     ) -> Solution:
         """`objective` may differ from the one that this was made for only in its ridge."""
         evaluate, history = partial(self._evaluate, objective), History(objective) if history is None else history
-        point, last = evaluate(start), math.inf
+        # Where only the penalty has changed, the last point evaluated is as good a start, and costs no pass.
+        resumed = start is self._end and self._last is not None
+        point, last = self._penalised(objective, self._last) if resumed else evaluate(start), math.inf  # type: ignore[arg-type]
         if not point.finite:
             raise NotFiniteError
         limit = 500 if control.max_iter is None else control.max_iter
@@ -119,6 +126,7 @@ class ProximalNewton:
             decrement = -float(point.gradient @ step + sparsity.strength @ (np.abs(end) - np.abs(point.x)))
             if decrement <= goal and (control.good_enough or not objective.is_masked(point.x, step, decrement)):
                 history.record_estimate(Point(end, value - decrement / 2, step))
+                self._end = end
                 return Solution(end, value - decrement / 2, iteration, history)
             length = 1.0
             while True:

@@ -23,7 +23,9 @@ class WorkingSet:
         self._checked: Point | None = None
 
     def minimise(self, objective: Objective, sparsity: Sparsity, start: Array, control: Control) -> Solution:
-        history, x = History(objective), np.clip(start, sparsity.lower, sparsity.upper)
+        history, x = History(objective), start
+        if (x < sparsity.lower).any() or (x > sparsity.upper).any():
+            x = np.clip(x, sparsity.lower, sparsity.upper)
         if not self._screens or np.count_nonzero(sparsity.strength) < objective.size / 2:
             return self._solver.minimise(objective, sparsity, x, control, history)
         # Along a path the last solution's gradient is guide enough.

@@ -78,16 +78,17 @@ def read_table(
         elif file.suffix.lower() in PARQUET:
             table = from_polars(pl.read_parquet(file, glob=False))
         else:
-            with open_text(file) as stream:
-                data = stream.read() if isinstance(stream, io.BufferedReader) else _unpacked(stream)
-            table = read_delimited(data, encoding, separator, decimal, header)
+            table = read_delimited(_contents(file), encoding, separator, decimal, header)
     table.sources = [file.absolute()]
     return table
 
 
-def _unpacked(stream: IO[bytes]) -> bytes:
-    text = io.BytesIO()
-    while part := stream.read(1 << 24):
-        if text.write(part) and text.tell() > MOST_UNPACKED:
-            raise FileError(f"it unpacks to more than {MOST_UNPACKED >> 30} GB")
-    return text.getvalue()
+def _contents(file: Path) -> bytes:
+    with open_text(file) as stream:
+        if isinstance(stream, io.BufferedReader):
+            return stream.read()
+        text = io.BytesIO()
+        while part := stream.read(1 << 24):
+            if text.write(part) and text.tell() > MOST_UNPACKED:
+                raise FileError(f"it unpacks to more than {MOST_UNPACKED >> 30} GB")
+        return text.getvalue()

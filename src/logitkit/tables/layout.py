@@ -97,7 +97,7 @@ def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: lis
         if name in columns and not columns[name].equals(series):
             raise FileError(f"two different columns are called {name!r}. Rename one")
         columns[name] = series
-    frame = pl.DataFrame(columns)
+    frame = pl.DataFrame(columns).rechunk()
     row_numbers = pl.int_range(layout.body + 1, layout.body + 1 + frame.height, eager=True)
     if all(series.has_nulls() or series.dtype == pl.String for series in frame):
         used = ~pl.DataFrame([blank(series) for series in frame]).select(pl.all_horizontal(True, pl.all())).to_series()

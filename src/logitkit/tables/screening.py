@@ -62,12 +62,12 @@ def _judge_labels(name: str, column: Labels) -> str | None:
     return "mostly empty" if not column.declared and filled < len(column.codes) / 5 else None
 
 
-def refuse_totals(table: Table, used: list[str]) -> None:
+def refuse_totals(table: Table, roles: dict[str, str | None]) -> None:
     """Raise if the last row sums up the others."""
     last = table.n_rows - 1
     if last < 8:
         return
-    numbers = [column.values for name in used if isinstance(column := table.column(name, "label"), Numbers)]
+    numbers = [column.values for name, role in roles.items() if isinstance(column := table.column(name, role), Numbers)]
     numbers = [values for values in numbers if not np.isnan(values[last])]
 
     def is_sum(values: np.ndarray) -> bool:

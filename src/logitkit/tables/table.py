@@ -40,7 +40,7 @@ class Table:
     first_row: int = 0  # The position of its first row, if it is part of a larger one.
     separator: str | None = None
     sources: Sequence[Any] = ()  # The files that it came from.
-    _typed: dict[str, Column] = field(default_factory=dict)
+    _typed: dict[tuple[str, str | None], Column] = field(default_factory=dict)
 
     def row(self, position: int) -> str:
         return f"row {self.first_row + position if self.row_numbers is None else self.row_numbers[position]}"
@@ -79,17 +79,18 @@ class Table:
     def column(self, name: str, role: str | None = None) -> Column:
         """As "number", as "label", or with no `role` as whichever it holds. Anything doubtful is an error."""
         name = self.resolve(name)
-        if role is None and name in self._typed:
-            return self._typed[name]
+        if (name, role) in self._typed:
+            return self._typed[name, role]
         column = self.read(name)
+        if isinstance(column, Numbers):
+            self._typed |= dict.fromkeys([(name, None), (name, "number"), (name, "label")], column)
         if role == "number" and isinstance(column, Labels):
             column = _as_text(name, column)
         if not isinstance(column, Numbers | Labels):
             from logitkit.tables.text import understand
 
             column = understand(column.alias(name), self, role)
-        if role is None:
-            self._typed[name] = column
+        self._typed[name, role] = column
         return column
 
 
