@@ -3,10 +3,11 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import deployment, engine, families, penalties, solvers, startup, tables
+from benchmarks import deployment, engine, families, large, penalties, solvers, startup, tables
 from benchmarks.race import run_race
 
-JOBS = engine.JOBS | solvers.JOBS | tables.JOBS | penalties.JOBS | families.JOBS | deployment.JOBS
+JOBS = engine.JOBS | solvers.JOBS | tables.JOBS | penalties.JOBS | families.JOBS | deployment.JOBS | large.JOBS
+OTHERS = {"startup": startup.report, "report": deployment.report, "disk": large.disk, "workers": large.workers}
 
 
 def duration(seconds: float) -> str:
@@ -15,7 +16,7 @@ def duration(seconds: float) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", epilog=f"Jobs: {' '.join(JOBS)} startup report")
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", epilog=f"Jobs: {' '.join(JOBS | OTHERS)}")
     parser.add_argument("jobs", nargs="*", default=["*"], help="names or patterns, such as 'tall*'")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of rows")
@@ -43,10 +44,9 @@ def main() -> None:
                 memory,
             )
             print(f"| {' | '.join(cells)} |", flush=True)
-    if any(fnmatch("startup", pattern) for pattern in options.jobs):
-        print(f"\n{startup.report()}")
-    if any(fnmatch("report", pattern) for pattern in options.jobs):
-        print(f"\n{deployment.report()}")
+    for name, measure in OTHERS.items():
+        if any(fnmatch(name, pattern) for pattern in options.jobs):
+            print(f"\n{measure()}", flush=True)
 
 
 main()

@@ -7,7 +7,7 @@ import numpy as np
 
 from logitkit import engine
 from logitkit.engine import Fit
-from logitkit.model.study import Study
+from logitkit.model.study import Study, accuracy
 from logitkit.objective import Objective
 from logitkit.progress import tracked
 from logitkit.solvers import Control, Solver
@@ -43,4 +43,4 @@ def _run(study: Study, objective: Objective, solver: Solver) -> Entry:
     began, before = perf_counter(), objective.source.tally.rows
     fit = engine.as_fit(objective, solver.minimise(objective, control))
     seconds, passes = perf_counter() - began, (objective.source.tally.rows - before) / objective.source.n_rows
-    return Entry(fit, passes, seconds, study.accuracy(fit))
+    return Entry(fit, passes, seconds, accuracy(objective, fit.coef))

@@ -15,12 +15,12 @@ from logitkit.progress import tracked
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.working_set import WorkingSet
-from logitkit.sources import InMemory
+from logitkit.sources import Block, InMemory
 
 _CHEAP = 1e5  # Nanoseconds for a pass, below which each point of a path is solved to the last digits.
 _GAP = 2e-6  # Otherwise, the relative decrement at which one more, unchecked step ends the solve.
 _EXTENSIONS = 4
-Fold = tuple[Array, Array]  # Each row's weight in training and in testing.
+Fold = tuple[Objective, Objective]  # The rows with their weights in training, and in testing.
 
 
 class Route(NamedTuple):
@@ -79,9 +79,16 @@ def _extrapolated(route: list[Array], places: Array, cornered: Array) -> Array:
     return np.where(cornered & (x * last <= 0), 0.0, x)
 
 
-def folds_of(ids: Array, weight: Array) -> Iterator[Fold]:
+def reweighted(objective: Objective, weight: Array) -> Objective:
+    """With a new weight for each row in memory. Held-out rows stay where they are, with none."""
+    block = objective.source.whole().reweighted(weight)
+    return replace(objective, source=InMemory.split(block, objective.source.threads, objective.family.pass_factor))
+
+
+def folds_of(objective: Objective, ids: Array) -> Iterator[Fold]:
+    weight = objective.source.whole().response.weights()
     for fold in np.unique(ids):
-        yield weight * (ids != fold), weight * (ids == fold)
+        yield reweighted(objective, weight * (ids != fold)), reweighted(objective, weight * (ids == fold))
 
 
 def stratified_ids(y: Array, count: int, seed: int) -> Array:
@@ -101,47 +108,32 @@ def dealt(y: Array, repeats: Array, count: int, rng: np.random.Generator) -> Ite
     return ((ends + fold) // count - (ends - repeats + fold) // count for fold in range(count))
 
 
-def training(objective: Objective, weight: Array, labels: list[object]) -> Objective:
-    """Held-out rows stay where they are, with no weight."""
-    source = InMemory.split(
-        objective.source.whole().reweighted(weight), objective.source.threads, objective.family.pass_factor
-    )
-    part = replace(objective, source=source)
-    if min(weights := part.totals.class_weights) <= 0:
-        raise DataError(
-            f"Class {labels[weights.index(min(weights))]!r} is too rare for the folds: one has none of it to train on."
-        )
-    return part
-
-
-def held_out_losses(objective: Objective, coef: Array, weight: Array, floor: float = 1e-15) -> Array:
+def held_out_losses(coef: Array, test: Objective, floor: float = 1e-15) -> Array:
     """The mean log-loss of each matrix in `coef`, with no probability counted below `floor` or above 1 less that."""
-    rows, totals = np.flatnonzero(weight), np.zeros(len(coef))
-    used = np.flatnonzero(coef.any(axis=(0, 1)) | (np.arange(objective.width) == 0))
-    whole, matrix = objective.source.whole().reweighted(weight), coef[:, :, used].reshape(-1, len(used)).T
-    for part in np.array_split(
-        rows, 1 + int(len(rows) * (matrix.shape[1] + objective.source.pass_cost / len(weight) * 5)) // 2**21
-    ):
-        if not len(part):
-            continue
-        block = whole.take(part)
+    used = np.flatnonzero(coef.any(axis=(0, 1)) | (np.arange(test.width) == 0))
+    matrix, reach = coef[:, :, used].reshape(-1, len(used)).T, np.log(1 / floor - 1)
+
+    def loss(block: Block) -> Array:
         y, weights, offset = block.response[:3]
-        design = block.design if len(used) == objective.width else block.design.columns(used)
-        z = design.recentred(np.zeros(len(used) - 1)).times(matrix).reshape(len(part), len(coef), -1)
+        design = block.design if len(used) == block.design.width else block.design.columns(used)
+        z = design.recentred(np.zeros(len(used) - 1)).times(matrix).reshape(len(y), len(coef), -1)
         if z.shape[2] == 1:
-            odds = np.exp(
-                np.clip(
-                    z[:, :, 0] + (offset[:, None] if len(offset) else 0.0),
-                    np.log(floor / (1 - floor)),
-                    -np.log(floor / (1 - floor)),
-                )
-            )
-            totals += weights @ np.log1p(odds) - (weights * y) @ np.log(odds)
-        else:
-            odds = np.exp(z - z.max(axis=2, keepdims=True))
-            own = odds[np.arange(len(y)), :, y.astype(np.intp)] / odds.sum(axis=2)
-            totals -= weights @ np.log(np.clip(own, floor, 1 - floor))
-    return totals / weight.sum()
+            z = np.clip(z[:, :, 0] + (offset[:, None] if len(offset) else 0.0), -reach, reach)
+            return weights @ np.log1p(np.exp(z)) - (weights * y) @ z
+        odds = np.exp(z - z.max(axis=2, keepdims=True))
+        return -weights @ np.log(
+            np.clip(odds[np.arange(len(y)), :, y.astype(np.intp)] / odds.sum(axis=2), floor, 1 - floor)
+        )
+
+    def summarise(block: Block) -> Array:
+        rows, total = np.flatnonzero(block.response.weight), np.zeros(len(coef))
+        step = 1 + int(2**20 / (matrix.shape[1] + 5 * block.design.pass_cost / block.design.n_rows))
+        return sum((loss(block.take(rows[k : k + step])) for k in range(0, len(rows), step)), total)
+
+    return test.source.reduce(summarise) / max(test.totals.weight, 1e-300)
+
+
+_GLMNET_LOSSES = partial(held_out_losses, floor=1e-5)
 
 
 class Validation(NamedTuple):
@@ -169,25 +161,26 @@ class Validation(NamedTuple):
 
 
 def cross_validate(
-    objective: Objective, penalty: Penalty, values: Array, folds: Callable[[], Iterable[Fold]], labels: list[object], *,
-    per_weight: bool, extend: bool, score: Callable[[Array, Array], Array] | None = None, keep: bool = False,
+    penalty: Penalty, values: Array, folds: Callable[[], Iterable[Fold]], labels: list[object], *,
+    per_weight: bool, extend: bool, score: Callable[[Array, Objective], Array] = _GLMNET_LOSSES, keep: bool = False,
 ) -> Validation:  # fmt: skip
     """Scales are chosen inside each fold. `values` descend, and are multiplied by a fold's weight if `per_weight`.
 
     With `extend`, the grid grows while the best value lies at an edge and is still improving there.
     """
-    score = score or partial(held_out_losses, objective, floor=1e-5)
 
     def run(values: Array, starts: list[Array] | None) -> tuple[Validation, list[Array], list[Array]]:
         losses, sizes, kept, lasts, converged = [], [], [], [], True
         firsts: list[Array] = []
-        for k, (train, test) in enumerate(tracked(folds(), "Folds")):
-            part = training(objective, train, labels)
+        for k, (part, test) in enumerate(tracked(folds(), "Folds")):
+            if min(weights := part.totals.class_weights) <= 0:
+                rare = labels[weights.index(min(weights))]
+                raise DataError(f"Class {rare!r} is too rare for the folds: one has none of it to train on.")
             start = (firsts[-1] if firsts else None) if starts is None else starts[k]
             route = follow(part, penalty, values * (part.totals.weight if per_weight else 1.0), start)
-            with objective.source.working():
+            with test.source.working():
                 losses.append(score(route.coef, test))
-            sizes.append(test.sum() if per_weight else 1.0)
+            sizes.append(test.totals.weight if per_weight else 1.0)
             kept += [route.coef] * keep
             firsts.append(route.coef[0].copy())
             lasts.append(route.coef[-1].copy())

@@ -1,5 +1,6 @@
 """One contract for every way of storing X, judged by plain dense arithmetic."""
 
+import array_api_strict as xp
 import numpy as np
 import pytest
 from scipy import sparse
@@ -32,6 +33,7 @@ def coded(X):
 
 KINDS = {
     "coded": coded,
+    "device": wrapped(lambda X: xp.asarray(X, dtype=xp.float32, device=xp.Device("device1"))),
     "c": wrapped(np.ascontiguousarray),
     "fortran": wrapped(np.asfortranarray),
     "strided": wrapped(lambda X: X[:, ::-1].repeat(2, axis=1)[:, ::-2]),

@@ -1,6 +1,7 @@
 """The `logitkit` command. Commands import what they need when they run, so that `--help` is quick."""
 
 import gc
+import signal
 import sys
 from typing import Annotated
 
@@ -38,6 +39,7 @@ def _options(
 
 def run() -> None:
     """As a process of its own, where collecting garbage during imports and at exit takes a fifth of a small fit."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that temporary files are removed.
     gc.set_threshold(1_000_000)
     try:
         main()

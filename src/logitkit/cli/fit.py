@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +39,10 @@ def fit(
     order: Annotated[str | None, Option(help="For an ordinal model: the outcome's values, as in low,mid,high.")] = None,
     strata: Annotated[str | None, Option(help="For a conditional model: a column of matched sets.")] = None,
     solver: Annotated[str, Option(help="auto, newton, newton-cg, bfgs, lbfgs, gd, sgd or minibatch.")] = "auto",
+    memory: Annotated[str | None, Option(help="A budget such as 1GB, beyond which files are streamed.")] = None,
+    scheduler: Annotated[
+        str | None, Option(help="The address of a Dask scheduler whose workers can see the files.")
+    ] = None,
     seed: options.Seed = 0,
     sheet: options.Sheet = None,
     encoding: options.Encoding = None,
@@ -51,10 +56,13 @@ def fit(
 
     logitkit fit births.xlsx --formula "low ~ age + race" --reference race=white
     """
+    from logitkit.model.estimation import fit_study, fitted_objective
     from logitkit.model.model import Model
     from logitkit.model.settings import Settings
-    from logitkit.model.study import prepare
-    from logitkit.tables.files import read_table
+    from logitkit.model.streaming import studying
+    from logitkit.model.study import accuracy
+    from logitkit.sources.cluster import connected
+    from logitkit.tables.sizing import matching_files
 
     settings = Settings(
         event, options.pairs("reference", reference), weights, sampling_weights, trials, offset, cov, cluster, method,
@@ -64,10 +72,18 @@ def fit(
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise SettingError("--save, --report and --table need different files.")
     for path in outputs:
-        check_output(path, [file], (".csv", ".md", ".tex") if path is table else ())
-    data = read_table(file, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
-    study = prepare(options.choose_formula(data, target, formula), data, settings)
-    model, warnings = Model.from_study(study, data.kind)
+        check_output(path, matching_files(file), (".csv", ".md", ".tex") if path is table else ())
+    reading = {"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal, "header": header}
+    choose = partial(options.choose_formula, target=target, formula=formula)
+    with (
+        connected(scheduler),
+        studying(choose, file, settings, memory, scheduler is not None, **reading) as (study, kind),
+    ):
+        if folds and study.stream:
+            raise SettingError("--folds needs the rows in memory.")
+        result = fit_study(study)
+        model, warnings = Model.from_study(study, kind, result)
+        share = None if strata else accuracy(fitted_objective(study, result), result.coef)
     model.threshold = model.threshold if threshold is None else threshold
     if as_json or not (sys.stdout.isatty() and sys.stderr.isatty()):  # On a terminal the summary shows them.
         for warning in warnings:
@@ -80,7 +96,7 @@ def fit(
         model.report(report)
     _show(
         model,
-        None if strata else study.accuracy(model._rows_for("Accuracy").fit),
+        share,
         folds and model.evaluate(folds=folds, random_state=seed),
         as_json,
     )

@@ -6,13 +6,16 @@ import numpy as np
 
 from logitkit.design.base import ABSENT, Design, Response
 from logitkit.design.dense import Dense, typical_row
+from logitkit.design.device import Device, is_device_array
 
 __all__ = ["ABSENT", "Dense", "Design", "Response", "as_design"]
 
 
 def as_design(X: Any, *, centred: bool) -> Design:
-    """Wrap a two-dimensional NumPy array or SciPy sparse matrix of real numbers."""
+    """Wrap a two-dimensional NumPy array, SciPy sparse matrix or device array of real numbers."""
     if not isinstance(X, np.ndarray):
+        if is_device_array(X):
+            return Device.of(X, centred)
         from logitkit.design.sparse import Sparse
 
         return Sparse.from_scipy(X, centred=centred)

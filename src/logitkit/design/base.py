@@ -24,6 +24,7 @@ class Response(NamedTuple):
     offset: Array = ABSENT
     repeats: Array = ABSENT  # The observations that a row stands for, which is part of its weight.
     group: Array = ABSENT  # A code for its cluster or matched set.
+    trials: Array = ABSENT  # Of which `y` is the share of events. They too are part of its weight.
 
     def pick(self, rows: slice | Array) -> "Response":
         return Response(*(values[rows] if len(values) else values for values in self))

@@ -2,7 +2,7 @@
 
 import builtins
 from collections.abc import Callable, Iterator
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,6 +37,9 @@ class Dense(Design):
         else:
             self._tile = 512 if self.width <= 256 else 256
             self._storage = (lines, None, centre, start)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.X, self.centre, self._start, self._start + self.n_rows)
 
     @property
     def pass_cost(self) -> float:

@@ -1,6 +1,9 @@
 """What the estimators share: fitted attributes and predictions."""
 
 import warnings
+from collections.abc import Callable
+from copy import copy
+from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,12 +17,13 @@ from logitkit import engine, prediction
 from logitkit.arrays import Array
 from logitkit.design import as_design
 from logitkit.errors import ConvergenceWarning, SettingError
-from logitkit.estimators import frames, inputs
+from logitkit.estimators import frames, inputs, partitioned
 from logitkit.estimators.problem import Features
 from logitkit.formula.schema import Schema
 from logitkit.reporting.notes import has_notes, notes
 from logitkit.solvers import History
 from logitkit.solvers.base import NotFiniteError
+from logitkit.sources.cluster import is_dask
 
 if TYPE_CHECKING:
     from logitkit.model import Model
@@ -29,6 +33,26 @@ _REMEDY = "A penalty on those columns, from a finite C, gives finite estimates."
 
 class SharedConvergenceWarning(ConvergenceWarning, exceptions.ConvergenceWarning):
     """Matched by filters for either library's warning."""
+
+
+def _by_chunk(method: Callable[..., Array]) -> Callable[..., Any]:
+    """Predictions for a Dask array are a lazy Dask array."""
+
+    @wraps(method)
+    def predict(self: Any, X: Any, offset: Any = None) -> Any:
+        if type(X) is np.ndarray or not is_dask(X):
+            return method(self, X, offset)
+        if offset is not None:
+            raise SettingError("With a Dask X, add the offset to decision_function(X).")
+        example = method(self, X._meta_nonempty if hasattr(X, "columns") else np.zeros((1, X.shape[-1])))
+        X, plain = partitioned.by_rows(X), copy(self)
+        plain._columns = None
+        shape = {"drop_axis": 1} if example.ndim == 1 else {"chunks": (X.chunks[0], example.shape[1:])}
+        return X.map_blocks(
+            lambda part: method(plain, part) if part.shape[0] else example[:0], meta=example[:0], **shape
+        )
+
+    return predict
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
@@ -127,19 +151,23 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 raise NotFiniteError
         return result
 
+    @_by_chunk
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """Each row's log-odds of `classes_[1]`, or with more classes its score for each."""
         return self._predict(prediction.log_odds, X, offset)
 
+    @_by_chunk
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
         """Each row's probability of each class, in the order of `classes_`."""
         return self._predict(prediction.probabilities, X, offset)
 
+    @_by_chunk
     def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
         """The logarithm of `predict_proba`, finite even where that rounds to zero."""
         z = self.decision_function(X, offset)
         return log_softmax(z, axis=1) if z.ndim == 2 else -np.logaddexp(0.0, np.multiply.outer(z, [1.0, -1.0]))
 
+    @_by_chunk
     def predict(self, X: Any, offset: Any = None) -> Array:
         """Each row's most probable class."""
         z = self.decision_function(X, offset)

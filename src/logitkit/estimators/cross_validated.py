@@ -17,6 +17,7 @@ from logitkit.arrays import Array
 from logitkit.errors import SettingError
 from logitkit.estimators import inputs, settings
 from logitkit.estimators.base import LinearClassifier, SharedConvergenceWarning
+from logitkit.objective import Objective
 from logitkit.solvers import Control
 from logitkit.solvers.names import as_solver
 from logitkit.solvers.rules import require_count
@@ -74,13 +75,17 @@ class LogisticRegressionCV(LinearClassifier):
         def folds() -> Iterator[paths.Fold]:
             for train, test in splits:  # Class weights shape the fit, and not its judgement.
                 train, test = (np.bincount(np.arange(n)[rows], minlength=n) * 1.0 for rows in (train, test))
-                yield train * response.weights(), test * own if len(own) else test
+                yield (
+                    paths.reweighted(objective, train * response.weights()),
+                    paths.reweighted(objective, test * own if len(own) else test),
+                )
 
-        def score(coef: Array, weight: Array) -> Array:
+        def score(coef: Array, test: Objective) -> Array:
             if self.scoring in (None, "neg_log_loss"):
-                return paths.held_out_losses(objective, coef, weight)
+                return paths.held_out_losses(coef, test)
             if offset is not None:
                 raise SettingError("With an offset, scoring must be the log-loss.")
+            weight = test.source.whole().response.weight
             rows, trial = np.flatnonzero(weight), copy.copy(self)
             held_out = (
                 _safe_indexing(X if hasattr(X, "columns") else _indexable(features.X), rows),
@@ -95,7 +100,6 @@ class LogisticRegressionCV(LinearClassifier):
         shapes = [features.penalty(ratio, self.standardize, self.penalty_factor, self.bounds) for ratio in ratios]
         validate = partial(
             paths.cross_validate,
-            objective,
             folds=folds,
             labels=classes.tolist(),
             per_weight=False,

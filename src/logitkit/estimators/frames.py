@@ -25,7 +25,7 @@ def has_factors(X: Any) -> bool:
 def learn(X: Any, intercept: bool, every_level: bool) -> tuple[Schema, Design]:
     table = as_table(X)
     rows = _complete(table, dict.fromkeys(table.names))
-    variables = [Written(name, ("column", name)).learn(rows.columns) for name in table.names]
+    variables = [Written(name, ("column", name)).learn(rows) for name in table.names]
     # Under a penalty, a declared level with no rows has a coefficient of zero. So folds agree on their columns.
     for k, column in enumerate(rows.columns.values()):
         if every_level and isinstance(column, Labels) and column.declared:

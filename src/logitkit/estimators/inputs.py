@@ -9,8 +9,10 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from logitkit.arrays import Array
 from logitkit.design import ABSENT, Response
+from logitkit.design.device import is_device_array, to_host
 from logitkit.errors import DataError, SettingError
 from logitkit.formula.encoding import LARGEST
+from logitkit.sources.cluster import is_dask
 from logitkit.wording import counted, listed
 
 MOST_CLASSES = 10_000
@@ -28,6 +30,14 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
             return X
         if not fitting and estimator._columns is None and X.shape[1] == getattr(estimator, "n_features_in_", 0):
             return X
+    if is_dask(X):
+        raise DataError(
+            "Only LogisticRegression's fit and predictions take a Dask X. Call its compute() if it fits in memory."
+        )
+    if is_device_array(X):
+        if fitting:
+            estimator.n_features_in_, estimator._columns = X.shape[-1], None
+        return X
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
     columns = column_names(X)
@@ -43,7 +53,7 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
 
 def locate_bad_value(X: Any, columns: list[Any] | None) -> DataError:
     """The error for a matrix that the arithmetic has shown to hold something it should not."""
-    X = X.tocsr() if sparse.issparse(X) else X
+    X = X.tocsr() if sparse.issparse(X) else to_host(X)
     step = max(1, 2**20 // X.shape[1]) if isinstance(X, np.ndarray) else 2**16
     for start in range(0, X.shape[0], step):
         part = X[start : start + step]
@@ -66,7 +76,7 @@ def as_labels(y: Any, n_rows: int) -> Array:
     if y is None:
         raise DataError("LogisticRegression requires y to be passed, but the target y is None.")
     if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(to_host(y), warn=True)
     if len(y) != n_rows:
         raise DataError(f"X and y have inconsistent numbers of samples: {n_rows:,} and {len(y):,}.")
     return y
@@ -127,6 +137,10 @@ def encode_batch(y: Array, declared: Any, known: Array | None) -> tuple[Array, A
 
 
 def _classes(y: Array) -> Array:
+    return np.unique(checked_labels(y))
+
+
+def checked_labels(y: Array) -> Array:
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         row = int(np.isfinite(y).argmin())
         raise DataError(f"y has {'a missing value (NaN)' if np.isnan(y[row]) else 'infinity'} in row {row}.")
@@ -138,7 +152,7 @@ def _classes(y: Array) -> Array:
                 raise DataError(f"y mixes text and numbers: {y[0]!r} in row 0 and {label!r} in row {row}.")
     if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
         raise DataError(f"Unknown label type: {kind}. y must hold classes: whole numbers, booleans or text.")
-    return np.unique(y)
+    return y
 
 
 def as_row_values(name: str, values: Any, n_rows: int) -> Array:
@@ -146,7 +160,7 @@ def as_row_values(name: str, values: Any, n_rows: int) -> Array:
     if values is None:
         return ABSENT
     try:
-        array = np.array(np.asarray(values), dtype=np.float64)
+        array = np.array(np.asarray(to_host(values)), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} must hold numbers: {error}.") from None
     if array.ndim == 0:
@@ -159,21 +173,26 @@ def as_row_values(name: str, values: Any, n_rows: int) -> Array:
     return array
 
 
-def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array, whole: bool = True) -> Array:
-    """Sample weights times class weights, or `ABSENT` if there are neither. `y` holds positions in `classes`."""
-    weight = as_row_values("sample_weight", sample_weight, len(y))
-    if not len(weight) and class_weight is None:
-        return weight
+def as_weights(sample_weight: Any, n_rows: int) -> Array:
+    weight = as_row_values("sample_weight", sample_weight, n_rows)
     if len(weight) and weight.min() < 0:
         row = (weight < 0).argmax()
         raise DataError(f"sample_weight is negative in row {row} ({weight[row]:g}). Weights must be 0 or more.")
+    return weight
+
+
+def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array, whole: bool = True) -> Array:
+    """Sample weights times class weights, or `ABSENT` if there are neither. `y` holds positions in `classes`."""
+    weight = as_weights(sample_weight, len(y))
+    if not len(weight) and class_weight is None:
+        return weight
     if not whole and class_weight == "balanced":
         raise SettingError("class_weight='balanced' needs all the rows. For partial_fit, give a dict of weights.")
     codes = y.astype(np.intp)
     totals = np.bincount(codes, weight if len(weight) else None, len(classes)).astype(np.float64)
     if not totals.any():
         raise DataError("sample_weight is zero in every row. At least one weight of each class must be non-zero.")
-    factors = _class_factors(class_weight, classes.tolist(), totals)
+    factors = class_factors(class_weight, classes.tolist(), totals)
     if whole and not (totals * factors).all():
         absent = classes.tolist()[(totals * factors).argmin()]
         raise DataError(f"Every row of class {absent!r} has zero weight. A fit needs weight in each class.")
@@ -182,7 +201,7 @@ def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array,
     return factors[codes] * weight if len(weight) else factors[codes]
 
 
-def _class_factors(class_weight: Any, labels: list[Any], totals: Array) -> Array:
+def class_factors(class_weight: Any, labels: list[Any], totals: Array) -> Array:
     if class_weight is None:
         return np.ones(len(labels))
     if class_weight == "balanced":

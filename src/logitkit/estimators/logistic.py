@@ -1,17 +1,22 @@
 """`LogisticRegression`: checks its input, calls the engine, and stores the result."""
 
+from contextlib import ExitStack
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from logitkit import online, penalty
+from logitkit import engine, online, penalty
 from logitkit.arrays import Array
 from logitkit.design import Response
-from logitkit.estimators import inputs, settings
+from logitkit.estimators import inputs, partitioned, settings
 from logitkit.estimators.base import LinearClassifier
+from logitkit.estimators.problem import Features, family_for
+from logitkit.objective import Objective
 from logitkit.solvers import Control, Solver
 from logitkit.solvers.names import as_solver
 from logitkit.solvers.rules import Rule
+from logitkit.sources.cluster import is_dask
 
 
 class LogisticRegression(LinearClassifier):
@@ -112,12 +117,18 @@ class LogisticRegression(LinearClassifier):
         """Fit to `X` and `y`. `offset` is added to each row's log-odds."""
         settings.check_settings(self)
         solver, (strength, l1_ratio) = as_solver(self.solver), settings.elastic_net(self)
-        features = self._learn_features(X, strength > 0)
-        classes, response = inputs.as_response(y, features.design.n_rows, sample_weight, self.class_weight, offset)
-        objective = features.objective(response, len(classes), self.fit_intercept, self.n_jobs)
-        shape = features.penalty(l1_ratio, self.standardize, self.penalty_factor, self.bounds)
-        start = self._start(len(classes), objective.width) if self.warm_start else None
-        with features.blamed():
+        with ExitStack() as stack:
+            if type(X) is not np.ndarray and is_dask(X):
+                features, classes, objective = self._on_workers(stack, X, y, sample_weight, offset)
+            else:
+                features = self._learn_features(X, strength > 0)
+                classes, response = inputs.as_response(
+                    y, features.design.n_rows, sample_weight, self.class_weight, offset
+                )
+                objective = features.objective(response, len(classes), self.fit_intercept, self.n_jobs)
+                stack.enter_context(features.blamed())
+            shape = features.penalty(l1_ratio, self.standardize, self.penalty_factor, self.bounds)
+            start = self._start(len(classes), objective.width) if self.warm_start else None
             fit = penalty.fit(objective, shape, strength, solver, self._control(), start)
         self._memory, self._batches, self._had_offset = None, 0, offset is not None
         return self._store(fit, classes, "ml" if fit.penalty is None else settings.method(l1_ratio))
@@ -151,6 +162,18 @@ class LogisticRegression(LinearClassifier):
         self._store(fit if first else fit._replace(history=fit.history.continuing(self.history_)), classes, "online")
         self.converged_ = False  # There is no one optimum to have reached.
         return self
+
+    def _on_workers(
+        self, stack: ExitStack, X: Any, y: Any, weight: Any, offset: Any
+    ) -> tuple[Features, Array, Objective]:
+        matrix = partitioned.by_rows(X)
+        features = self._learn_features(
+            X._meta_nonempty if hasattr(X, "columns") else np.zeros((1, matrix.shape[1])), True
+        )
+        spread = partitioned.spread_out(matrix, y, weight, offset, self.class_weight, self.fit_intercept)
+        classes, source = stack.enter_context(spread)
+        family = family_for(len(classes), offset is not None)
+        return features, classes, engine.build_objective(source, family, intercept=self.fit_intercept)
 
     def _control(self) -> Control:
         return Control(self.tol, self.max_iter, seed=settings.seed(self.random_state))

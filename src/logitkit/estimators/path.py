@@ -88,11 +88,9 @@ def fit_path(
         grid = paths.grid(objective, penalty, n_lambdas, lambda_min_ratio) if given is None else np.unique(given)[::-1]
         checked = None
         if folds is not None:
-            split = partial(paths.folds_of, _fold_ids(folds, response.y, classes, random_state), response.weights())
+            split = partial(paths.folds_of, objective, _fold_ids(folds, response.y, classes, random_state))
             extend = given is None and lambda_min_ratio is None
-            checked = paths.cross_validate(
-                objective, penalty, grid, split, classes.tolist(), per_weight=True, extend=extend
-            )
+            checked = paths.cross_validate(penalty, grid, split, classes.tolist(), per_weight=True, extend=extend)
             grid = checked.grid
         route = paths.follow(objective, penalty, grid * objective.totals.weight)
     if not (route.converged.all() and (checked is None or checked.converged)):

@@ -10,14 +10,22 @@ import numpy as np
 from logitkit import engine
 from logitkit.arrays import Array
 from logitkit.design import Design, Response
+from logitkit.design.device import Device
 from logitkit.errors import SettingError
 from logitkit.estimators import inputs
-from logitkit.families import BINARY, Multinomial
+from logitkit.families import BINARY, Family, Multinomial
 from logitkit.formula.schema import Schema
 from logitkit.objective import Objective
 from logitkit.penalty import Penalty
 from logitkit.solvers.base import NotFiniteError
 from logitkit.sources import Block, InMemory
+from logitkit.sources.base import Tally
+
+
+def family_for(classes: int, has_offset: bool) -> Family:
+    if classes > 2 and has_offset:
+        raise SettingError(f"offset needs two classes, and y has {classes}.")
+    return BINARY if classes == 2 else Multinomial(classes)
 
 
 @dataclass
@@ -36,10 +44,10 @@ class Features:
             raise inputs.locate_bad_value(self.X if self.schema is None else np.zeros((1, 1)), self.columns) from None
 
     def objective(self, response: Response, classes: int, intercept: bool, n_jobs: int | None) -> Objective:
-        family = BINARY if classes == 2 else Multinomial(classes)
-        if classes > 2 and len(response.offset):
-            raise SettingError(f"offset needs two classes, and y has {classes}.")
-        source = InMemory.split(Block(self.design, response), n_jobs, family.pass_factor)
+        family, block = family_for(classes, len(response.offset) > 0), Block(self.design, response)
+        if isinstance(self.design, Device):  # It has its own parallelism.
+            return engine.build_objective(InMemory([block], 1, lambda: block, Tally()), family, intercept=intercept)
+        source = InMemory.split(block, n_jobs, family.pass_factor)
         return engine.build_objective(source, family, intercept=intercept)
 
     def penalty(self, l1_ratio: float, standardize: bool, factor: Any, bounds: Any) -> Penalty:

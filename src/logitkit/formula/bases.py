@@ -7,6 +7,7 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.errors import FormulaError
+from logitkit.formula.census import Spread
 from logitkit.formula.expressions import Tree, number
 
 Basis = dict[str, Tree]  # By the label that follows the variable's name.
@@ -30,30 +31,34 @@ def _horner(u: Tree, coefficients: Sequence[float] | Array) -> Tree:
     return ("+", number(coefficients[0]), ("*", u, _horner(u, coefficients[1:])))
 
 
-def center(x: Tree, values: Array) -> Basis:
-    return {"": _standard(x, values.mean(), 1.0)}
+def center(x: Tree, values: Spread) -> Basis:
+    return {"": _standard(x, values.mean, 1.0)}
 
 
-def scale(x: Tree, values: Array) -> Basis:
-    return {"": _standard(x, values.mean(), values.std(ddof=1))}
+def scale(x: Tree, values: Spread) -> Basis:
+    return {"": _standard(x, values.mean, values.deviation(1))}
 
 
-def poly(x: Tree, values: Array, degree: int = 1, raw: bool = False) -> Basis:
+def poly(x: Tree, values: Spread, degree: int = 1, raw: bool = False) -> Basis:
     """Orthonormal over the rows fitted, as in R, unless `raw`."""
     _whole("The degree", degree, 1, _MOST_DEGREE)
     if raw:
         return {f"[{k}]": ("**", x, number(k + 1)) for k in range(degree)}
-    if len(np.unique(values[:10_000])) <= degree and len(np.unique(values)) <= degree:
+    origin, unit = values.mean, values.deviation() or 1.0
+    upper = values.triangle(lambda x: np.vander((x - origin) / unit, degree + 1, increasing=True))
+    if len(upper) <= degree or (np.abs(upper.diagonal()) < 1e-11 * np.linalg.norm(upper, axis=0) + 1e-300).any():
         raise FormulaError(f"A polynomial of degree {degree} needs more than {degree} distinct values.")
-    origin, unit = values.mean(), values.std()
-    upper: Any = np.linalg.qr(np.vander((values - origin) / unit, degree + 1, increasing=True), "r")
     combinations = np.linalg.inv(upper) * np.sign(upper.diagonal())
     return {f"[{k}]": _horner(_standard(x, origin, unit), combinations[: k + 1, k]) for k in range(1, degree + 1)}
 
 
-def _knots(values: Array, inner: int, given: Sequence[float] | None) -> Array:
-    middle = np.quantile(values, np.linspace(0, 1, inner + 2)[1:-1]) if given is None else np.sort(given)
-    knots = np.concatenate([[values.min()], middle, [values.max()]], dtype=np.float64)
+def _knots(values: Spread, inner: int, given: Sequence[float] | None, distinct: bool = False) -> Array:
+    shares = np.linspace(0, 1, inner + 2)[1:-1]
+    if given is not None:
+        middle = np.sort(given)
+    else:
+        middle = np.quantile(values.distinct(), shares) if distinct else values.quantiles(shares)
+    knots = np.concatenate([[values.low], middle, [values.high]], dtype=np.float64)
     if len(knots) > _MOST_DF + 1 or not (np.diff(knots) > 0).all():
         raise FormulaError(
             "The knots must be distinct and inside the data's range. Ask for fewer, or give knots=[...]."
@@ -87,13 +92,13 @@ def _b_splines(knots: Array, degree: int, combinations: Array) -> Any:
     return BSpline(np.pad(knots, degree, "edge"), combinations, degree)
 
 
-def bs(x: Tree, values: Array, df: int | None = None, knots: Sequence[float] | None = None, degree: int = 3) -> Basis:
+def bs(x: Tree, values: Spread, df: int | None = None, knots: Sequence[float] | None = None, degree: int = 3) -> Basis:
     degree = _whole("The degree", degree, 1, 5)
     places = _knots(values, _whole("df", degree if df is None else df, degree, _MOST_DF) - degree, knots)
     return _pieces(x, places, _b_splines(places, degree, np.eye(len(places) + degree - 1)[:, 1:]), degree)
 
 
-def ns(x: Tree, values: Array, df: int = 1, knots: Sequence[float] | None = None) -> Basis:
+def ns(x: Tree, values: Spread, df: int = 1, knots: Sequence[float] | None = None) -> Basis:
     """The natural cubic spline, in the basis of R's `ns`."""
     places = _knots(values, _whole("df", df, 1, _MOST_DF) - 1, knots)
     each = np.eye(len(places) + 2)[:, 1:]
@@ -102,12 +107,12 @@ def ns(x: Tree, values: Array, df: int = 1, knots: Sequence[float] | None = None
 
 
 def cr(
-    x: Tree, values: Array, df: int = 3, knots: Sequence[float] | None = None, constraints: str | None = None
+    x: Tree, values: Spread, df: int = 3, knots: Sequence[float] | None = None, constraints: str | None = None
 ) -> Basis:
     """The natural cubic spline with patsy's knots. Each coefficient is the height at a knot above that at the first."""
     from scipy.interpolate import CubicSpline
 
-    places = _knots(np.unique(values), _whole("df", df, 2, _MOST_DF) - (1 if constraints else 2), knots)
+    places = _knots(values, _whole("df", df, 2, _MOST_DF) - (1 if constraints else 2), knots, distinct=True)
     return _pieces(x, places, CubicSpline(places, np.eye(len(places))[:, 1:], bc_type="natural"))
 
 

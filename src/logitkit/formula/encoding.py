@@ -12,9 +12,10 @@ from logitkit.arrays import Array
 from logitkit.design import Dense, Design, as_design
 from logitkit.design.coded import Coded
 from logitkit.errors import DataError
+from logitkit.formula.census import labels_of
 from logitkit.formula.expressions import Tree, evaluate
 from logitkit.formula.schema import Part, Schema
-from logitkit.formula.variables import Factor, Numeric, labels_of
+from logitkit.formula.variables import Factor, Numeric
 from logitkit.sources.threads import fold, thread_count
 from logitkit.tables.columns import Columns, positions
 from logitkit.wording import listed
@@ -38,8 +39,13 @@ def unseen_error(factor: Factor, level: Any, place: str) -> DataError:
     )
 
 
-def encode(schema: Schema, columns: Columns, n: int, row: Callable[[int], str], *, centred: bool) -> Design:
-    """`row` names a position in an error. An unseen level counts as the reference, or as no level if none is."""
+def encode(
+    schema: Schema, columns: Columns, n: int, row: Callable[[int], str], *, centred: bool, coded: bool
+) -> Design:
+    """`row` names a position in an error. An unseen level counts as the reference, or as no level if none is.
+
+    Few rows get dummies, unless they must be `coded` like other parts of the data.
+    """
     plain: list[tuple[int, list[Tree]]] = []  # A column of the design, and the trees whose product it is.
     slots: list[tuple[int, list[Tree], list[tuple[Factor, bool, int]]]] = []  # Also the factors that move it.
     start = 1
@@ -81,7 +87,7 @@ def encode(schema: Schema, columns: Columns, n: int, row: Callable[[int], str], 
         return design
     assert isinstance(design, Dense)
     places = np.array([0, *(place for place, _ in plain)])
-    if n * schema.width > _SMALL:
+    if coded or n * schema.width > _SMALL:
         return Coded(design, places, codes, values, schema.width)
     dummies = np.zeros((schema.width + 1, n))
     dummies[places[1:]] = numeric

@@ -9,8 +9,9 @@ import numpy as np
 
 from logitkit.errors import DataError, FormulaError, SettingError
 from logitkit.formula.bases import BASES
-from logitkit.formula.expressions import TESTS, Call, Tree, evaluate, leaves, renamed
-from logitkit.tables.columns import Columns, Labels, Numbers, positions
+from logitkit.formula.census import Census, Spread, levels_of
+from logitkit.formula.expressions import Call, Tree, leaves, renamed
+from logitkit.tables.columns import positions
 from logitkit.wording import listed
 
 MOST_LEVELS = 1_000_000
@@ -30,12 +31,6 @@ class Factor(NamedTuple):
 
 
 Variable = Numeric | Factor
-
-
-def labels_of(tree: Tree, columns: Columns) -> Labels:
-    if tree[0] == "column":
-        return columns[tree[1]].as_labels()
-    return Numbers(evaluate(tree, columns), bool if tree[0] in TESTS else None).as_labels()
 
 
 class Written(NamedTuple):
@@ -67,18 +62,17 @@ class Written(NamedTuple):
             return {self.tree[1]: self.function and "label"}
         return {leaf[1]: "label" if leaf[0] == "is" else "number" for leaf in leaves(self.tree)}
 
-    def learn(self, columns: Columns, reference: Any = None) -> Variable:
+    def learn(self, census: Census, reference: Any = None) -> Variable:
         for _, name, text in (leaf for leaf in leaves(self.tree) if leaf[0] == "is"):
-            find_level(text, columns[name].as_labels().present(), name)
-        if self.function == "C" or (self.tree[0] == "column" and isinstance(columns[self.tree[1]], Labels)):
-            return self._factor(labels_of(self.tree, columns).present(), reference)
+            find_level(text, levels_of(("column", name), census), name)
+        if self.function == "C" or (self.tree[0] == "column" and census.holds_labels(self.tree[1])):
+            return self._factor(levels_of(self.tree, census), reference)
         if reference is not None:
             raise SettingError(f"{self.name} holds numbers, so it has no reference level. Write C({self.name}).")
-        if self.function is None:
-            return Numeric(self.name, self.tree, {"": self.tree})
-        values = evaluate(self.tree, columns)
-        if not np.isfinite(values).all():  # The design will name the row.
-            return Numeric(self.name, self.tree, {"": self.tree})
+        with np.errstate(all="ignore"):
+            # If a value is not finite, the design will name its row.
+            if self.function is None or not np.isfinite((values := Spread(self.tree, census)).mean):
+                return Numeric(self.name, self.tree, {"": self.tree})
         try:
             return Numeric(self.name, self.tree, BASES[self.function](self.tree, values, **self.options))
         except (TypeError, ValueError) as error:

@@ -73,9 +73,11 @@ def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Ar
 
 
 def _largest_swing(objective: Objective, x: Array, step: Array) -> float:
+    family = objective.family
+
     def largest(block: Block) -> float:
-        swings = objective.family.swings(step, block.design)
-        curvature = objective.family.curvature(x, block)
+        swings = family.swings(step, block.design)
+        curvature = family.curvature(x, block)
         # Overlap among the rows that have any curvature proves overlap among all.
         return float((swings if curvature.min() > 0 else swings * (curvature > 0)).max())
 

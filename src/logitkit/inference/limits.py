@@ -20,8 +20,10 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
     The family's comparisons, taken as rows that are all events, are separated exactly when it is.
     """
 
+    family = objective.family
+
     def compare(block: Block) -> Block:
-        matrix = objective.family.comparisons(block)
+        matrix = family.comparisons(block)
         return Block(as_design(matrix, centred=False), Response(np.ones(matrix.shape[0])))
 
     held = np.flatnonzero(np.concatenate([[True], ~objective.free()]))  # The comparisons have no constant.

@@ -153,7 +153,7 @@ class _Programme:
                 break
             direction = self._space @ np.where(np.abs(result.x) > 1e-12, result.x, 0.0)
             violated = self._objective.source.reduce(
-                partial(self._violated, direction), lambda *parts: np.vstack(parts)
+                partial(self._violated, self._space, direction), lambda *parts: np.vstack(parts)
             )
             # Rows that the programme already accepts are within its tolerance.
             violated = violated[violated @ result.x < -2e-10]
@@ -162,16 +162,17 @@ class _Programme:
             self._constraints = np.vstack([rows, np.unique(violated, axis=0)])
         raise InconclusiveError
 
-    def _violated(self, direction: Array, block: Block) -> Array:
+    @staticmethod
+    def _violated(space: Array, direction: Array, block: Block) -> Array:
         """Constraints from a spread of the rows that `direction` leads astray, the worst included."""
         lead = _lead(direction, block)
         rows = np.flatnonzero(lead < 0)
         rows = rows[np.argsort(lead[rows])]
-        most = 50 + 2 * self._space.shape[1]
+        most = 50 + 2 * space.shape[1]
         rows = np.concatenate([rows[:most], rows[most :: 1 + len(rows) // most]])
-        values = block.design.rows(rows)[:, : len(self._space)]
-        constraints = values @ self._space
-        constraints[np.abs(constraints) <= 1e-3 * _ROUNDING * (np.abs(values) @ np.abs(self._space))] = 0.0
+        values = block.design.rows(rows)[:, : len(space)]
+        constraints = values @ space
+        constraints[np.abs(constraints) <= 1e-3 * _ROUNDING * (np.abs(values) @ np.abs(space))] = 0.0
         constraints *= -np.sign(values @ direction)[:, None]
         return constraints / (np.abs(constraints).max(axis=1, keepdims=True) + 1e-300)
 

@@ -14,7 +14,7 @@ from logitkit.engine import Fit
 from logitkit.errors import LogitkitWarning, SettingError
 from logitkit.families import Family, Ordinal
 from logitkit.formula.schema import Schema
-from logitkit.model.estimation import Estimates, estimate, fit_study
+from logitkit.model.estimation import Estimates, estimate, fit_study, fitted_objective
 from logitkit.model.outcome import Outcome
 from logitkit.model.study import Study
 from logitkit.outputs import Place, check_output, replacing
@@ -60,14 +60,21 @@ class Core:
         self.n_obs, self.n_dropped, self.warnings = estimates.n_obs, provenance.n_dropped, estimates.warnings
 
     @classmethod
-    def from_study(cls, study: Study, kind: str) -> tuple[Self, list[LogitkitWarning]]:
-        fit, rows = fit_study(study), study.rows
+    def from_study(cls, study: Study, kind: str, fit: Fit | None = None) -> tuple[Self, list[LogitkitWarning]]:
+        fit, rows = fit or fit_study(study), study.rows
         estimates, warnings = estimate(study, fit)
         provenance = Provenance(
             rows.given - fit.totals.rows if study.settings.strata else rows.given - rows.n, rows.dropped, study.remarks
         )
         model = cls(study.schema, study.outcome, study.family, estimates, provenance, kind)
         model._origin, model.history, model._sources = Origin(study, fit), fit.history, study.sources
+        if study.stream is not None:  # Its rows are about to go.
+            objective = fitted_objective(study, fit)
+            sums = objective.source.reduce(lambda block: block.design.transposed(block.response.weights()))
+            vars(model)["_means"] = sums[: study.schema.width] / objective.totals.weight + np.append(
+                0.0, objective.coordinates.centre
+            )
+            model._origin = None
         return model, warnings
 
     def __getstate__(self) -> dict[str, Any]:
@@ -129,7 +136,7 @@ class Core:
     def _rows_for(self, purpose: str) -> Origin:
         if self._origin is None:
             raise SettingError(
-                f"{purpose} needs the rows that were fitted, which only a model from logitkit.fit keeps."
+                f"{purpose} needs the rows in memory, which a streamed, loaded or pickled model and an estimator lack."
             )
         return self._origin
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.errors import SettingError
+from logitkit.formula.census import labels_of
 from logitkit.formula.expressions import evaluate, leaves
 from logitkit.formula.schema import Term
-from logitkit.formula.variables import Factor, find_level, labels_of
+from logitkit.formula.variables import Factor, find_level
 from logitkit.functions import logit, sigmoid
 from logitkit.inference import wald
 from logitkit.model.rows import Rows

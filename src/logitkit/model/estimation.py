@@ -1,6 +1,7 @@
 """From a study to estimates, by each method."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -87,25 +88,33 @@ def _fit_firth(given: Objective) -> Fit:
         )
 
 
+def fitted_objective(study: Study, fit: Fit) -> Objective:
+    """The study's objective, without building it again where the fit has kept it whole."""
+    return study.objective() if fit.peak is None or fit.separation else fit.peak.objective
+
+
 def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
-    settings, response = study.settings, study.response
+    settings = study.settings
     remedy = "Merge sparse levels or drop the terms."
     remedy = "method='firth' gives finite estimates." if study.family.name == "binary" else remedy
     names = coefficient_names(study.schema, study.family, study.outcome.classes)
     warnings = notes(fit, study.schema.names, names, remedy)
     estimates = Estimates.of(fit, settings.method, warnings)
-    if len(response.repeats):
-        estimates = estimates._replace(n_obs=int(response.repeats.sum()))
-    if len(response.offset) or not study.family.independent_rows:
+    rows = cache(lambda: fitted_objective(study, fit).source)
+    if settings.weights:
+        estimates = estimates._replace(n_obs=int(rows().reduce(lambda block: block.response.repeats.sum())))
+    if settings.offset or not study.family.independent_rows:
         null = study.with_schema(study.schema.with_terms([])).objective()
         estimates = estimates._replace(null_loglik=-engine.fit(null, Auto(), Control()).value)
     if study.outcome.trials is not None:
-        ways, saturated = binomial_terms(response, study.rows.values(study.outcome.trials))
+        ways, saturated = rows().reduce(lambda block: binomial_terms(block.response))
         estimates = estimates._replace(
             loglik=estimates.loglik + ways, null_loglik=estimates.null_loglik + ways, saturated_loglik=saturated + ways
         )
     if settings.errors != "model" and fit.peak is not None:
-        clusters = None if settings.cluster is None else int(response.group.max()) + 1
+        clusters = (
+            None if settings.cluster is None else rows().reduce(lambda block: int(block.response.group.max()), max) + 1
+        )
         if clusters == 1:
             raise DataError(f"Cluster errors need at least two clusters, and {settings.cluster} has one value.")
         kind = (
@@ -119,10 +128,10 @@ def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
     return estimates, warnings
 
 
-def binomial_terms(response: Response, trials: Array) -> tuple[float, float]:
+def binomial_terms(response: Response) -> tuple[float, float]:
     """The logarithms of the binomial coefficients, and the log-likelihood without them of a perfect fit."""
     from scipy.special import entr, gammaln
 
-    y, weight = response[:2]
+    y, weight, trials = response.y, response.weight, response.trials
     ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
     return float(weight / trials @ ways), -float(weight @ (entr(y) + entr(1 - y)))

@@ -32,8 +32,8 @@ class Cases(NamedTuple):
     weight: Array  # Of each one counted.
 
     @classmethod
-    def of(cls, response: Response, trials: Array) -> "Cases":
-        y, n = response.y, len(response.y)
+    def of(cls, response: Response) -> "Cases":
+        y, n, trials = response.y, len(response.y), response.trials
         count = (response.repeats if len(response.repeats) else np.ones(n)) * (trials if len(trials) else 1.0)
         weight = response.weights() / count
         if not len(trials):
@@ -64,7 +64,7 @@ class Evaluating(Predicting):
             return self._on_new_rows(data, threshold, weights)
         study = self._rows_for("An evaluation without data").study
         cases, rng = (
-            Cases.of(study.response, study.rows.values(study.outcome.trials)),
+            Cases.of(study.response),
             np.random.default_rng(random_state),
         )
 
@@ -112,11 +112,11 @@ class Evaluating(Predicting):
             (rows.values(weights) % 1).any() or (outcome.survey and weights == outcome.weights)
         )
         response = rows.response(outcome, Settings(sampling_weights=weights) if survey else Settings(weights=weights))
-        cases = Cases.of(response, rows.values(outcome.trials))
+        cases = Cases.of(response)
         p, weight = self._probabilities(rows)[cases.row], cases.repeats * cases.weight
         # The rows fitted are recognised by their log-likelihood.
         loglik = weight @ np.log(np.maximum(p[np.arange(len(p)), cases.y.astype(int)], 1e-300))
-        own = self.loglik - (binomial_terms(response, rows.values(outcome.trials))[0] if outcome.trials else 0.0)
+        own = self.loglik - (binomial_terms(response)[0] if outcome.trials else 0.0)
         basis = TRAINING if math.isclose(loglik, own, rel_tol=1e-7, abs_tol=1e-9) else "rows given for evaluation"
         result = Evaluation(cases.y, p, weight, self.classes, threshold, basis, survey)
         result.n_dropped = rows.given - rows.n

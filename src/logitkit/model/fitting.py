@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from logitkit.errors import FormulaError
 from logitkit.model.model import Model
 from logitkit.model.settings import Settings
-from logitkit.model.study import prepare
-from logitkit.tables.frames import as_table
+from logitkit.model.streaming import studying
 
 
 def fit(
@@ -27,13 +27,14 @@ def fit(
     strata: str | None = None,
     solver: Any = "auto",
     random_state: int = 0,
+    memory: str | float | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
 ) -> Model:
-    """Fit a formula such as `"low ~ age + C(race)"` to a pandas, polars or Arrow frame, or to a file.
+    """Fit a formula such as `"low ~ age + C(race)"` to a pandas, polars, Arrow or Dask frame, or to files.
 
     Parameters
     ----------
@@ -53,6 +54,8 @@ def fit(
         The outcome's values from low to high, for an ordinal model; a column of matched sets, for a conditional one.
     solver, random_state
         As for `LogisticRegression`. The seed also draws the folds.
+    memory
+        A budget such as "1GB", beyond which files are streamed. By default, half of the machine's memory.
     sheet, encoding, separator, decimal, header
         For a file. Each is worked out unless it is given.
     """
@@ -71,8 +74,11 @@ def fit(
         solver,
         random_state,
     )
-    table = as_table(data, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
-    model, notes = Model.from_study(prepare(formula, table, settings), table.kind)
+    reading = {"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal, "header": header}
+    if not isinstance(formula, str):
+        raise FormulaError(f"The formula comes first, as text such as 'outcome ~ age'; got {type(formula).__name__}.")
+    with studying(formula, data, settings, memory, False, **reading) as (study, kind):
+        model, notes = Model.from_study(study, kind)
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return model

@@ -7,9 +7,10 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.errors import DataError
+from logitkit.formula.census import labels_of
 from logitkit.formula.expressions import Tree
 from logitkit.formula.variables import find_level
-from logitkit.tables.columns import Labels, level_key, positions
+from logitkit.tables.columns import Labels, level_key, merged_levels, positions
 from logitkit.wording import counted, listed
 
 MOST_CLASSES = 1000
@@ -32,11 +33,40 @@ class Outcome(NamedTuple):
     survey: bool = False  # Whether those are sampling weights.
 
 
-def choose_classes(
-    name: str, labels: Labels, event: Any, order: Sequence[Any] | None, place: Callable[[int], str], repeats: Array
-) -> tuple[list[Any], bool]:
+class Tallied(NamedTuple):
+    """The outcome's values, each with its number of observations and the row where it is first seen."""
+
+    labels: Labels
+    found: dict[Any, tuple[float, str]]
+
+    @classmethod
+    def of(cls, tree: Tree, weights: str | None, rows: Any) -> "Tallied":
+        labels = labels_of(tree, rows.columns)
+        if labels.missing() is not None:
+            raise DataError(f"The outcome cannot be computed in {rows.place(int(labels.codes.argmin()))}.")
+        sizes = (
+            labels.counts() if weights is None else np.bincount(labels.codes, rows.values(weights), len(labels.levels))
+        )
+        kept = np.flatnonzero(sizes)[: MOST_CLASSES + 1].tolist()
+        found = {
+            labels.levels[k]: (sizes[k], rows.place(int((labels.codes == k).argmax())) if len(kept) <= 100 else "a row")
+            for k in kept
+        }
+        return cls(
+            labels._replace(codes=labels.codes[:0].copy(), levels=labels.levels if labels.declared else list(found)),
+            found,
+        )
+
+    def merge(self, other: "Tallied") -> "Tallied":
+        both = {level: (size + other.found.get(level, [0])[0], place) for level, (size, place) in self.found.items()}
+        return (
+            self if len(both) > MOST_CLASSES else Tallied(merged_levels(self.labels, other.labels), other.found | both)
+        )
+
+
+def choose_classes(name: str, tallied: Tallied, event: Any, order: Sequence[Any] | None) -> tuple[list[Any], bool]:
     """The classes, and whether the first pools several values."""
-    found = labels.present()
+    found, ordered = [level for level in tallied.labels.levels if level in tallied.found], tallied.labels.ordered
     if len(found) == 1:
         raise DataError(f"The outcome {name} has only one class, {found[0]!r}, in the rows used. A fit needs two.")
     if order is not None:
@@ -44,7 +74,7 @@ def choose_classes(
             raise DataError(f"order repeats a value: {listed(map(repr, order))}.")
         if (places := positions(found, list(order))).min() < 0:
             stray = found[places.argmin()]
-            raise DataError(f"The outcome is {stray!r} in {place(labels.first_row(stray))}, which order does not list.")
+            raise DataError(f"The outcome is {stray!r} in {tallied.found[stray][1]}, which order does not list.")
         return [found[k] for k in places.argsort()], False
     if event is not None:
         chosen = found.pop(find_level(event, found, name))
@@ -53,30 +83,25 @@ def choose_classes(
         words = [str(level).casefold() for level in found]
         if usual := _EVENTS.get(frozenset(words)):
             return found[::-1] if words[0] == usual else found, False
-        return found if labels.ordered else sorted(found, key=lambda level: (isinstance(level, str), level)), False
-    if not labels.ordered:
-        _check_classes(name, labels, found, place, repeats)
+        return found if ordered else sorted(found, key=lambda level: (isinstance(level, str), level)), False
+    if not ordered:
+        _check_classes(name, tallied, found)
     return found, False
 
 
-def _check_classes(name: str, labels: Labels, found: list[Any], place: Callable[[int], str], repeats: Array) -> None:
+def _check_classes(name: str, tallied: Tallied, found: list[Any]) -> None:
     if len(found) > MOST_CLASSES or any(isinstance(level, float) and not level.is_integer() for level in found):
         raise DataError(
-            f"The outcome {name} has {len(found):,} values, such as {listed(found[:4])}, and does not look "
-            "like classes "
-            f"(at most {MOST_CLASSES:,}). For events out of trials give trials; for a cut-off write I({name} > 5) ~ ..."
+            f"The outcome {name} has values such as {listed(found[:4])}, and does not look like classes (at most "
+            f"{MOST_CLASSES:,}). For events out of trials give trials; for a cut-off write I({name} > 5) ~ ..."
         )
-    sizes = np.bincount(labels.codes, repeats, len(labels.levels)) if len(repeats) else labels.counts()
-    counts = dict(zip(labels.levels, sizes, strict=True))
-    rarest = min(found, key=counts.__getitem__)
-    third = sorted(counts[level] for level in found)[-3]
-    binary = {str(level).casefold() for level in sorted(found, key=counts.__getitem__)[-2:]}
-    if counts[rarest] == 1 or (third < sizes.sum() / 50 and (frozenset(binary) in _EVENTS or binary == {"0", "1"})):
+    rising = sorted(found, key=lambda level: tallied.found[level][0])
+    sizes, (fewest, place) = [tallied.found[level][0] for level in rising], tallied.found[rising[0]]
+    pair = frozenset(str(level).casefold() for level in rising[-2:])
+    if fewest == 1 or (sizes[-3] < sum(sizes) / 50 and (pair in _EVENTS or (pair == {"0", "1"} and 2 not in found))):
         raise DataError(
-            f"The outcome {name} is {rarest!r} in just {counted(counts[rarest], 'row')}, first "
-            f"{place(labels.first_row(rarest))}; "
-            f"its values are {listed(map(repr, found))}. Correct or empty such cells, or name the event to "
-            "set it against the rest."
+            f"The outcome {name} is {rising[0]!r} in just {counted(fewest, 'row')}, first {place}; its values are "
+            f"{listed(map(repr, found))}. Correct or empty such cells, or name the event to set it against the rest."
         )
 
 

@@ -8,8 +8,9 @@ from logitkit.arrays import Array
 from logitkit.design import Design
 from logitkit.errors import SettingError
 from logitkit.families import BINARY, binary
+from logitkit.formula.census import labels_of
 from logitkit.formula.encoding import unseen_error, unseen_rows
-from logitkit.formula.variables import Factor, labels_of
+from logitkit.formula.variables import Factor
 from logitkit.functions import sigmoid
 from logitkit.inference import wald
 from logitkit.inference.robust import leverages

@@ -1,21 +1,23 @@
 """The complete rows of a table, and their outcomes."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.design import ABSENT, Design, Response
 from logitkit.errors import DataError
+from logitkit.formula.census import labels_of
 from logitkit.formula.encoding import LARGEST, encode
 from logitkit.formula.expressions import evaluate
 from logitkit.formula.schema import Schema
-from logitkit.formula.variables import labels_of
 from logitkit.model.outcome import Outcome, class_codes
 from logitkit.model.settings import Settings
-from logitkit.tables.columns import Column, Labels, Numbers
+from logitkit.tables.columns import Column, Labels, Numbers, positions
 from logitkit.tables.table import Table
+
+T = TypeVar("T")
 
 
 class Rows(NamedTuple):
@@ -25,12 +27,13 @@ class Rows(NamedTuple):
     kept: Array | None  # The positions there of these, unless they are all.
     numbers: Array | None  # Of the table's rows, as a spreadsheet shows them.
     dropped: dict[str, int]  # By reason. A row can have several.
+    where: str = ""  # Which part of the data the table is.
 
     @classmethod
     def complete(cls, table: Table, roles: Mapping[str, str | None]) -> "Rows":
         columns = {name: table.column(name, role) for name, role in roles.items()}
         gaps = {f"missing {name}": mask for name, column in columns.items() if (mask := column.missing()) is not None}
-        return cls(columns, table.n_rows, table.n_rows, None, table.numbers(), {}).without(gaps)
+        return cls(columns, table.n_rows, table.n_rows, None, table.numbers(), {}, table.where).without(gaps)
 
     def without(self, masks: Mapping[str, Array]) -> "Rows":
         counts = {reason: count for reason, mask in masks.items() if (count := int(np.count_nonzero(mask)))}
@@ -45,6 +48,13 @@ class Rows(NamedTuple):
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return self._replace(columns=columns, n=len(rows), kept=self.positions()[rows])
 
+    def reduce(self, summarise: Callable[["Rows"], T], merge: object) -> T:
+        """As a census, which has just this part."""
+        return summarise(self)
+
+    def holds_labels(self, name: str) -> bool:
+        return isinstance(self.columns[name], Labels)
+
     def positions(self) -> Array:
         return np.arange(self.n) if self.kept is None else self.kept
 
@@ -54,7 +64,7 @@ class Rows(NamedTuple):
 
     def place(self, k: int) -> str:
         position = k if self.kept is None else self.kept[k]
-        return f"row {position if self.numbers is None else self.numbers[position]}"
+        return f"row {position if self.numbers is None else self.numbers[position]}{self.where}"
 
     def replacing(self, name: str, value: Any) -> "Rows":
         """With every row given the same value in one column, or with an array, its own."""
@@ -62,8 +72,8 @@ class Rows(NamedTuple):
             return self._replace(columns=self.columns | {name: Labels(np.zeros(self.n, np.int8), [value])})
         return self._replace(columns=self.columns | {name: Numbers(np.zeros(self.n) + value)})
 
-    def design(self, schema: Schema, centred: bool = False) -> Design:
-        return encode(schema, self.columns, self.n, self.place, centred=centred)
+    def design(self, schema: Schema, centred: bool = False, coded: bool = False) -> Design:
+        return encode(schema, self.columns, self.n, self.place, centred=centred, coded=coded)
 
     def spread(self, values: Array) -> Array:
         """A value for each row of the table, NaN where it was dropped."""
@@ -92,12 +102,15 @@ class Rows(NamedTuple):
             )
         return values
 
-    def response(self, outcome: Outcome, settings: Settings) -> Response:
+    def response(
+        self, outcome: Outcome, settings: Settings, mean_weight: float | None = None, groups: list[Any] | None = None
+    ) -> Response:
+        """A part of the data is given the `mean_weight` and the `groups` of the whole."""
         repeats, trials = self.values(settings.weights, counts=True), self.values(outcome.trials, counts=True)
         weight = repeats
         if settings.sampling_weights is not None:
             weight = self.values(settings.sampling_weights)
-            weight /= weight.mean()
+            weight /= mean_weight or weight.mean()
         if outcome.trials is None:
             y = class_codes(outcome, labels_of(outcome.tree, self.columns), self.place)
         else:
@@ -107,5 +120,6 @@ class Rows(NamedTuple):
             weight = weight * trials if len(weight) else trials
         group: Array = ABSENT
         if (grouping := settings.cluster or settings.strata) is not None:
-            group = np.unique(self.columns[grouping].as_labels().codes, return_inverse=True)[1]
-        return Response(y, weight, self.values(outcome.offset, signed=True), repeats, group)
+            labels = self.columns[grouping].as_labels()
+            group = labels.mapped(np.append(positions(labels.levels, groups or labels.present()), -1))
+        return Response(y, weight, self.values(outcome.offset, signed=True), repeats, group, trials)

@@ -227,7 +227,7 @@ class Objective:
 
     def restricted(self, columns: Array) -> Self:
         """On a copy of some columns, in ascending order from the constant."""
-        source = self.source.map(lambda block: Block(block.design.columns(columns), block.response))
+        source = self.source.map(lambda block: Block(block.design.columns(columns), block.response), keep=True)
         held = np.flatnonzero(~self.free()[self.spread(columns)])
         coordinates, counted = self.coordinates._replace(centre=source.centre), (source, self.family, self.totals)
         part = replace(

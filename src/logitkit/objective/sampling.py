@@ -22,7 +22,9 @@ def thinned(objective: Objective) -> Objective | None:
     if min(totals.class_rows) / (2 if rare else _STRIDE) < (10 + 2 * width) / objective.family.outputs:
         return None
     # A sample may be singular where the whole is not, so it counts as conditioned.
-    return replace(objective, source=objective.source.map(partial(_thin, rare)), conditioned=True, sampled=True)
+    return replace(
+        objective, source=objective.source.map(partial(_thin, rare), keep=True), conditioned=True, sampled=True
+    )
 
 
 def _thin(rare: list[int], block: Block) -> Block:

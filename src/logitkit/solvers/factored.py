@@ -52,7 +52,11 @@ class WarmStart(NamedTuple):
 
 def warm_start(objective: Objective) -> WarmStart:
     """A loose solution from a fraction of the rows, itself started in the same way."""
-    sample = thinned(objective) if objective.gram_cost > 4 * _CHEAP else None
+    sample = (
+        thinned(objective)
+        if objective.gram_cost > 4 * _CHEAP + 10 * objective.source.latency * objective.source.threads
+        else None
+    )
     if sample is None:
         return WarmStart(objective.start())
     start = warm_start(sample)
@@ -84,7 +88,8 @@ class FactoredDirection:
     def __init__(self, objective: Objective, start: WarmStart | None = None) -> None:
         guide = None if start is None else start.factor
         self._objective = objective
-        self._cheap = objective.gram_cost < _CHEAP and objective.size < 64
+        wait = objective.source.latency * objective.source.threads
+        self._cheap = objective.gram_cost < _CHEAP + wait / 10 and objective.size < 64
         exact = self._cheap or not objective.family.has_products  # Such families have no sketch either.
         self._share = 1.0 if exact else sketch_share(objective)
         self._single = not exact and (guide is None or guide.pivot > _SINGLE_PIVOT)

@@ -1,7 +1,7 @@
 """Blocks of rows, and what any holder of blocks can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -52,6 +52,7 @@ class Source(ABC):
     centre: Array
     pass_cost: float  # As for a design, summed over the blocks.
     threads: int
+    latency = 0.0  # Nanoseconds that a pass takes however little it does.
     tally: Tally
 
     @property
@@ -63,8 +64,15 @@ class Source(ABC):
         """Summarise every block and merge the summaries, in an order that does not depend on timing."""
 
     @abstractmethod
-    def map(self, change: Callable[[Block], Block]) -> "Source":
-        """The source whose blocks are `change(block)`. `change` must give the same rows every time."""
+    def map(self, change: Callable[[Block], Block], keep: bool = False) -> "Source":
+        """The source whose blocks are `change(block)`. `change` must give the same rows every time.
+
+        With `keep` they are worth storing, being much smaller than the blocks that they come from.
+        """
+
+    @abstractmethod
+    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "Source":
+        """As `map`, with a change for each block."""
 
     def whole(self) -> Block:
         """Every row at once, for methods that visit them in any order."""

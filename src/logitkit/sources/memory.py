@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import pairwise
@@ -58,9 +58,13 @@ class InMemory(Source):
             return summarise(self.blocks[0])
         return fold(self.blocks, summarise, merge, self.threads)
 
-    def map(self, change: Callable[[Block], Block]) -> "InMemory":
+    def map(self, change: Callable[[Block], Block], keep: bool = False) -> "InMemory":
         blocks = fold(self.blocks, lambda block: [change(block)], operator.add, self.threads)
         return InMemory(blocks, self.threads, lambda: change(self._whole()), self.tally)
+
+    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "InMemory":
+        blocks = [change(block) for change, block in zip(changes, self.blocks, strict=True)]
+        return InMemory(blocks, self.threads, super().whole, self.tally)
 
     def whole(self) -> Block:
         return self.blocks[0] if len(self.blocks) == 1 else self._whole()

@@ -1,6 +1,7 @@
 """The two kinds of column that a model sees."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,17 @@ _WORTH_COMPILING = 50_000  # Rows.
 class Numbers(NamedTuple):
     values: Array  # Doubles, with NaN for a missing value.
     kind: type | None = float  # Of its values when they serve as levels. None for whole numbers where possible.
+    complete: bool = False  # Whether it is known that no value is missing.
+
+    def examined(self) -> "Numbers":
+        return self._replace(complete=self.missing() is None)
 
     def take(self, rows: Array | slice) -> "Numbers":
         return self._replace(values=self.values[rows])
 
     def missing(self) -> Array | None:
         """A mask, or None if nothing is missing."""
-        return np.isnan(self.values) if len(self.values) and np.isnan(self.values.min()) else None
+        return np.isnan(self.values) if not self.complete and len(self.values) and np.isnan(self.values.min()) else None
 
     def as_labels(self) -> "Labels":
         values = self.values
@@ -49,6 +54,10 @@ class Labels(NamedTuple):
     def as_labels(self) -> "Labels":
         return self
 
+    def examined(self) -> "Labels":
+        """In the smallest type that holds the codes."""
+        return self._replace(codes=self.codes.astype(np.min_scalar_type(-len(self.levels) - 1), copy=False))
+
     def counts(self) -> Array:
         """The rows at each level."""
         if len(self.codes) < _WORTH_COMPILING:
@@ -74,6 +83,31 @@ class Labels(NamedTuple):
 
 Column = Numbers | Labels
 Columns = Mapping[str, Column]
+
+
+def merged_levels(left: Labels, right: Labels) -> Labels:
+    """`left` with the levels of both: in the order that they share if that is declared, and otherwise sorted."""
+    if left.levels == right.levels:
+        return left
+    levels = list(dict.fromkeys(left.levels + right.levels))
+    own_order = left.declared and (
+        left.ordered or any(each.levels != sorted(each.levels, key=_sort_key) for each in (left, right))
+    )
+    return left._replace(levels=levels if own_order else sorted(levels, key=_sort_key))
+
+
+def _sort_key(level: Any) -> tuple[bool, Any]:
+    return isinstance(level, str), level
+
+
+def concatenated(parts: list[Any]) -> Column:
+    if all(isinstance(part, Numbers) for part in parts):
+        return Numbers(np.concatenate([part.values for part in parts]), parts[0].kind)
+    labels = [part.as_labels() for part in parts]
+    whole = reduce(merged_levels, labels)
+    return whole._replace(
+        codes=np.concatenate([each.mapped(np.append(positions(each.levels, whole.levels), -1)) for each in labels])
+    )
 
 
 def level_key(level: Any) -> Any:

@@ -15,7 +15,7 @@ from logitkit.tables.frames import from_polars
 from logitkit.tables.layout import assemble
 from logitkit.tables.table import Table
 
-BATCH_BYTES = 1 << 24
+BATCH_BYTES = 1 << 22
 _LONGEST_ROW = 1 << 28
 
 

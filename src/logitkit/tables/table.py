@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -38,19 +38,38 @@ class Table:
     notes: list[str] = field(default_factory=list)  # What the reader decided or skipped.
     frame: Any = None  # The cells as they came, if polars holds them.
     first_row: int = 0  # The position of its first row, if it is part of a larger one.
+    origin: str | None = None  # The file or partition, if the data has several.
     separator: str | None = None
     sources: Sequence[Any] = ()  # The files that it came from.
     _typed: dict[tuple[str, str | None], Column] = field(default_factory=dict)
 
     def row(self, position: int) -> str:
-        return f"row {self.first_row + position if self.row_numbers is None else self.row_numbers[position]}"
+        return (
+            f"row {self.first_row + position if self.row_numbers is None else self.row_numbers[position]}{self.where}"
+        )
+
+    @property
+    def where(self) -> str:
+        return f" of {self.origin}" if self.origin else ""
+
+    @property
+    def from_text(self) -> bool:
+        """Whether it is a text file or a sheet, whose cells have no declared types."""
+        return self.row_numbers is not None
+
+    def holding(self, columns: dict[str, Column]) -> "Table":
+        return replace(self, read=columns.__getitem__, frame=None, _typed={})
+
+    def heading(self) -> "Table":
+        """Without its rows."""
+        return replace(self.holding({}), n_rows=0, row_numbers=np.empty(0, int) if self.from_text else None)
 
     def numbers(self) -> Array | None:
         """What each row is called, unless that is its position."""
         return np.arange(self.first_row, self.first_row + self.n_rows) if self.first_row else self.row_numbers
 
     def has(self, name: str) -> bool:
-        return _folded(name) in map(_folded, self.names)
+        return bool(self._counts[name]) or _folded(name) in map(_folded, self.names)
 
     def place(self, name: str, position: int) -> str:
         return f"column {name!r}, {self.row(position)}"

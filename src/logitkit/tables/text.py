@@ -10,6 +10,9 @@ from logitkit.tables.columns import Column, Labels, Numbers
 from logitkit.tables.table import Table
 
 _MOST_CODES = 20
+_ALIKE = (
+    "differ only by case, spacing or a full stop. Spell them alike, or to keep them apart write C({}) in a formula."
+)
 
 
 def understand(raw: pl.Series, table: Table, role: str | None) -> Column:
@@ -27,7 +30,7 @@ def understand(raw: pl.Series, table: Table, role: str | None) -> Column:
     numbers = _numbers(text, table, role)
     if numbers is None or (role != "number" and _are_codes(raw, text, table, role)):
         return _checked(as_labels(text), raw.name, table) if role is None else as_labels(text)
-    if table.row_numbers is None and role is None and numbers.count():
+    if not table.from_text and role is None and numbers.count():
         table.notes.append(f"read the text in {raw.name!r} as numbers")
     return Numbers(numbers.to_numpy(), None)
 
@@ -44,7 +47,7 @@ def _are_codes(raw: pl.Series, text: pl.Series, table: Table, role: str | None) 
     """Digits that a double cannot hold are codes. So are a frame's, if they look it: its owner made them text."""
     if text.head(1000).str.contains(r"^\d{16,}$").any():
         return True
-    if table.row_numbers is not None or not text.count():
+    if table.from_text or not text.count():
         return False
     if role == "label":
         return True
@@ -57,17 +60,22 @@ def _folded(level: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".。\0").split())
 
 
+def refuse_lookalikes(name: str, levels: list[str]) -> None:
+    """For levels that come from different parts of the data."""
+    seen: dict[str, str] = {}
+    for level in levels:
+        if (other := seen.setdefault(_folded(level), level)) != level:
+            raise DataError(f"{level!r} and {other!r} in column {name!r} {_ALIKE.format(name)}")
+
+
 def _checked(labels: Labels, name: str, table: Table) -> Labels:
     seen: dict[str, str] = {}
     for level in labels.levels if 2 * len(labels.levels) <= max(len(labels.codes), 40) else []:
         if (other := seen.setdefault(_folded(level), level)) != level:
             counts = dict(zip(labels.levels, labels.counts(), strict=True))
             rarer, usual = sorted([level, other], key=counts.__getitem__)
-            raise DataError(
-                f"{rarer!r} in {table.place(name, labels.first_row(rarer))} differs from {usual!r} only by case, "
-                f"spacing or a full stop. Spell them alike, or if they are different levels, write C({name}) "
-                "in a formula."
-            )
+            place = table.place(name, labels.first_row(rarer))
+            raise DataError(f"{rarer!r} in {place}, and {usual!r}, {_ALIKE.format(name)}")
     return labels
 
 
