@@ -33,7 +33,7 @@ def disk() -> str:
 def _cluster(count: int):
     from distributed import Client
 
-    return Client(n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    return Client(n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
 
 
 def _spread(client, *arrays):

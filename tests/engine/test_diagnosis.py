@@ -86,3 +86,19 @@ def test_separation_is_found_without_a_hessian():
     y[40:44] = 1
     with pytest.warns(SeparationWarning):
         assert LogisticRegression(C=np.inf, fit_intercept=False).fit(X, y).separated_.tolist() == [10]
+
+
+def test_a_dependency_among_many_columns():
+    X, y = problem(4000, 300)
+    X[:, 280], X[:, 150] = X[:, 5] - X[:, 200], 0
+    with pytest.warns(AliasingWarning):
+        assert LogisticRegression(C=np.inf).fit(X, y).aliased_.tolist() == [5, 150, 200, 280]
+
+
+@pytest.mark.parametrize("noise", np.geomspace(1e-5, 1e-3, 12))
+def test_columns_at_the_edge_of_suspicion(noise):
+    X, y = problem(2000, 8)
+    near = np.c_[X[:, :4], X[:, :4].sum(axis=1, keepdims=True) + noise * X[:, 4:]]
+    best = plain_newton(X, y)
+    found = LogisticRegression(C=np.inf).fit(sparse.csr_array(near), y).decision_function(near)
+    np.testing.assert_allclose(found, best[0] + X @ best[1:], atol=1e-6)

@@ -129,7 +129,7 @@ class TestCluster:
     @pytest.fixture(scope="class")
     @staticmethod
     def client():
-        settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with quietly(), LocalCluster(**settings) as cluster, Client(cluster) as client:
             yield client
 
@@ -150,6 +150,12 @@ class TestCluster:
     def test_frames(self, client, formula, options):
         with quietly():
             same(logitkit.fit(formula, dd.from_pandas(DATA, 4), **options), logitkit.fit(formula, DATA, **options))
+
+    @pytest.mark.parametrize("order", [lambda y: np.arange(len(y)), np.argsort])
+    def test_blocks_give_the_start(self, client, order):
+        X, y = problem(40_000)
+        spread = LogisticRegression().fit(da.from_array(X[order(y)], (10_000, 4)), y[order(y)])
+        np.testing.assert_allclose(spread.coef_, LogisticRegression().fit(X, y).coef_, atol=1e-5)
 
     def test_the_command_line(self, client, folder):
         record = command(

@@ -12,7 +12,7 @@ from logitkit.design.base import Design, Response, Tile
 from logitkit.design.gram_kernel import narrow_gram
 
 _CENTRE_ROWS = 15
-_NARROW, _WORTH_COMPILING = 40, 2000  # Columns and rows, for our own Gram kernel.
+_NARROW, _WORTH_COMPILING = 72, 2000  # Columns and rows, for our own Gram kernel.
 
 
 def typical_row(X: Array) -> Array:

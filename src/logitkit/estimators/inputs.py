@@ -82,7 +82,7 @@ def as_labels(y: Any, n_rows: int) -> Array:
     return y
 
 
-def encode_labels(y: Array) -> tuple[Array, Array]:
+def encode_labels(y: Array, least: int = 2) -> tuple[Array, Array]:
     """The classes in sorted order, and each row's position among them."""
     if y.dtype.kind != "O" or isinstance(y[0], str):
         try:  # Two comparisons do for two classes, where np.unique would sort every row.
@@ -97,7 +97,7 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
         except TypeError:
             pass
     classes = _classes(y)
-    if len(classes) == 1:
+    if len(classes) < least:
         raise DataError(f"y has only one class, {classes.tolist()[0]!r}. A fit needs rows of two.")
     if len(classes) > MOST_CLASSES:
         raise DataError(f"y has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}.")
@@ -137,10 +137,6 @@ def encode_batch(y: Array, declared: Any, known: Array | None) -> tuple[Array, A
 
 
 def _classes(y: Array) -> Array:
-    return np.unique(checked_labels(y))
-
-
-def checked_labels(y: Array) -> Array:
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         row = int(np.isfinite(y).argmin())
         raise DataError(f"y has {'a missing value (NaN)' if np.isnan(y[row]) else 'infinity'} in row {row}.")
@@ -152,7 +148,7 @@ def checked_labels(y: Array) -> Array:
                 raise DataError(f"y mixes text and numbers: {y[0]!r} in row 0 and {label!r} in row {row}.")
     if (kind := type_of_target(y, input_name="y")) not in ("binary", "multiclass"):
         raise DataError(f"Unknown label type: {kind}. y must hold classes: whole numbers, booleans or text.")
-    return y
+    return np.unique(y)
 
 
 def as_row_values(name: str, values: Any, n_rows: int) -> Array:

@@ -42,14 +42,14 @@ def _tally(part: tuple[Any, ...]) -> tuple[dict[Any, float], Array | None]:
     X, y, weight, _ = part
     if not len(y):
         return {}, None
-    labels, codes = np.unique(inputs.checked_labels(y), return_inverse=True)
-    totals = np.bincount(codes, weight).tolist()
+    labels, codes = inputs.encode_labels(np.asarray(y), least=1)
+    totals = np.bincount(codes.astype(np.intp), weight).tolist()
     return dict(zip(labels.tolist(), totals, strict=True)), as_design(X, centred=True).centre
 
 
 def _block(classes: Array, factors: Any, centre: Array, part: tuple[Any, ...]) -> Block:
     X, y, weight, offset = part
-    codes = np.searchsorted(classes, y).astype(np.float64)
+    codes = (y == classes[1] if len(classes) == 2 else np.searchsorted(classes, y)).astype(np.float64)
     weight = inputs.as_weights(weight, len(y))
     if factors is not None:
         weight = factors[codes.astype(np.intp)] * (weight if len(weight) else 1.0)

@@ -82,7 +82,8 @@ class Family(ABC):
 
     def memo(self, x: Array, block: Block) -> Any:
         """What `evaluate` noted of each row at `x`."""
-        while (memo := block.memo) is None or memo[0] is not x:
+        # On a worker the same coefficients arrive as a new array.
+        while (memo := block.memo) is None or not (memo[0] is x or np.array_equal(memo[0], x)):
             self.evaluate(x, block)
         return memo[1]
 

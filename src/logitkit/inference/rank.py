@@ -24,7 +24,7 @@ from logitkit.sources import Block
 _SUSPECT = 1e-8  # A bound on the least eigenvalue of the scaled Gram matrix.
 _SPREAD_ROUNDING, _CENTRE_ROUNDING = 1e-12, 1e-14  # Residuals this small beside their terms are noise.
 _NEGLIGIBLE = 1e-7  # A term this small beside the largest takes no part in a combination.
-_ROUNDS = 6
+_ROUNDS, _BLOCK = 6, 128
 
 
 class Rank(NamedTuple):
@@ -54,14 +54,23 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
         return _probed(objective, probe)
     jitter = np.concatenate([[0.0], _CENTRE_ROUNDING * np.abs(centre)]) * objective.totals.weight**0.5
     stride = objective.source.n_rows // (4 * objective.size + 1000)
-    if stride > 3 and _is_sound(gram := _less(objective.gram(stride), jitter * objective.free()[:width])):
+    if (
+        stride > 3
+        and objective.size < 1000
+        and _is_sound(gram := _less(objective.gram(stride), jitter * objective.free()[:width]))
+    ):
         return Rank(replace(objective, conditioned=True), null, dropped, np.sqrt(gram.diagonal()[:width]))
     gram = objective.gram()
     lengths = np.sqrt(gram.diagonal()[:width]) if objective.fixed is None else _lengths(objective)[:width]
+    if len(dropped := np.flatnonzero(gram.diagonal()[:width] == 0)):  # Empty columns need no more than fixing.
+        null, objective = np.zeros((width, len(dropped))), objective.fixing(dropped)
+        null[dropped, np.arange(len(dropped))] = gram[dropped, dropped] = 1.0
     for _ in range(_ROUNDS):
         if _is_sound(_less(gram, jitter * objective.free()[:width])):
             break
         suspects, combinations = _suspects(gram)
+        if not len(suspects):
+            break
         centred = objective.coordinates.unmixed(combinations)
         aliased = _residuals(objective, combinations) <= (_SPREAD_ROUNDING * lengths + jitter) @ np.abs(centred)
         null = np.hstack([null, centred[:, aliased]])
@@ -92,21 +101,26 @@ def _lengths(objective: Objective) -> Array:
 
 def _suspects(gram: Array) -> tuple[Array, Array]:
     """The columns that earlier ones nearly explain, and for each the combination that is its residual."""
-    size = len(gram)
-    filled = gram.diagonal() > 1e-290
+    size, filled = len(gram), gram.diagonal() > 1e-290
     unit = 1 / np.sqrt(np.where(filled, gram.diagonal(), 1.0))
     inverse = np.zeros((size, size))  # Of the Cholesky factor, with empty rows for the suspects.
     suspects, combinations = [], []
-    for j in range(size):
-        projection = inverse[:j, :j] @ (gram[j, :j] * unit[:j] * unit[j])
-        residual = np.zeros(size)
-        residual[:j], residual[j] = -(projection @ inverse[:j, :j]), 1.0
-        pivot = 1 - projection @ projection
-        if filled[j] and pivot > _SUSPECT * (residual @ residual):
-            inverse[j] = residual / np.sqrt(pivot)
-        else:
-            suspects.append(j)
-            combinations.append(np.where(np.abs(residual) > 1e-15, residual, 0.0) * unit / unit[j])
+    for start in range(0, size, _BLOCK):
+        # A block's columns, less what the columns before the block explain, and the Gram matrix of those.
+        stop = min(start + _BLOCK, size)
+        scaled = gram[:stop, start:stop] * unit[:stop, None] * unit[start:stop]
+        projection = inverse[:start, :start] @ scaled[:start]
+        residuals = np.hstack([-projection.T @ inverse[:start, :start], np.eye(stop - start)])
+        left, own = scaled[start:] - projection.T @ projection, np.zeros((stop - start, stop - start))
+        for k, j in enumerate(range(start, stop)):
+            part = own @ left[k]
+            mixture = np.eye(1, len(own), k)[0] - part @ own
+            residual, pivot = mixture @ residuals, left[k, k] - part @ part
+            if filled[j] and pivot > _SUSPECT * (residual @ residual):
+                own[k], inverse[j, :stop] = mixture / np.sqrt(pivot), residual / np.sqrt(pivot)
+            else:
+                suspects.append(j)
+                combinations.append(np.pad(residual * (np.abs(residual) > 1e-15), (0, size - stop)) * unit / unit[j])
     return np.array(suspects, np.intp), np.reshape(combinations, (-1, size)).T
 
 

@@ -98,10 +98,13 @@ def usable_rows(plan: Plan, table: Table) -> Rows:
 def learn(plan: Plan, census: Census, counts: Rows, table: Table) -> Study:
     """A study with no response yet: its classes, levels and knots come from all the rows."""
     settings = plan.settings
+    reasons = listed(f"{reason} ({count:,})" for reason, count in counts.dropped.items())
     if not counts.n:
-        reasons = listed(f"{reason} ({count:,})" for reason, count in counts.dropped.items())
         raise DataError(f"None of the {counts.given:,} rows can be used: {reasons}.")
-    outcome, family = _outcome(plan, census)
+    try:
+        outcome, family = _outcome(plan, census)
+    except DataError as error:
+        raise DataError(f"{error} Rows were dropped for: {reasons}." if counts.dropped else error) from None
     variables = [variable.learn(census, plan.references.get(variable.name)) for variable in plan.variables]
     # Thresholds and matched sets bring their own intercepts.
     intercept = plan.intercept or family.name in ("ordinal", "conditional")

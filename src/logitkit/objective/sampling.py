@@ -1,14 +1,17 @@
 """A small stand-in for a large objective, from which a solver can start."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.objective.objective import Objective
-from logitkit.sources import Block
+from logitkit.sources import Block, InMemory
 
+T = TypeVar("T")
 _STRIDE = 8
 _RARE_SHARE = 0.06  # Of a class's rows, were all the classes of one size.
 
@@ -67,3 +70,9 @@ def steadied(sample: Objective) -> tuple[Objective, float]:
     if sample.ridge is None:
         return sample.with_ridge(prior), support
     return replace(sample, ridge=sample.ridge.plus(prior)), support
+
+
+def on_each_block(objective: Objective, summarise: Callable[[Objective], T]) -> T:
+    """The sum of `summarise` over an unpenalised objective for each block alone, computed where the block is."""
+    shape = objective.coordinates, objective.family, None, objective.fixed, True, True
+    return objective.source.reduce(lambda block: summarise(Objective(InMemory.split(block, 1), *shape)))

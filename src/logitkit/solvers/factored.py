@@ -12,7 +12,7 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.families import Sketch
 from logitkit.objective import Objective, Point
-from logitkit.objective.sampling import steadied, thinned
+from logitkit.objective.sampling import on_each_block, steadied, thinned
 from logitkit.solvers.base import Control, IllConditionedError
 from logitkit.solvers.cholesky import Cholesky
 from logitkit.solvers.descent import descend
@@ -52,11 +52,9 @@ class WarmStart(NamedTuple):
 
 def warm_start(objective: Objective) -> WarmStart:
     """A loose solution from a fraction of the rows, itself started in the same way."""
-    sample = (
-        thinned(objective)
-        if objective.gram_cost > 4 * _CHEAP + 10 * objective.source.latency * objective.source.threads
-        else None
-    )
+    if objective.source.latency:
+        return _averaged_start(objective)
+    sample = thinned(objective) if objective.gram_cost > 4 * _CHEAP else None
     if sample is None:
         return WarmStart(objective.start())
     start = warm_start(sample)
@@ -74,6 +72,27 @@ def warm_start(objective: Objective) -> WarmStart:
     sketch = Sketch(1.0, direction.factor.diagonal, direction.factor.pivot > _SINGLE_PIVOT, sample.source.n_rows)
     factor = _factored(sample, x, sketch)
     return WarmStart(x, factor, support) if factor else WarmStart(x, direction.factor)
+
+
+def _averaged_start(objective: Objective) -> WarmStart:
+    """Where passes are dear: each block's own loose solution, averaged by its Hessian, in one pass."""
+    if objective.size > 300 or objective.source.n_rows < 2000 * objective.size:
+        return WarmStart(objective.start())
+    hessian, pull, support, unfit = on_each_block(objective, _own_solution)
+    if unfit:
+        return WarmStart(objective.start())
+    factor = Cholesky(objective.completed(hessian))
+    return WarmStart(factor.solve(pull * objective.free()), factor if factor.pivot > _SKETCH_PIVOT else None, support)
+
+
+def _own_solution(block: Objective) -> tuple[Array, Array, float, int]:
+    if (sample := thinned(block)) is None:  # Too few rows, or none of some class, as when they are sorted.
+        return np.zeros((block.size, block.size)), np.zeros(block.size), 0.0, 1
+    sample, support = steadied(sample)
+    start, control = warm_start(sample), Control(max_iter=12, good_enough=1e-3)
+    x = descend(sample, FactoredDirection(sample, start), start.x, control, History(sample)).x
+    hessian = sample.hessian(x)
+    return hessian, hessian @ x, support, 0
 
 
 def _factored(objective: Objective, x: Array, sketch: Sketch) -> Cholesky | None:
@@ -98,7 +117,7 @@ class FactoredDirection:
         self._last: tuple[Point, float] | None = None
         self._drift = 0.0
         self.factor = guide
-        self._inherited = start is not None and start.support >= _SUPPORTED
+        self._inherited = guide is not None and start is not None and start.support >= _SUPPORTED
         self._rough = self._inherited  # Whether the factor is from fewer rows than the share.
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:

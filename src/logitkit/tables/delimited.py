@@ -122,12 +122,15 @@ def _parse(data: bytes, separator: str, layout: Layout, sample: Grid, rows_befor
             for j, column in enumerate(zip(*(row for row in sample[:50] if len(row) == width), strict=True))
             if any(column) and all(cell in cells.MISSING or _PLAIN_NUMBER.fullmatch(cell) for cell in column)
         }
-        for schema in (text | numeric, text):
+        # Looking for missing values slows the parser, so the first attempt does without unless some were seen.
+        gaps = any(cell in cells.MISSING[1:] for row in sample for cell in row)
+        for schema, nulls in [(text | numeric, None), (text | numeric, cells.MISSING), (text, None)][
+            gaps if numeric else 2 :
+        ]:
             try:
                 return pl.read_csv(
-                    data, has_header=False, separator=separator, skip_rows=layout.body, schema=schema,
-                    null_values=None if schema is text else cells.MISSING,
-                )  # fmt: skip
+                    data, has_header=False, separator=separator, skip_rows=layout.body, schema=schema, null_values=nulls
+                )
             except pl.exceptions.PolarsError:
                 continue
     # Whatever polars refuses goes row by row, which copes with more and can name the row at fault.

@@ -34,7 +34,13 @@ def forest(records: list[Record], ax: Any = None) -> Any:
     ax.hlines(places, np.clip(lower, low, high), np.clip(upper, low, high), color=style.colour(0))
     for rows, marker in ((ratio >= low) & (ratio <= high) & ~reference, "s"), (ratio < low, "<"), (ratio > high, ">"):
         ax.plot(
-            np.clip(ratio[rows], low, high), places[rows], marker, color=style.colour(0), markersize=5, clip_on=False
+            np.clip(ratio[rows], low, high),
+            places[rows],
+            marker,
+            color=style.colour(0),
+            markersize=5,
+            clip_on=False,
+            in_layout=False,
         )
     ax.plot(ratio[reference], places[reference], "o", color=style.GREY, markerfacecolor="white", markersize=5)
     for k in places:
