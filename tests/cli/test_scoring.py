@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -70,6 +72,12 @@ def test_evaluate_and_export(folder):
         logitkit.fit("low ~ age + smoke", BIRTHS).evaluate().auc
     )
     assert command("export", folder / "m.json", "--to", "sql").out.strip() == logitkit.load(folder / "m.json").to_sql()
+
+
+def test_scoring_loads_neither_scikit_learn_nor_pandas(folder):
+    arguments = [sys.executable, "-X", "importtime", "-m", "logitkit", "predict", folder / "m.json", folder / "new.csv"]
+    imports = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    assert " polars" in imports and " sklearn" not in imports and " pandas" not in imports
 
 
 def test_slips_in_the_arguments_have_their_own_code():

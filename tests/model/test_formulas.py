@@ -84,9 +84,10 @@ def test_a_formula_runs_no_code(term):
         ("poly(x, 1000000)", "degree"),
         ("x**2", r"I\(x\*\*2\)"),
         ("log(x - 2)", r"is nan in row \d+"),
+        ("C(log(k - 2))", "cannot be computed in row"),
         ("x +", "ends"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_limits_and_slips(terms, message):
     with pytest.raises((FormulaError, DataError), match=message):

@@ -148,3 +148,9 @@ def test_names_are_matched_loosely_and_suggested():
 def test_a_damaged_file_is_named(name, saved):
     with pytest.raises(FileError, match=name):
         check(saved(rng.bytes(500), name))
+
+
+@pytest.mark.parametrize("name", ["^a.*$", "*"])
+def test_a_name_is_no_pattern(name, saved):
+    path = saved(FORMS["blank rows"].replace("吸烟", name))
+    check(path, FRAME.rename(columns={"吸烟": name}))

@@ -12,6 +12,7 @@ from logitkit.design import ABSENT, Response
 from logitkit.design.device import is_device_array, to_host
 from logitkit.errors import DataError, SettingError
 from logitkit.formula.encoding import LARGEST
+from logitkit.solvers.base import NotFiniteError
 from logitkit.sources.cluster import is_dask
 from logitkit.wording import counted, listed
 
@@ -69,7 +70,7 @@ def locate_bad_value(X: Any, columns: list[Any] | None) -> DataError:
                 return DataError(f"X has a missing value (NaN) in {place}. Drop such rows or fill them in.")
             what = "infinity" if np.isinf(value) else f"{value:.3g}, beyond the limit of {LARGEST:.0e},"
             return DataError(f"X has {what} in {place}. Correct the value or rescale the column.")
-    return DataError("The arithmetic overflowed. Rescale the largest columns, weights or offsets.")
+    return NotFiniteError()
 
 
 def as_labels(y: Any, n_rows: int) -> Array:

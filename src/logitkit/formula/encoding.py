@@ -60,6 +60,9 @@ def encode(
         raise DataError(
             f"{n:,} rows of {len(plain) + len(slots):,} columns pass the limit of {MOST_CELLS:,} cells in memory."
         )
+    for factor in (each for each in schema.used if isinstance(each, Factor) and each.tree[0] != "column"):
+        if (gaps := labels_of(factor.tree, columns).missing()) is not None:
+            raise DataError(f"{factor.name} cannot be computed in {row(int(gaps.argmax()))}.")
     slots.sort(key=lambda slot: not slot[1])
     numeric, values = np.empty((len(plain), n)), np.empty((sum(bool(slot[1]) for slot in slots), n))
     codes: Array = np.empty((len(slots), n), np.uint16 if schema.width < 65_535 else np.uint32)

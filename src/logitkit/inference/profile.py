@@ -11,6 +11,7 @@ from logitkit.inference.existence import Peak
 from logitkit.inference.firth import FirthObjective
 from logitkit.objective import Objective, Ridge
 from logitkit.solvers import BFGS, Auto, Control
+from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.cholesky import Cholesky
 
 _FARTHEST = 1e4  # In units of the first step.
@@ -37,7 +38,9 @@ def quick_limit(peak: Peak, contrast: Array, rise: float, side: int, bend: Array
         if not point.finite or (attempt > 2 and size > last):
             return None
         if size > 0.02 * last:
-            root = Cholesky(objective.hessian(x)).inverse_root() * objective.free()
+            if not (factor := Cholesky(objective.hessian(x), damp=False)).pivot:
+                return None
+            root = factor.inverse_root() * objective.free()
         value, gradient, last = point.value, point.gradient, size
     return None
 
@@ -56,7 +59,10 @@ def constrained(objective: Objective, columns: list[int], guide: Array | None, f
         if firth:  # It cannot start where every probability is 0 or 1, so the other coefficients make room first.
             near = replace(objective.fixing(np.array(columns)), ridge=Ridge(0.3 / np.square(spread), origin))
             start = Auto().minimise(near, Control(1e-2), start).x
-        return (BFGS() if firth else Auto()).minimise(held, Control(1e-6), start).value
+        try:
+            return (BFGS() if firth else Auto()).minimise(held, Control(1e-6), start).value
+        except NotFiniteError:  # So far out, the likelihood has vanished.
+            return 1e100
 
     spread = np.linalg.norm(Cholesky(objective.hessian(origin)).inverse_root(), axis=1) if firth else origin
     return least

@@ -45,7 +45,7 @@ def variance_inflation(root: Array, groups: list[Array]) -> list[float]:
     """Fox and Monette's generalised VIF for each mask over the rows of `root`."""
     unit = root / np.linalg.norm(root, axis=1, keepdims=True)
     correlation = unit @ unit.T
-    inverse = np.linalg.inv(correlation)
+    inverse = np.linalg.inv(correlation + 1e-14 * np.eye(len(unit)))
     return [
         math.exp(sum(np.linalg.slogdet(m[np.ix_(group, group)])[1] for m in (correlation, inverse))) for group in groups
     ]

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 from logitkit.arrays import Array
+from logitkit.errors import DataError
 from logitkit.objective import Objective
 from logitkit.solvers.history import History
 
@@ -55,5 +56,8 @@ class IllConditionedError(Exception):
     """The Hessian is singular to working precision, and the objective has not been conditioned."""
 
 
-class NotFiniteError(Exception):
-    """The objective cannot be evaluated where the solver starts, which means that the data is at fault."""
+class NotFiniteError(DataError):
+    """The objective cannot be evaluated, which means that the data is at fault. Callers that can say where, do."""
+
+    def __str__(self) -> str:
+        return "The arithmetic overflowed. Rescale the largest columns, weights or offsets."

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -116,8 +116,8 @@ def _parse(data: bytes, separator: str, layout: Layout, sample: Grid, rows_befor
     """The rows below the header. Columns whose `sample` is plain numbers are read as such, which is faster."""
     width = len(layout.names)
     if separator != " " and f'{separator} "'.encode() not in data[:_HEAD_BYTES]:
-        text = {str(j): pl.String() for j in range(width)}
-        numeric = {
+        text: dict[str, Any] = {str(j): pl.String() for j in range(width)}
+        numeric: dict[str, Any] = {
             str(j): pl.Float64()
             for j, column in enumerate(zip(*(row for row in sample[:50] if len(row) == width), strict=True))
             if any(column) and all(cell in cells.MISSING or _PLAIN_NUMBER.fullmatch(cell) for cell in column)

@@ -52,7 +52,7 @@ def from_polars(frame: Any, **details: Any) -> Table:
 def _from_polars(series: Any, kind: type | None) -> Any:
     import polars as pl
 
-    dtype = series.dtype
+    name, dtype, series = series.name, series.dtype, series.alias("")  # polars takes some names for patterns.
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
         kind = int if dtype.is_integer() else bool if dtype == pl.Boolean else kind
         return Numbers(series.cast(pl.Float64).to_numpy(), kind)
@@ -67,7 +67,7 @@ def _from_polars(series: Any, kind: type | None) -> Any:
         return Labels(codes[series.to_physical().fill_null(len(codes) - 1).to_numpy()], distinct.to_list(), True)
     if dtype == pl.String:
         return series
-    raise _unusable(series.name, "dates" if dtype.is_temporal() else f"values of type {dtype}")
+    raise _unusable(name, "dates" if dtype.is_temporal() else f"values of type {dtype}")
 
 
 def _from_pandas(series: Any, name: str) -> Any:

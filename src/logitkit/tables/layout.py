@@ -97,12 +97,16 @@ def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: lis
         if name in columns and not columns[name].equals(series):
             raise FileError(f"two different columns are called {name!r}. Rename one")
         columns[name] = series
-    frame = pl.DataFrame(columns).rechunk()
+    # Until the end the columns go by position, since polars takes some names for patterns.
+    frame = pl.DataFrame(list(columns.values())).rechunk()
     row_numbers = pl.int_range(layout.body + 1, layout.body + 1 + frame.height, eager=True)
-    if all(series.has_nulls() or series.dtype == pl.String for series in frame):
-        used = ~pl.DataFrame([blank(series) for series in frame]).select(pl.all_horizontal(True, pl.all())).to_series()
-        if frame.width and not used.all():
+    if frame.width and all(series.has_nulls() or series.dtype == pl.String for series in frame):
+        used = ~blank(frame.to_series())
+        for series in frame:
+            used = used if used.all() else used | ~blank(series)
+        if not used.all():
             frame, row_numbers = frame.filter(used), row_numbers.filter(used)
+    frame.columns = list(columns)
     if whole and frame.is_empty():
         raise FileError("it has no rows of data")
     if layout.titles:

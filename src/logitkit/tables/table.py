@@ -104,19 +104,19 @@ class Table:
         if isinstance(column, Numbers):
             self._typed |= dict.fromkeys([(name, None), (name, "number"), (name, "label")], column)
         if role == "number" and isinstance(column, Labels):
-            column = _as_text(name, column)
+            column = _as_text(column)
         if not isinstance(column, Numbers | Labels):
             from logitkit.tables.text import understand
 
-            column = understand(column.alias(name), self, role)
+            column = understand(column, name, self, role)
         self._typed[name, role] = column
         return column
 
 
-def _as_text(name: str, column: Labels) -> "pl.Series":
+def _as_text(column: Labels) -> "pl.Series":
     import polars as pl
 
-    return pl.Series(name, [*map(str, column.levels), None], pl.String).gather(column.codes.astype(int))
+    return pl.Series([*map(str, column.levels), None], dtype=pl.String).gather(column.codes.astype(int))
 
 
 def _folded(name: str) -> str:

@@ -15,23 +15,23 @@ _ALIKE = (
 )
 
 
-def understand(raw: pl.Series, table: Table, role: str | None) -> Column:
+def understand(raw: pl.Series, name: str, table: Table, role: str | None) -> Column:
     text = cells.tidy(raw)
     # Each distinct value is examined once where that saves work.
     if role != "number" and text.head(2000).n_unique() < 500:
         labels = as_labels(text)
         words = pl.Series(labels.levels, dtype=pl.String)
         if len(words) and not words.str.contains(r"\d|^(?i:true|false)$").any():
-            return _checked(labels, raw.name, table) if role is None else labels
+            return _checked(labels, name, table) if role is None else labels
     if (flags := text.str.to_lowercase()).head(20).is_in(["true", "false"]).any() and flags.is_in(
         ["true", "false"]
     ).all():
         return Numbers((flags == "true").cast(pl.Float64).to_numpy(), bool)
-    numbers = _numbers(text, table, role)
+    numbers = _numbers(text, name, table, role)
     if numbers is None or (role != "number" and _are_codes(raw, text, table, role)):
-        return _checked(as_labels(text), raw.name, table) if role is None else as_labels(text)
+        return _checked(as_labels(text), name, table) if role is None else as_labels(text)
     if not table.from_text and role is None and numbers.count():
-        table.notes.append(f"read the text in {raw.name!r} as numbers")
+        table.notes.append(f"read the text in {name!r} as numbers")
     return Numbers(numbers.to_numpy(), None)
 
 
@@ -79,7 +79,7 @@ def _checked(labels: Labels, name: str, table: Table) -> Labels:
     return labels
 
 
-def _numbers(text: pl.Series, table: Table, role: str | None) -> pl.Series | None:
+def _numbers(text: pl.Series, name: str, table: Table, role: str | None) -> pl.Series | None:
     if table.decimal != "," and (plain := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
         return plain
     text = cells.without_missing_numbers(text)
@@ -94,15 +94,15 @@ def _numbers(text: pl.Series, table: Table, role: str | None) -> pl.Series | Non
         if role == "label" or (role is None and not mostly):
             return None
         row = stray.arg_true()[0]
-        advice = "" if role else f" If the values are labels, write C({text.name}) in a formula."
+        advice = "" if role else f" If the values are labels, write C({name}) in a formula."
         raise DataError(
-            f"A column of numbers has {text[row]!r} in {table.place(text.name, row)}. Correct or empty the cell, "
+            f"A column of numbers has {text[row]!r} in {table.place(name, row)}. Correct or empty the cell, "
             f"or remove the row if it holds units or totals.{advice}"
         )
     if table.decimal is None and first.count() == second.count() and not first.equals(second):
         row = (first != second).arg_true()[0]
         raise DataError(
-            f"{text[row]!r} in {table.place(text.name, row)} could be {first[row]:g} or {second[row]:g}. "
+            f"{text[row]!r} in {table.place(name, row)} could be {first[row]:g} or {second[row]:g}. "
             "Say which mark is the decimal one with the option decimal."
         )
     return best
