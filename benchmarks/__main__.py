@@ -3,10 +3,19 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import deployment, engine, families, large, penalties, solvers, startup, tables
+from benchmarks import corners, deployment, engine, families, large, penalties, solvers, startup, tables
 from benchmarks.race import run_race
 
-JOBS = engine.JOBS | solvers.JOBS | tables.JOBS | penalties.JOBS | families.JOBS | deployment.JOBS | large.JOBS
+JOBS = (
+    engine.JOBS
+    | solvers.JOBS
+    | tables.JOBS
+    | penalties.JOBS
+    | families.JOBS
+    | deployment.JOBS
+    | corners.JOBS
+    | large.JOBS
+)
 OTHERS = {"startup": startup.report, "report": deployment.report, "disk": large.disk, "workers": large.workers}
 
 
@@ -22,7 +31,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of rows")
     options = parser.parse_args()
 
-    print("| Job | Fastest peer | Peer | logitkit | Ratio | Target | Peak MB: ours, peer, X |")
+    print("| Job | Fastest peer | Peer | logitkit | Ratio | Target | Our peak MB; data MB |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for name, prepare in JOBS.items():
         if any(fnmatch(name, pattern) for pattern in options.jobs):
@@ -33,7 +42,7 @@ def main() -> None:
                 continue
             ratio = result.peer / result.ours
             target = f"{race.target}x" + (" missed" if ratio < race.target else "")
-            memory = ", ".join(f"{size / 1e6:.1f}" for size in (result.our_peak, result.peer_peak, race.data_bytes))
+            memory = "; ".join(f"{size / 1e6:.1f}" for size in (result.our_peak, race.data_bytes))
             cells = (
                 name,
                 result.peer_name,

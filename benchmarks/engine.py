@@ -57,8 +57,9 @@ def objective_gap(X, y, C: float) -> Callable[[object], float]:
 
 def scikit_learn(X, y, solver: str, **settings):
     """Its fits at ever tighter tolerances; then, since float32 can stall, the same on a float64 copy."""
-    for convert in (False, True) if X.dtype == np.float32 else (False,):
-        for tol in TOLERANCES[:9] if X.dtype == np.float32 and not convert else TOLERANCES:
+    single = getattr(X, "dtype", None) == np.float32
+    for convert in (False, True) if single else (False,):
+        for tol in TOLERANCES[:9] if single and not convert else TOLERANCES:
             model = linear_model.LogisticRegression(solver=solver, tol=tol, max_iter=500, **settings)
             yield lambda model=model, convert=convert: model.fit(X.astype(np.float64) if convert else X, y)
 

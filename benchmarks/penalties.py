@@ -1,6 +1,7 @@
 """Many classes, L1, paths and cross-validation."""
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from scipy.special import logsumexp
@@ -26,14 +27,14 @@ def _gap(X, y, C: float, l1_ratio: float):
     return lambda model: value(model) / best - 1
 
 
-def _race(X, y, C, l1_ratio, peers, target, allowed=1e-8) -> Race:
+def race_of(X, y, C, l1_ratio, peers, target, allowed=1e-8) -> Race:
     ours = partial(logitkit.LogisticRegression(C=C, l1_ratio=l1_ratio).fit, X, y)
     return Race(ours, peers, target, _gap(X, y, C, l1_ratio), allowed, size_in_bytes(X))
 
 
 def multiclass(seed: int, scale: float) -> Race:
     X, y = workloads.multiclass(int(50_000 * scale), 100, 10, seed)
-    return _race(
+    return race_of(
         X, y, 1.0, 0.0, {f"scikit-learn {name}": scikit_learn(X, y, name) for name in ("newton-cg", "lbfgs")}, 10
     )
 
@@ -41,7 +42,9 @@ def multiclass(seed: int, scale: float) -> Race:
 def text_l1(seed: int, scale: float) -> Race:
     X, y = workloads.text(int(200_000 * scale), 100_000, seed=seed)
     # liblinear penalises the intercept, so it is given a large constant column.
-    return _race(X, y, 1.0, 1.0, {"liblinear": scikit_learn(X, y, "liblinear", l1_ratio=1.0, intercept_scaling=100)}, 3)
+    return race_of(
+        X, y, 1.0, 1.0, {"liblinear": scikit_learn(X, y, "liblinear", l1_ratio=1.0, intercept_scaling=100)}, 3
+    )
 
 
 def sparse_multiclass(l1_ratio: float, seed: int, scale: float) -> Race:
@@ -51,8 +54,11 @@ def sparse_multiclass(l1_ratio: float, seed: int, scale: float) -> Race:
     y = (3 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
     names = ["saga"] if l1_ratio else ["newton-cg", "lbfgs"]
     C = 1.0 if l1_ratio else 10.0
-    peers = {f"scikit-learn {name}": scikit_learn(X, y, name, C=C, l1_ratio=l1_ratio) for name in names}
-    return _race(X, y, C, l1_ratio, peers, 3)
+    peers = {
+        f"scikit-learn {name}": islice(scikit_learn(X, y, name, C=C, l1_ratio=l1_ratio), 0, None, 2 if l1_ratio else 1)
+        for name in names
+    }
+    return race_of(X, y, C, l1_ratio, peers, 3)
 
 
 def path(rows: int, columns: int, target: float, seed: int, scale: float) -> Race:

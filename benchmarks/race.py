@@ -11,6 +11,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 Run = Callable[[], Any]
+_SLOW = 10  # Seconds. A peer that takes longer is timed once.
 
 
 @dataclass
@@ -29,7 +30,6 @@ class Result:
     peer: float
     peer_name: str
     our_peak: int
-    peer_peak: int
 
 
 def seconds(run: Run, calls: int = 1) -> float:
@@ -55,7 +55,7 @@ def _steady(run: Run, first: float) -> float:
     return first if first > 1 else min(seconds(run) for _ in range(3 if first > 0.02 else 20))
 
 
-def fastest_peer(race: Race) -> tuple[str, Run, int | None]:
+def fastest_peer(race: Race) -> tuple[str, Run, int | None, float]:
     """Each peer gets its loosest sufficient tolerance, and the better of one thread and all."""
     best, best_time = None, float("inf")
     for name, ladder in race.peers.items():
@@ -67,13 +67,13 @@ def fastest_peer(race: Race) -> tuple[str, Run, int | None]:
                 break
             if race.error(result) <= race.allowed:
                 with threadpool_limits(1):
-                    serial = _steady(run, seconds(run))
+                    serial = spent if spent > _SLOW else _steady(run, seconds(run))
                 if min(spent, serial) < best_time:
                     best, best_time = (name, run, 1 if serial < spent else None), min(spent, serial)
                 break
     if best is None:
         raise RuntimeError("No peer reached the required accuracy.")
-    return best
+    return *best, best_time
 
 
 def run_race(race: Race) -> Result:
@@ -82,12 +82,14 @@ def run_race(race: Race) -> Result:
         raise RuntimeError(f"logitkit is off by {error:.1e}.")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        name, peer, threads = fastest_peer(race)
-        our_calls, peer_calls = (max(1, int(0.03 / seconds(run))) for run in (race.ours, peer))
+        name, peer, threads, once = fastest_peer(race)
+        if once > _SLOW:
+            return Result(statistics.median(seconds(race.ours) for _ in range(3)), once, name, peak_bytes(race.ours))
+        our_calls, peer_calls = (max(1, int(0.03 / spent)) for spent in (seconds(race.ours), once))
         ours, theirs = [], []
-        while len(ours) < 3 or (len(ours) < 11 and sum(theirs) < 6):
+        while len(ours) < 3 or (len(ours) < 11 and sum(theirs) < 3):
             with threadpool_limits(threads):
                 theirs.append(seconds(peer, peer_calls))
             time.sleep(0.15)  # BLAS workers spin for a while after a call.
             ours.append(seconds(race.ours, our_calls))
-        return Result(statistics.median(ours), statistics.median(theirs), name, peak_bytes(race.ours), peak_bytes(peer))
+        return Result(statistics.median(ours), statistics.median(theirs), name, peak_bytes(race.ours))

@@ -96,3 +96,10 @@ def test_one_huge_outlier_does_not_hide_the_slope(size, n, C):
 def test_stopping_short_is_reported(C):
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
         assert not LogisticRegression(C=C, max_iter=1).fit(*problem()).converged_
+
+
+@pytest.mark.parametrize("offset", [150.0, 2000.0])
+def test_a_start_where_no_row_has_any_curvature(offset):
+    X, y = problem()
+    model = LogisticRegression(C=np.inf, fit_intercept=False).fit(np.c_[np.ones(len(y)), X], y, offset=offset)
+    np.testing.assert_allclose(model.coef_[0] + [offset, 0, 0, 0, 0], plain_newton(X, y), atol=1e-6)

@@ -174,3 +174,13 @@ def test_the_estimator_takes_factors(C):
         ours, plain = (logitkit.LogisticRegression(C=C).fit(frame, BIRTHS.low) for frame in (X, dummies))
     np.testing.assert_allclose(ours.coef_, plain.coef_, rtol=1e-6)
     np.testing.assert_allclose(ours.model_.predict(X), ours.predict_proba(X[X.columns[::-1]])[:, 1])
+
+
+def test_profile_limits_under_complete_separation():
+    with pytest.warns(SeparationWarning):
+        model = logitkit.fit("low ~ bwt", BIRTHS)
+    (lower, _), (_, upper) = model.conf_int(method="profile")
+    for formula, offset in ("low ~ 0 + bwt", lower), ("low ~ 1", upper * BIRTHS.bwt):
+        assert -2 * logitkit.fit(formula, BIRTHS.assign(o=offset), offset="o").loglik == pytest.approx(
+            stats.chi2.ppf(0.95, 1)
+        )

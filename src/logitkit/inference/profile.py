@@ -45,26 +45,37 @@ def quick_limit(peak: Peak, contrast: Array, rise: float, side: int, bend: Array
     return None
 
 
-def constrained(objective: Objective, columns: list[int], guide: Array | None, firth: bool) -> Callable[[float], float]:
-    """The least value of `objective` as a function of some of the user's coefficients. `guide` is a finite optimum."""
+def constrained(
+    objective: Objective, columns: list[int], fit_coef: Array, separated: bool, firth: bool
+) -> Callable[[float], float]:
+    """The least value of `objective` as a function of some of the user's coefficients."""
     if any(j % objective.width == 0 for j in columns):  # Centring moves the intercept.
         objective = objective.uncentred()
     objective = replace(objective, conditioned=True)
     held = (FirthObjective.of(objective) if firth else objective).fixing(np.array(columns))
-    origin = objective.start() if guide is None else objective.coordinates.working(guide)
+    best = objective.coordinates.working(fit_coef)
+    origin, solved = objective.start() if separated else best, [best]
+    spread = np.linalg.norm(Cholesky(objective.hessian(origin)).inverse_root(), axis=1) if firth else origin
 
     def least(value: float) -> float:
-        start = origin.copy()
-        start[columns] = value
-        if firth:  # It cannot start where every probability is 0 or 1, so the other coefficients make room first.
-            near = replace(objective.fixing(np.array(columns)), ridge=Ridge(0.3 / np.square(spread), origin))
-            start = Auto().minimise(near, Control(1e-2), start).x
+        # Under separation the solutions lie along rays, so an earlier one is best stretched to the new value.
+        starts = [
+            origin.copy(),
+            *(x * (value / x[columns[0]]) for x in solved[:1] + solved[-1:] if separated and x[columns[0]]),
+        ]
+        for start in starts:
+            start[columns] = value
+        start = min(starts, key=lambda x: np.nan_to_num(objective.evaluate(x).value, nan=np.inf))
         try:
-            return (BFGS() if firth else Auto()).minimise(held, Control(1e-6), start).value
+            if firth:  # It cannot start where every probability is 0 or 1, so the other coefficients make room first.
+                near = replace(objective.fixing(np.array(columns)), ridge=Ridge(0.3 / np.square(spread), origin))
+                start = Auto().minimise(near, Control(1e-2), start).x
+            solution = (BFGS() if firth else Auto()).minimise(held, Control(1e-6), start)
         except NotFiniteError:  # So far out, the likelihood has vanished.
             return 1e100
+        solved.append(solution.x)
+        return solution.value
 
-    spread = np.linalg.norm(Cholesky(objective.hessian(origin)).inverse_root(), axis=1) if firth else origin
     return least
 
 
@@ -77,5 +88,5 @@ def searched_limit(least: Callable[[float], float], target: float, start: float,
     while (least(far := near + stride) < target) == inside:
         near, stride = far, 1.6 * stride
         if abs(stride) > _FARTHEST * abs(step):
-            return math.copysign(math.inf, stride)
+            return math.copysign(math.inf, stride) if inside else math.nan
     return float(brentq(lambda value: least(value) - target, near, far, xtol=1e-9 * abs(step)))

@@ -56,7 +56,7 @@ class Testing(Core):
         objective = study.objective()
         objective = objective.fixing(objective.spread(fit.dropped))
         return profile.constrained(
-            objective, list(columns), None if fit.separation else fit.coef, self.method == "firth"
+            objective, list(columns), fit.coef, fit.separation is not None, self.method == "firth"
         )
 
     def _profile(self, rise: float) -> Array:

@@ -25,7 +25,7 @@ class Cholesky:
                 self._damp()
 
     def _damp(self) -> None:
-        padding = np.where(self.diagonal > 1e-290, self.diagonal, 1e290)  # An empty column does not move.
+        padding = np.where(self.diagonal > 1e-290, self.diagonal, 1e-100)
         for share in (1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2):
             self._lower, failed = lapack.dpotrf(self._matrix + np.diag(share * padding), 1, 0)
             if not failed and np.isfinite(self._lower.diagonal()).all():

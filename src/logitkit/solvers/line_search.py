@@ -13,7 +13,8 @@ _TRIALS = 60
 
 def line_search(objective: Objective, start: Point, step: Array, decrement: float) -> tuple[Point, float] | None:
     """A lower point and the multiple of `step` that reaches it. `decrement` is the initial rate of descent."""
-    length = 1.0
+    # Where every row is far out on its tail the curvature vanishes, and a step promises far more than there is to gain.
+    length = min(1.0, 100 * (abs(start.value) + 1e-300) / decrement)
     for _ in range(_TRIALS):
         trial = objective.evaluate(start.x + step if length == 1 else start.x + length * step)
         slope, rise = float(trial.gradient.dot(step)), trial.value - start.value

@@ -35,7 +35,7 @@ class Numbers(NamedTuple):
         else:
             distinct = np.unique(values[~np.isnan(values)])
             codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
-        kind = self.kind or (int if (distinct % 1 == 0).all() else float)
+        kind = self.kind or (int if all(map(float.is_integer, distinct.tolist())) else float)
         return Labels(codes, [kind(value) for value in distinct])
 
 
