@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from logitkit.estimators import LogisticRegression, LogisticRegressionCV, fit_path
     from logitkit.functions import log_likelihood, logit, sigmoid
     from logitkit.model import Model, fit, load
-    from logitkit.text import TextTable
+    from logitkit.text_table import TextTable
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,7 +31,7 @@ _HOMES = {
     "Model": "model",
     "fit": "model",
     "load": "model",
-    "TextTable": "text",
+    "TextTable": "text_table",
     "log_likelihood": "functions",
     "logit": "functions",
     "sigmoid": "functions",

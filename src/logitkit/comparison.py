@@ -7,12 +7,12 @@ import numpy as np
 
 from logitkit import engine
 from logitkit.engine import Fit
-from logitkit.model.study import Study, accuracy
 from logitkit.objective import Objective
 from logitkit.progress import tracked
 from logitkit.solvers import Control, Solver
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.solvers.names import NAMES, as_solver
+from logitkit.study.study import Study, accuracy
 
 
 class Entry(NamedTuple):

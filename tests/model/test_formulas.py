@@ -11,8 +11,8 @@ from support import quietly
 import logitkit
 from logitkit.design.matrices import dense
 from logitkit.errors import DataError, FormulaError, LogitkitError
-from logitkit.model.settings import Settings
-from logitkit.model.study import prepare
+from logitkit.study.settings import Settings
+from logitkit.study.study import prepare
 from logitkit.tables.frames import as_table
 
 

@@ -127,8 +127,17 @@ def test_the_summary_aligns_wide_characters_and_keeps_text_as_text():
 def test_a_pickle_holds_no_rows():
     copy = pickle.loads(pickle.dumps(MODEL))
     assert (copy.predict(BIRTHS) == MODEL.predict(BIRTHS)).all()
+    assert copy.predict(BIRTHS, interval=True).equals(MODEL.predict(BIRTHS, interval=True))
     with pytest.raises(SettingError, match="rows"):
         copy.influence()
+
+
+def test_later_edits_to_the_frame_do_not_reach_the_model():
+    data = BIRTHS.astype({"age": float, "race": "category"})
+    model = logitkit.fit("low ~ age + race", data)
+    before = model.term_tests()
+    data.loc[:50, "age"], data.loc[:50, "race"] = 99.0, "other"
+    assert model.term_tests().equals(before)
 
 
 @pytest.mark.parametrize("method", ["lasso", "ridge", "elastic-net"])

@@ -33,9 +33,9 @@ def compare(
     logitkit compare births.csv --target low --plot solvers.png
     """
     from logitkit import comparison
-    from logitkit.model.estimation import estimate
-    from logitkit.model.settings import Settings
-    from logitkit.model.study import prepare
+    from logitkit.study.estimation import estimate
+    from logitkit.study.settings import Settings
+    from logitkit.study.study import prepare
     from logitkit.tables.files import read_table
     from logitkit.text import aligned
 

@@ -113,9 +113,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     @property
     def model_(self) -> "Model":
         from logitkit.model.core import Provenance
-        from logitkit.model.estimation import Estimates
         from logitkit.model.model import Model
-        from logitkit.model.outcome import Outcome
+        from logitkit.study.estimation import Estimates
+        from logitkit.study.outcome import Outcome
 
         self._require_fit()
         schema = self._schema or Schema.of_numbers(self._column_names("x{}", 1), self._fit.has_intercept)

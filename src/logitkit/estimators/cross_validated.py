@@ -12,15 +12,16 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 
-from logitkit import paths, penalty
+from logitkit import penalty, validation
 from logitkit.arrays import Array
+from logitkit.checks import require_count
 from logitkit.errors import SettingError
 from logitkit.estimators import inputs, settings
 from logitkit.estimators.base import LinearClassifier, SharedConvergenceWarning
 from logitkit.objective import Objective
+from logitkit.penalty import Penalty
 from logitkit.solvers import Control
 from logitkit.solvers.names import as_solver
-from logitkit.solvers.rules import require_count
 
 
 class LogisticRegressionCV(LinearClassifier):
@@ -43,122 +44,130 @@ class LogisticRegressionCV(LinearClassifier):
     The other parameters are those of `LogisticRegression`.
     """
 
-    def __init__(
-        self, *, Cs: Any = 10, l1_ratios: Any = None, fit_intercept: bool = True, cv: Any = None,
-        penalty: str = "auto", scoring: Any = None, solver: Any = "auto", tol: float = 1e-5,
-        max_iter: int | None = None, class_weight: Any = None, standardize: bool = False, penalty_factor: Any = None,
-        bounds: Any = None, n_jobs: int | None = None, refit: bool = True, random_state: Any = None, verbose: int = 0,
-        dual: bool = False, intercept_scaling: float = 1.0, use_legacy_attributes: bool = True,
-    ) -> None:  # fmt: skip
-        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+    C_: Any
+    l1_ratio_: Any
+    scores_: Any
+    coefs_paths_: Any
 
-    Cs: Any
-    l1_ratios: Any
-    cv: Any
-    scoring: Any
+    def __init__(
+        self,
+        *,
+        Cs: Any = 10,
+        l1_ratios: Any = None,
+        fit_intercept: bool = True,
+        cv: Any = None,
+        penalty: str = "auto",
+        scoring: Any = None,
+        solver: Any = "auto",
+        tol: float = 1e-5,
+        max_iter: int | None = None,
+        class_weight: Any = None,
+        standardize: bool = False,
+        penalty_factor: Any = None,
+        bounds: Any = None,
+        n_jobs: int | None = None,
+        refit: bool = True,
+        random_state: Any = None,
+        verbose: int = 0,
+        dual: bool = False,
+        intercept_scaling: float = 1.0,
+        use_legacy_attributes: bool = True,
+    ) -> None:
+        self.Cs = Cs
+        self.l1_ratios = l1_ratios
+        self.fit_intercept = fit_intercept
+        self.cv = cv
+        self.penalty = penalty
+        self.scoring = scoring
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.class_weight = class_weight
+        self.standardize = standardize
+        self.penalty_factor = penalty_factor
+        self.bounds = bounds
+        self.n_jobs = n_jobs
+        self.refit = refit
+        self.random_state = random_state
+        self.verbose = verbose
+        self.dual = dual
+        self.intercept_scaling = intercept_scaling
+        self.use_legacy_attributes = use_legacy_attributes
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
         """`groups` goes to the splitter."""
         settings.check_settings(self)
-        solver, ratios, strengths = as_solver(self.solver), self._ratios(), self._strengths()
-        features = self._learn_features(X, True)
-        n = features.design.n_rows
-        classes, response = inputs.as_response(y, n, sample_weight, self.class_weight, offset)
+        solver, ratios, features = as_solver(self.solver), self._ratios(), self._learn_features(X, True)
+        classes, response = inputs.as_response(y, features.design.n_rows, sample_weight, self.class_weight, offset)
         objective = features.objective(response, len(classes), self.fit_intercept, self.n_jobs)
-        cv = max(2, min(5, np.bincount(response.y.astype(np.intp)).min())) if self.cv is None else self.cv
-        if isinstance(cv, Integral):
-            inputs.require_rows_for_folds(response.y, classes, int(cv))
-        splitter = check_cv(cv, response.y, classifier=True)
-        splits = list(splitter.split(np.empty((n, 0)), response.y.astype(np.intp), groups))
-        own = inputs.as_row_values("sample_weight", sample_weight, n)
-
-        def folds() -> Iterator[paths.Fold]:
-            for train, test in splits:  # Class weights shape the fit, and not its judgement.
-                train, test = (np.bincount(np.arange(n)[rows], minlength=n) * 1.0 for rows in (train, test))
-                yield (
-                    paths.reweighted(objective, train * response.weights()),
-                    paths.reweighted(objective, test * own if len(own) else test),
-                )
-
-        def score(coef: Array, test: Objective) -> Array:
-            if self.scoring in (None, "neg_log_loss"):
-                return paths.held_out_losses(coef, test)
+        shapes = [features.penalty(ratio, self.standardize, self.penalty_factor, self.bounds) for ratio in ratios]
+        own = inputs.as_row_values("sample_weight", sample_weight, len(response.y))
+        folds = partial(_folds, objective, self._splits(response.y.astype(np.intp), classes, groups), own)
+        score: Any = validation.held_out_losses
+        if self.scoring not in (None, "neg_log_loss"):
             if offset is not None:
                 raise SettingError("With an offset, scoring must be the log-loss.")
-            weight = test.source.whole().response.weight
-            rows, trial = np.flatnonzero(weight), copy.copy(self)
-            held_out = (
-                _safe_indexing(X if hasattr(X, "columns") else _indexable(features.X), rows),
-                classes[response.y[rows].astype(int)],
-            )
-            extra, scores = {"sample_weight": weight[rows]} if len(own) else {}, []
-            for matrix in coef:
-                trial.classes_, trial.intercept_, trial.coef_ = classes, matrix[:, 0], matrix[:, 1:]
-                scores.append(-check_scoring(self, self.scoring)(trial, *held_out, **extra))
-            return np.array(scores)
-
-        shapes = [features.penalty(ratio, self.standardize, self.penalty_factor, self.bounds) for ratio in ratios]
-        validate = partial(
-            paths.cross_validate,
-            folds=folds,
-            labels=classes.tolist(),
-            per_weight=False,
-            score=score,
-            keep=True,
-        )
+            score = partial(self._losses, X if hasattr(X, "columns") else features.X, classes, len(own) > 0)
         with features.blamed():
-            results = [validate(shape, strengths, extend=isinstance(self.Cs, Integral)) for shape in shapes]
-            grid = np.unique(np.concatenate([result.grid for result in results]))[::-1]
-            results = [
-                r if len(r.grid) == len(grid) else validate(s, grid, extend=False)
-                for r, s in zip(results, shapes, strict=True)
-            ]
-            scores, routes = (
-                -np.stack([r.losses for r in results], 1),
-                np.stack([np.asarray(r.coef) for r in results], 1),
-            )
+            grid, scores, routes = self._search(shapes, folds, classes.tolist(), score)
             ratio, best = np.unravel_index(np.nanargmax(scores.mean(axis=0)), scores.shape[1:])
             control = Control(self.tol, self.max_iter, seed=settings.seed(self.random_state))
             start = None if solver.literal else routes[:, ratio, best].mean(axis=0)
             fit = penalty.fit(objective, shapes[ratio], grid[best], solver, control, start)
-        if not all(result.converged for result in results):
-            warnings.warn(
-                SharedConvergenceWarning("In some folds the optimum was not reached at the largest C."), stacklevel=2
-            )
         self._had_offset = offset is not None
         self._store(fit, classes, settings.method(ratios[ratio]))
-        C, l1_ratio = 1 / grid[best], ratios[ratio]
         if not self.refit:
-            by_ratio, by_C = np.unravel_index(scores.reshape(len(scores), -1).argmax(axis=1), scores.shape[1:])
-            matrix = routes[np.arange(len(scores)), by_ratio, by_C].mean(axis=0)
+            ratio, best = np.unravel_index(scores.reshape(len(scores), -1).argmax(axis=1), scores.shape[1:])
+            matrix = routes[np.arange(len(scores)), ratio, best].mean(axis=0)
             self.intercept_, self.coef_ = matrix[:, 0], matrix[:, 1:]
-            C, l1_ratio = np.mean(1 / grid[by_C]), np.mean(np.take(ratios, by_ratio))
-        order = (
-            np.arange(len(grid))
-            if isinstance(self.Cs, Integral)
-            else np.searchsorted(-grid, -1 / np.asarray(self.Cs, float))
-        )
+        order = slice(None) if isinstance(self.Cs, Integral) else np.searchsorted(-grid, -1 / np.ravel(self.Cs))
         self.Cs_, self.l1_ratios_ = 1 / grid[order], np.array(ratios)
-        self._publish(float(C), float(l1_ratio), scores[:, :, order], routes[:, :, order])
+        chosen = float(np.mean(1 / grid[best])), float(np.mean(self.l1_ratios_[ratio]))
+        self._publish(*chosen, scores[:, :, order], routes[:, :, order])
         return self
 
+    def _splits(self, codes: Array, classes: Array, groups: Any) -> list[tuple[Array, Array]]:
+        cv = max(2, min(5, np.bincount(codes).min())) if self.cv is None else self.cv
+        if isinstance(cv, Integral):
+            inputs.require_rows_for_folds(codes, classes, int(cv))
+        return list(check_cv(cv, codes, classifier=True).split(np.empty((len(codes), 0)), codes, groups))
+
+    def _search(self, shapes: list[Penalty], folds: Any, labels: list[Any], score: Any) -> tuple[Array, Array, Array]:
+        """The strengths tried; then the scores and the coefficients, by fold, ratio and strength."""
+        validate = partial(
+            validation.cross_validate, folds=folds, labels=labels, score=score, per_weight=False, keep=True
+        )
+        results = [validate(shape, self._strengths(), extend=isinstance(self.Cs, Integral)) for shape in shapes]
+        grid = np.unique(np.concatenate([result.grid for result in results]))[::-1]
+        for k, shape in enumerate(shapes):
+            if len(results[k].grid) < len(grid):  # Another ratio extended the grid.
+                results[k] = validate(shape, grid, extend=False)
+        if not all(result.converged for result in results):
+            warnings.warn(SharedConvergenceWarning("In some folds the optimum was not reached."), stacklevel=3)
+        return grid, -np.stack([r.losses for r in results], 1), np.stack([np.asarray(r.coef) for r in results], 1)
+
+    def _losses(self, X: Any, classes: Array, weighted: bool, coef: Array, test: Objective) -> Array:
+        """The user's score of each matrix of coefficients, negated."""
+        y, weight = test.source.whole().response[:2]
+        rows, trial, scorer = np.flatnonzero(weight), copy.copy(self), check_scoring(self, self.scoring)
+        X, y = _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows), classes[y[rows].astype(int)]
+        extra, losses = {"sample_weight": weight[rows]} if weighted else {}, []
+        for matrix in coef:
+            trial.classes_, trial.intercept_, trial.coef_ = classes, matrix[:, 0], matrix[:, 1:]
+            losses.append(-scorer(trial, X, y, **extra))
+        return np.array(losses)
+
     def _publish(self, C: float, l1_ratio: float, scores: Array, routes: Array) -> None:
-        """`scores` is by fold, ratio and C. scikit-learn puts the intercept last."""
+        """scikit-learn puts the intercept last, and in its older shapes the ratio after C."""
         routes = np.roll(routes, -1, axis=-1) if self.fit_intercept else routes[..., 1:]
-        self.C_, self.l1_ratio_, self.scores_, self.coefs_paths_ = C, l1_ratio, scores, routes
-        if self.use_legacy_attributes:
-            labels = self.classes_[-len(self.coef_) :].tolist()
-            shaped = (
-                (lambda values: values[:, 0])
-                if self.l1_ratios is None
-                else (lambda values: np.moveaxis(values, 1, -1 - (values.ndim > 3)))
-            )
-            self.__dict__.update(
-                C_=np.full(len(labels), C),
-                l1_ratio_=np.full(len(labels), l1_ratio),
-                scores_=dict.fromkeys(labels, shaped(scores)),
-                coefs_paths_={label: shaped(routes[..., k, :]) for k, label in enumerate(labels)},
-            )
+        if not self.use_legacy_attributes:
+            self.C_, self.l1_ratio_, self.scores_, self.coefs_paths_ = C, l1_ratio, scores, routes
+            return
+        scores, routes = (each[:, 0] if self.l1_ratios is None else each.swapaxes(1, 2) for each in (scores, routes))
+        labels = self.classes_[-len(self.coef_) :].tolist()
+        self.C_, self.l1_ratio_ = np.full(len(labels), C), np.full(len(labels), l1_ratio)
+        self.scores_ = dict.fromkeys(labels, scores)
+        self.coefs_paths_ = {label: routes[..., k, :] for k, label in enumerate(labels)}
 
     def _ratios(self) -> list[float]:
         ratios = {"l1": [1.0], "l2": [0.0]}.get(self.penalty, [0.0] if self.l1_ratios is None else self.l1_ratios)
@@ -187,5 +196,10 @@ class LogisticRegressionCV(LinearClassifier):
         )
 
 
-def _indexable(X: Any) -> Any:
-    return X.tocsr() if hasattr(X, "tocsr") else X
+def _folds(objective: Objective, splits: list[tuple[Array, Array]], sample_weight: Array) -> Iterator[validation.Fold]:
+    """Class weights shape the fit, and not its judgement."""
+    weight = objective.source.whole().response.weights()
+    for split in splits:
+        train, test = (np.bincount(np.arange(len(weight))[rows], minlength=len(weight)) * 1.0 for rows in split)
+        test = test * sample_weight if len(sample_weight) else test
+        yield validation.reweighted(objective, train * weight), validation.reweighted(objective, test)

@@ -7,7 +7,7 @@ from logitkit.errors import DataError
 from logitkit.formula.encoding import unseen_rows
 from logitkit.formula.schema import Schema
 from logitkit.formula.variables import Factor, Written
-from logitkit.model.rows import Rows
+from logitkit.study.rows import Rows
 from logitkit.tables.columns import Labels
 from logitkit.tables.frames import as_table
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from logitkit import paths
+from logitkit import paths, validation
 from logitkit.arrays import Array
+from logitkit.checks import require, require_count
 from logitkit.errors import DataError, SettingError
 from logitkit.estimators import inputs, settings
 from logitkit.estimators.base import SharedConvergenceWarning
 from logitkit.estimators.logistic import LogisticRegression
-from logitkit.solvers.rules import require, require_count
 
 
 @dataclass
@@ -88,9 +88,9 @@ def fit_path(
         grid = paths.grid(objective, penalty, n_lambdas, lambda_min_ratio) if given is None else np.unique(given)[::-1]
         checked = None
         if folds is not None:
-            split = partial(paths.folds_of, objective, _fold_ids(folds, response.y, classes, random_state))
+            split = partial(validation.folds_of, objective, _fold_ids(folds, response.y, classes, random_state))
             extend = given is None and lambda_min_ratio is None
-            checked = paths.cross_validate(penalty, grid, split, classes.tolist(), per_weight=True, extend=extend)
+            checked = validation.cross_validate(penalty, grid, split, classes.tolist(), per_weight=True, extend=extend)
             grid = checked.grid
         route = paths.follow(objective, penalty, grid * objective.totals.weight)
     if not (route.converged.all() and (checked is None or checked.converged)):
@@ -110,7 +110,7 @@ def _fold_ids(folds: Any, y: Array, classes: Array, random_state: Any) -> Array:
     if isinstance(folds, Integral):
         require(2 <= int(folds) <= len(y), "folds", f"from 2 to the number of rows, {len(y):,}", folds)
         inputs.require_rows_for_folds(y, classes, int(folds))
-        return paths.stratified_ids(y, int(folds), settings.seed(random_state))
+        return validation.stratified_ids(y, int(folds), settings.seed(random_state))
     ids = np.asarray(folds)
     if ids.shape != y.shape or len(np.unique(ids)) < 2 or (ids != ids).any():
         raise DataError(f"folds must be a count, or an id for each of the {len(y):,} rows with at least two values.")

@@ -22,6 +22,9 @@ def margins(x: Array, block: Block) -> Array:
 class Binary(Family):
     name = "binary"
 
+    def __reduce__(self) -> str:
+        return "BINARY"  # There is only one, in any process.
+
     def _by_class(self, y: Array, weight: Array | None) -> tuple[float, ...]:
         if weight is None:
             events = float(np.add.reduce(y))

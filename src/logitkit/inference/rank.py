@@ -53,13 +53,11 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
     if objective.size > MOST_FACTORED:
         return _probed(objective, probe)
     jitter = np.concatenate([[0.0], _CENTRE_ROUNDING * np.abs(centre)]) * objective.totals.weight**0.5
-    stride = objective.source.n_rows // (4 * objective.size + 1000)
-    if (
-        stride > 3
-        and objective.size < 1000
-        and _is_sound(gram := _less(objective.gram(stride), jitter * objective.free()[:width]))
-    ):
-        return Rank(replace(objective, conditioned=True), null, dropped, np.sqrt(gram.diagonal()[:width]))
+    # Full rank in a sample proves it for all. A second, larger sample is for rare levels.
+    first = objective.source.n_rows // (4 * objective.size + 1000) if objective.size < 1000 else 0
+    for stride in (first, first // 12):
+        if stride > 3 and _is_sound(gram := _less(objective.gram(stride), jitter * objective.free()[:width])):
+            return Rank(replace(objective, conditioned=True), null, dropped, np.sqrt(gram.diagonal()[:width]))
     gram = objective.gram()
     lengths = np.sqrt(gram.diagonal()[:width]) if objective.fixed is None else _lengths(objective)[:width]
     if len(dropped := np.flatnonzero(gram.diagonal()[:width] == 0)):  # Empty columns need no more than fixing.

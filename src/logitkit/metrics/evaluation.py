@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Array
+from logitkit.checks import require
 from logitkit.errors import DataError, SettingError
 from logitkit.metrics import calibration
 from logitkit.metrics.discrimination import Ranking, checked, interval_of
-from logitkit.solvers.rules import require
 from logitkit.text import Summary, number, p_value, span
 
 TRAINING = "training rows (optimistic)"

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from logitkit.arrays import Array
+from logitkit.checks import require
 from logitkit.engine import Fit
 from logitkit.errors import LogitkitWarning, SettingError
 from logitkit.families import Family, Ordinal
 from logitkit.formula.schema import Schema
-from logitkit.model.estimation import Estimates, estimate, fit_study, fitted_objective
-from logitkit.model.outcome import Outcome
-from logitkit.model.study import Study
 from logitkit.outputs import Place, check_output, replacing
 from logitkit.solvers import History
-from logitkit.solvers.rules import require
+from logitkit.study.estimation import Estimates, estimate, fit_study, fitted_objective
+from logitkit.study.outcome import Outcome
+from logitkit.study.study import Study
 from logitkit.tables.frames import frame_of_records
 
 

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitkit import paths
+from logitkit import validation
 from logitkit.arrays import Array
+from logitkit.checks import require, require_count
 from logitkit.design import Response
 from logitkit.errors import DataError, SettingError
 from logitkit.formula.expressions import leaves
 from logitkit.metrics.evaluation import TRAINING, Evaluation
-from logitkit.model.estimation import binomial_terms, fit_study
 from logitkit.model.predicting import Predicting
-from logitkit.model.rows import Rows
-from logitkit.model.settings import Settings
-from logitkit.model.study import Study
 from logitkit.progress import tracked
-from logitkit.solvers.rules import require, require_count
+from logitkit.study.estimation import binomial_terms, fit_study
+from logitkit.study.rows import Rows
+from logitkit.study.settings import Settings
+from logitkit.study.study import Study
 from logitkit.tables.frames import as_table
 
 
@@ -130,7 +130,7 @@ class Evaluating(Predicting):
             ids = rng.permutation(most)[groups[cases.row]] % folds
             tests: Iterator[Array] = (cases.repeats * (ids == k) for k in range(folds))
         else:
-            tests = paths.dealt(cases.y, cases.repeats, folds, rng)
+            tests = validation.dealt(cases.y, cases.repeats, folds, rng)
         for test in tracked(tests, "Folds", folds):
             if not np.bincount(cases.y.astype(int), cases.repeats - test, len(self.classes)).all():
                 raise DataError("A class is too rare for the folds: one has none of it to train on.")

@@ -6,8 +6,8 @@ from typing import Any
 
 from logitkit.errors import FormulaError
 from logitkit.model.model import Model
-from logitkit.model.settings import Settings
-from logitkit.model.streaming import studying
+from logitkit.study.settings import Settings
+from logitkit.study.streaming import studying
 
 
 def fit(

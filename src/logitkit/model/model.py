@@ -8,9 +8,12 @@ from logitkit.model import storage
 from logitkit.model.deploying import Deploying
 from logitkit.model.effects import Effects
 from logitkit.model.evaluating import Evaluating
+from logitkit.model.odds import Odds
+from logitkit.model.selecting import Selecting
 from logitkit.outputs import Place, check_output
 from logitkit.progress import tracked
-from logitkit.text import Summary, TextTable, coefficient_table, number
+from logitkit.text import Summary, coefficient_table, number
+from logitkit.text_table import TextTable
 from logitkit.wording import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 _METHODS = {"firth": "Firth's penalised likelihood, with profile intervals and likelihood-ratio p-values"}
 
 
-class Model(Effects, Evaluating, Deploying):
+class Model(Odds, Effects, Selecting, Evaluating, Deploying):
     """`coef`, `se`, `p_values` and `cov` follow the order of `terms`. Tables come as frames of the kind that was
     fitted."""
 

@@ -46,20 +46,20 @@ class Plots:
         """The adjusted risk over the range of a column, averaged over a sample of the rows."""
         model = self._model
         name, rows = variable or next(iter(model._schema.roles), ""), model._rows_for("An effect curve").study.rows
-        settings, at = model._settings_of(name) if name in model._schema.roles else None, None
-        if settings is not None:
-            at = settings[0][:MOST_LEVELS]
+        levels, at = model._levels_of(name) if name in model._schema.roles else None, None
+        if levels is not None:
+            at = list(levels)[:MOST_LEVELS]
         elif name in model._schema.roles:
             low, high = np.quantile(evaluate(("column", name), rows.columns), [0.01, 0.99])
             at = np.linspace(low, high, 25).tolist()
         records = model._sampled(_MOST_ROWS)._adjusted_risks(name, at, 0.95)
-        title = name + f" (first {MOST_LEVELS} levels)" * bool(settings and len(settings[0]) > MOST_LEVELS)
+        title = name + f" (first {MOST_LEVELS} levels)" * (len(levels or ()) > MOST_LEVELS)
         risk = (
             f"Risk of {model.outcome} = {model.classes[1]}"
             if len(model.classes) == 2 and not model._outcome.trials
             else "Risk"
         )
-        return effects.effect(title, records, settings is None, risk, ax)
+        return effects.effect(title, records, levels is None, risk, ax)
 
     def influence(self, ax: Any = None) -> Any:
         table = self._model._influence()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from logitkit.arrays import Array
+from logitkit.checks import require, require_choice
 from logitkit.design import Design
 from logitkit.errors import SettingError
 from logitkit.families import BINARY, binary
@@ -15,8 +16,7 @@ from logitkit.functions import sigmoid
 from logitkit.inference import wald
 from logitkit.inference.robust import leverages
 from logitkit.model.core import Core
-from logitkit.model.rows import Rows
-from logitkit.solvers.rules import require, require_choice
+from logitkit.study.rows import Rows
 from logitkit.tables.frames import as_table, make_frame
 from logitkit.tables.table import Table
 

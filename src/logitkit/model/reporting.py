@@ -9,7 +9,8 @@ import numpy as np
 from logitkit.model.plotting import Plots
 from logitkit.reporting.figures import effects
 from logitkit.reporting.report import Section, svg
-from logitkit.text import TextTable, html_table, number, p_value, span
+from logitkit.text import html_table, number, p_value, span
+from logitkit.text_table import TextTable
 
 _MOST_LINES, _MOST_CURVES, _MOST_CRUDE = 300, 24, 100
 _MARGINS = (0.16, 0.16, 0.81, 0.75)  # Fixed, which halves the time to draw.
@@ -51,7 +52,7 @@ def sections(model: Any, data: Any, per: Any) -> Iterator[Section]:
         text = "The mean predicted risk if every row had each value, the other variables staying as they are."
         text += f" The first {_MOST_CURVES} of {len(names):,} variables are shown." * (len(names) > _MOST_CURVES)
         curves = [
-            svg(partial(plot.effect, name), (4.8, 3.2), None if model._settings_of(name) else _MARGINS)
+            svg(partial(plot.effect, name), (4.8, 3.2), None if model._levels_of(name) else _MARGINS)
             for name in names[:_MOST_CURVES]
         ]
         yield Section("Effects on the risk", text, figures=curves)

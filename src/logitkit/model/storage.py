@@ -15,9 +15,9 @@ from logitkit.formula.parser import MOST_TERMS, MOST_WAYS
 from logitkit.formula.schema import Schema
 from logitkit.formula.variables import Factor, Numeric, Variable
 from logitkit.model.core import Core, Provenance
-from logitkit.model.estimation import Estimates
-from logitkit.model.outcome import Outcome
 from logitkit.outputs import Place
+from logitkit.study.estimation import Estimates
+from logitkit.study.outcome import Outcome
 
 M = TypeVar("M", bound=Core)
 FORMAT, VERSION = "logitkit-model", 1

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from logitkit.arrays import Array
+from logitkit.checks import require_choice
 from logitkit.objective import Objective, Point
 from logitkit.solvers.base import Control, Solution
 from logitkit.solvers.history import History
 from logitkit.solvers.rescaled import Rescaled
-from logitkit.solvers.rules import Rule, require_choice
+from logitkit.solvers.rules import Rule
 
 
 @dataclass(frozen=True)

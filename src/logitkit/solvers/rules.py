@@ -4,37 +4,19 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from logitkit.arrays import Array
-from logitkit.errors import SettingError
+from logitkit.checks import require, require_choice, require_count
 from logitkit.objective import Objective, Point
 from logitkit.progress import tracked
 from logitkit.solvers.base import Control, NotFiniteError, Solution, Solver
 from logitkit.solvers.history import History
 
 _EPOCHS, _EPOCHS_WITH_TOL = 100, 10_000
-
-
-def require(allowed: bool, name: str, expected: str, value: object) -> None:
-    if not allowed:
-        raise SettingError(f"{name} must be {expected}; got {value!r}.")
-
-
-def require_count(name: str, value: Any) -> None:
-    require(
-        isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0,
-        name,
-        "a whole number above 0",
-        value,
-    )
-
-
-def require_choice(name: str, value: object, *choices: str) -> None:
-    require(isinstance(value, str) and value in choices, name, " or ".join(map(repr, choices)), value)
 
 
 def _is_positive(value: Any) -> bool:

@@ -7,12 +7,13 @@ from itertools import count
 import numpy as np
 
 from logitkit.arrays import Array
+from logitkit.checks import require_choice, require_count
 from logitkit.objective import Objective, Point
 from logitkit.objective.rowwise import RowWise
 from logitkit.solvers.base import Control, Solution
 from logitkit.solvers.history import History
 from logitkit.solvers.rescaled import Rescaled
-from logitkit.solvers.rules import Decay, Rule, require_choice, require_count
+from logitkit.solvers.rules import Decay, Rule
 from logitkit.sources.threads import ahead
 
 _PATIENCE = 5  # Epochs.

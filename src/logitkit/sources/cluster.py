@@ -87,8 +87,9 @@ def connected(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
+    library = distributed()
     try:
-        client = distributed().Client(address, timeout=15)
+        client = library.Client(address, timeout=15)
     except (OSError, ValueError) as error:
         raise SettingError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
     with client:

@@ -17,9 +17,10 @@ class Numbers(NamedTuple):
     values: Array  # Doubles, with NaN for a missing value.
     kind: type | None = float  # Of its values when they serve as levels. None for whole numbers where possible.
     complete: bool = False  # Whether it is known that no value is missing.
+    owner: Any = None  # What `values` is a view of. While it is held, pandas copies before a write, and spares them.
 
     def examined(self) -> "Numbers":
-        return self._replace(complete=self.missing() is None)
+        return self._replace(complete=self.missing() is None, owner=None)
 
     def take(self, rows: Array | slice) -> "Numbers":
         return self._replace(values=self.values[rows])
@@ -83,6 +84,10 @@ class Labels(NamedTuple):
 
 Column = Numbers | Labels
 Columns = Mapping[str, Column]
+
+
+def is_flag(values: Array) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
 
 
 def merged_levels(left: Labels, right: Labels) -> Labels:

@@ -131,7 +131,7 @@ def _parse(data: bytes, separator: str, layout: Layout, sample: Grid, rows_befor
                 return pl.read_csv(
                     data, has_header=False, separator=separator, skip_rows=layout.body, schema=schema, null_values=nulls
                 )
-            except pl.exceptions.PolarsError:
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 continue
     # Whatever polars refuses goes row by row, which copes with more and can name the row at fault.
     rows = _split(list(io.StringIO(data.decode(), newline=None)), separator)[layout.body :]

@@ -39,6 +39,7 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         zlib.error,
         zipfile.BadZipFile,
         pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
     ) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise FileError(f"Cannot read {os.fspath(path)!r}: {reason.rstrip('.')}.") from None

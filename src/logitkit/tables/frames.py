@@ -1,7 +1,9 @@
 """Frames in, frames out."""
 
 import os
+import sys
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -33,7 +35,7 @@ def as_table(data: Any, **reading: Any) -> Table:
 
     try:
         if isinstance(data, Mapping):
-            data = {name: [value] if np.ndim(value) == 0 else value for name, value in data.items()}
+            data = {name: [value] if np.ndim(value) == 0 else copy(value) for name, value in data.items()}
         frame = (
             data.collect()
             if isinstance(data, pl.LazyFrame)
@@ -76,11 +78,12 @@ def _from_pandas(series: Any, name: str) -> Any:
         levels = [
             level if isinstance(level, str | int | float) else str(level) for level in series.cat.categories.tolist()
         ]
-        return Labels(series.array.codes, levels, True, bool(series.cat.ordered))
+        return Labels(series.array.codes.copy(), levels, True, bool(series.cat.ordered))
     if kind in "fiub":
         plain = isinstance(series.dtype, np.dtype)
-        values = series.to_numpy(np.float64) if plain else series.to_numpy(np.float64, na_value=np.nan)
-        return Numbers(values, {"f": float, "b": bool}.get(kind, int))
+        shared = plain and int(sys.modules["pandas"].__version__.partition(".")[0]) >= 3
+        values = series.to_numpy(np.float64) if shared else series.to_numpy(np.float64, copy=True, na_value=np.nan)
+        return Numbers(values, {"f": float, "b": bool}.get(kind, int), owner=series)
     try:
         codes, distinct = series.factorize()
     except TypeError:

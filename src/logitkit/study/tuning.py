@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from logitkit import paths, penalty
+from logitkit import paths, penalty, validation
 from logitkit.arrays import Array
 from logitkit.engine import Fit
 from logitkit.errors import DataError
-from logitkit.model.settings import L1_RATIOS
-from logitkit.model.study import Study
 from logitkit.solvers import Auto, Control
 from logitkit.sources import Block
+from logitkit.study.settings import L1_RATIOS
+from logitkit.study.study import Study
 
 _FOLDS = 10
 
@@ -40,7 +40,7 @@ def fit_tuned(study: Study) -> Fit:
         objective, source=source.map_each([partial(_numbered, before) for before in sizes.cumsum(axis=0) - sizes])
     )
 
-    def folds() -> Iterator[paths.Fold]:
+    def folds() -> Iterator[validation.Fold]:
         for fold in range(count):
             train, test = (
                 numbered.reweighted(partial(_weights, count, fold, settings.random_state, held))
@@ -49,7 +49,7 @@ def fit_tuned(study: Study) -> Fit:
             yield train, test
 
     lambdas = paths.grid(objective, shape, 40, 1e-2 if shape.l1_ratio else 1e-4)
-    result = paths.cross_validate(shape, lambdas, folds, study.outcome.classes, per_weight=True, extend=True)
+    result = validation.cross_validate(shape, lambdas, folds, study.outcome.classes, per_weight=True, extend=True)
     best = result.grid[result.best]
     remark = f"{settings.method} on standardised columns; lambda = {best:.4g} by {count}-fold cross-validation"
     study.remarks = [*(other for other in study.remarks if other[0] != "Penalty"), ("Penalty", remark)]

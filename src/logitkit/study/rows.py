@@ -12,8 +12,8 @@ from logitkit.formula.census import labels_of
 from logitkit.formula.encoding import LARGEST, encode
 from logitkit.formula.expressions import evaluate
 from logitkit.formula.schema import Schema
-from logitkit.model.outcome import Outcome, class_codes
-from logitkit.model.settings import Settings
+from logitkit.study.outcome import Outcome, class_codes
+from logitkit.study.settings import Settings
 from logitkit.tables.columns import Column, Labels, Numbers, positions
 from logitkit.tables.table import Table
 

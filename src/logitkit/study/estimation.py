@@ -16,14 +16,15 @@ from logitkit.formula.schema import Schema
 from logitkit.inference.existence import Optimum
 from logitkit.inference.firth import FirthObjective
 from logitkit.inference.robust import robust_root
-from logitkit.model.settings import L1_RATIOS
-from logitkit.model.study import Study
-from logitkit.model.tuning import fit_tuned
 from logitkit.objective import Objective
+from logitkit.objective.sampling import steadied
 from logitkit.reporting.notes import notes
 from logitkit.solvers import BFGS, Auto, Control
 from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
 from logitkit.solvers.names import as_solver
+from logitkit.study.settings import L1_RATIOS
+from logitkit.study.study import Study
+from logitkit.study.tuning import fit_tuned
 
 
 class Estimates(NamedTuple):
@@ -80,7 +81,9 @@ def _fit_firth(given: Objective) -> Fit:
     with given.source.working(), np.errstate(all="ignore"):
         plain, rank = engine.conditioned(given)
         objective = FirthObjective.of(plain)
-        solution = BFGS().minimise(objective, Control(1e-10))
+        # With many rows the penalty is slight, and a weak ridge's optimum is a cheap start.
+        start = Auto().minimise(steadied(plain)[0], Control(1e-3)).x if plain.totals.rows > 50 * plain.size else None
+        solution = BFGS().minimise(objective, Control(1e-10), start)
         fit = engine.as_fit(objective, solution)._replace(aliased=rank.involved(), dropped=rank.dropped)
         fit = fit._replace(penalty=solution.value - plain.evaluate(solution.x).value)
         return engine.with_errors(

@@ -13,15 +13,15 @@ from logitkit.errors import DataError, SettingError
 from logitkit.formula.census import levels_of
 from logitkit.formula.schema import Schema
 from logitkit.formula.variables import Factor
-from logitkit.model.plan import Plan, make_plan
-from logitkit.model.rows import Rows
-from logitkit.model.settings import Settings
-from logitkit.model.study import Study, learn, prepare, usable_rows
 from logitkit.sources import Block, Source
 from logitkit.sources.cluster import is_dask, placed
 from logitkit.sources.disk import spilled
 from logitkit.sources.parts import Partitioned, Parts
 from logitkit.sources.threads import ahead
+from logitkit.study.plan import Plan, make_plan
+from logitkit.study.rows import Rows
+from logitkit.study.settings import Settings
+from logitkit.study.study import Study, learn, prepare, usable_rows
 from logitkit.tables.columns import Labels, concatenated
 from logitkit.tables.frames import as_table
 from logitkit.tables.screening import reason_to_leave_out

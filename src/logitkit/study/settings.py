@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from logitkit.checks import require, require_choice
 from logitkit.errors import SettingError
 from logitkit.solvers.names import as_solver
-from logitkit.solvers.rules import require, require_choice
 
 L1_RATIOS = {"lasso": 1.0, "elastic-net": 0.5, "ridge": 0.0}
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from logitkit.errors import FormulaError
 from logitkit.formula.parser import parse, parse_outcome
 from logitkit.formula.variables import Written
-from logitkit.model.settings import Settings
+from logitkit.study.settings import Settings
 from logitkit.tables.table import Table
 
 _NUMBER_COLUMNS = ("weights", "sampling_weights", "trials", "offset")

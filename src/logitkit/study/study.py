@@ -15,14 +15,14 @@ from logitkit.families import BINARY, Conditional, Family, Multinomial, Ordinal
 from logitkit.formula.census import Census
 from logitkit.formula.schema import Schema
 from logitkit.formula.variables import find_level
-from logitkit.model.matching import matched_source, uninformative
-from logitkit.model.outcome import Outcome, Tallied, choose_classes
-from logitkit.model.plan import Plan, make_plan
-from logitkit.model.rows import Rows
-from logitkit.model.settings import L1_RATIOS, Settings
 from logitkit.objective import Objective
 from logitkit.outputs import Place
 from logitkit.sources import Block, InMemory, Source
+from logitkit.study.matching import matched_source, uninformative
+from logitkit.study.outcome import Outcome, Tallied, choose_classes
+from logitkit.study.plan import Plan, make_plan
+from logitkit.study.rows import Rows
+from logitkit.study.settings import L1_RATIOS, Settings
 from logitkit.tables.screening import reason_to_leave_out, refuse_totals
 from logitkit.tables.table import Table
 from logitkit.wording import listed

@@ -1,0 +1,1 @@
+"""A formula applied to data, and the estimates that come of it."""
