@@ -19,7 +19,10 @@ def _race(ours, in_r, in_statsmodels, against_r: bool, X) -> Race:
             result.get("logLik(fit)")[0] if isinstance(result, R) else getattr(result, "loglik", None) or result.llf
         ) / best - 1
 
-    return Race(ours, in_r() if against_r else in_statsmodels(), 5 if against_r else 20, error, data_bytes=X.nbytes)
+    if against_r:
+        return Race(ours, in_r(), 5, error, data_bytes=X.nbytes)
+    # statsmodels can stop short of 1e-8, and is timed to wherever it stops.
+    return Race(ours, in_statsmodels(), 20, error, 1e-3, X.nbytes)
 
 
 def conditional(against_r: bool, seed: int, scale: float) -> Race:
