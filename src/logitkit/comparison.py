@@ -8,6 +8,7 @@ import numpy as np
 from logitkit import engine
 from logitkit.engine import Fit
 from logitkit.objective import Objective
+from logitkit.penalty import Penalty
 from logitkit.progress import tracked
 from logitkit.solvers import Control, Solver
 from logitkit.solvers.cholesky import MOST_FACTORED
@@ -24,9 +25,7 @@ class Entry(NamedTuple):
 
 def compare(study: Study, names: list[str] | None, C: float) -> tuple[dict[str, Entry], Fit]:
     """Each solver's own result, with no polishing or diagnosis in its time; and the exact fit."""
-    objective = study.objective()
-    if np.isfinite(C):
-        objective = objective.with_ridge(np.concatenate([[0.0], np.full(objective.width - 1, 1 / C)]))
+    objective = Penalty().on(study.objective()).smooth(1 / C)
     exact = engine.fit(objective, NAMES["auto"], Control())
     names = names or [
         name for name in NAMES if name != "auto" and (name != "newton" or objective.size <= MOST_FACTORED)

@@ -38,7 +38,7 @@ def _options(
 
 
 def run() -> None:
-    """As a process of its own, where collecting garbage during imports and at exit takes a fifth of a small fit."""
+    """As a process of its own, where collecting garbage during imports and at exit only slows a small fit."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that temporary files are removed.
     gc.set_threshold(1_000_000)
     try:

@@ -143,8 +143,13 @@ class Core:
     def _refitted(self, schema: Schema, purpose: str) -> Self:
         return self.from_study(self._rows_for(purpose).study.with_schema(schema), self._kind)[0]
 
+    @property
+    def _has_inference(self) -> bool:
+        """Whether tests and intervals mean anything, as they do not after shrinkage."""
+        return self.method in ("ml", "firth")
+
     def _require_errors(self, purpose: str) -> None:
-        if self.method not in ("ml", "firth"):
+        if not self._has_inference:
             raise SettingError(f"{purpose} needs an unpenalised model: shrinkage and selection make them misleading.")
 
     def _frame(self, records: list[dict[str, Any]], names: list[str]) -> Any:
@@ -178,7 +183,7 @@ class Core:
     @property
     def n_parameters(self) -> int:
         """Those that are not aliased; in a penalised model, not zero."""
-        counted = ~np.isnan(self.coef) if self.method in ("ml", "firth") else self.coef != 0
+        counted = ~np.isnan(self.coef) if self._has_inference else self.coef != 0
         return int(counted.sum()) + (self._family.extras + 1) * (self._family.name == "ordinal")
 
     @property

@@ -77,7 +77,7 @@ def fit(
     reading = {"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal, "header": header}
     if not isinstance(formula, str):
         raise FormulaError(f"The formula comes first, as text such as 'outcome ~ age'; got {type(formula).__name__}.")
-    with studying(formula, data, settings, memory, False, **reading) as (study, kind):
+    with studying(lambda _: formula, data, settings, memory, False, **reading) as (study, kind):
         model, notes = Model.from_study(study, kind)
     for note in notes:
         warnings.warn(note, stacklevel=2)

@@ -34,7 +34,7 @@ class Model(Odds, Effects, Selecting, Evaluating, Deploying):
 
     def summary(self, level: float = 0.95) -> Summary:
         """Text in a terminal, and HTML in a notebook."""
-        inferring = self.method in ("ml", "firth")
+        inferring = self._has_inference
         columns = [self.coef, *([self.se, self.p_values, self.conf_int(level)] if inferring else [])]
         if self._family.outputs == 1:
             tables = {"": coefficient_table(self.terms, level, *columns)}
@@ -62,7 +62,7 @@ class Model(Odds, Effects, Selecting, Evaluating, Deploying):
         """`odds_ratios`, laid out for a paper. It saves as CSV, Markdown or LaTeX."""
         from logitkit.model.reporting import odds_table
 
-        crude = self._origin is not None and self.method in ("ml", "firth") if crude is None else crude
+        crude = self._origin is not None and self._has_inference if crude is None else crude
         table = odds_table(self._odds_ratios(level, method, per, crude), level)
         table.sources = self._sources
         return table

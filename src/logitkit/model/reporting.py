@@ -13,7 +13,7 @@ from logitkit.text import html_table, number, p_value, span
 from logitkit.text_table import TextTable
 
 _MOST_LINES, _MOST_CURVES, _MOST_CRUDE = 300, 24, 100
-_MARGINS = (0.16, 0.16, 0.81, 0.75)  # Fixed, which halves the time to draw.
+_MARGINS = (0.16, 0.16, 0.81, 0.75)  # Fixed, which spares the passes that lay a figure out.
 
 
 def odds_table(records: list[dict[str, Any]], level: float) -> TextTable:
@@ -37,7 +37,7 @@ def odds_table(records: list[dict[str, Any]], level: float) -> TextTable:
 
 def sections(model: Any, data: Any, per: Any) -> Iterator[Section]:
     summary, plot, has_rows = model.summary(), Plots(model), model._origin is not None
-    inferring, risks = model.method in ("ml", "firth"), model._family.name != "conditional"
+    inferring, risks = model._has_inference, model._family.name != "conditional"
     yield Section("Data and model", tables=[html_table(summary.facts + summary.measures, 2, False)])
     records = model._odds_ratios(0.95, None, per, has_rows and inferring and len(model._schema.terms) <= _MOST_CRUDE)
     if records:

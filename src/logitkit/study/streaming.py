@@ -30,7 +30,7 @@ from logitkit.tables.table import Table
 from logitkit.wording import counted
 
 T = TypeVar("T")
-Formula = str | Callable[[Table], str]
+Formula = Callable[[Table], str]  # The command line writes one once it has seen the columns.
 _UNSURE = ("constant", "empty", "mostly empty")  # Objections that the first rows cannot settle.
 
 
@@ -57,7 +57,7 @@ def studying(
     fits = sum(map(memory_needed, files)) <= budget
     if fits and len(files) <= 1:
         table = as_table(files[0] if files else data, **reading)
-        yield prepare(formula if isinstance(formula, str) else formula(table), table, settings), table.kind
+        yield prepare(formula(table), table, settings), table.kind
         return
     from logitkit.tables.streaming import batches
 
@@ -70,7 +70,7 @@ def studying(
     )
     if (first := next(tables, None)) is None:
         raise DataError("The data has no rows.")
-    first.sources, text = [file.absolute() for file in files], formula if isinstance(formula, str) else formula(first)
+    first.sources, text = [file.absolute() for file in files], formula(first)
     roles, objections = _first_look(text, settings, first)
     with spilled(ahead(_typed(roles, table) for table in chain([first], tables)), int(budget / (4 * size))) as parts:
         head = first.heading()
@@ -91,7 +91,7 @@ def _on_cluster(formula: Formula, tasks: list[Any], settings: Settings, kind: st
     def look(table: Table) -> Any:
         if not table.n_rows:
             return None
-        text = formula if isinstance(formula, str) else formula(table)
+        text = formula(table)
         return (
             text,
             *_first_look(text, settings, table),
