@@ -9,7 +9,7 @@ from logitkit.solvers.descent import Direction
 from logitkit.solvers.factored import FactoredDirection, hessian_cost
 from logitkit.solvers.truncated import MOST_PRODUCTS, TruncatedDirection
 
-_TYPICAL_PRODUCTS = 20  # For one Newton-CG step.
+_TYPICAL_PRODUCTS = 40  # For one Newton-CG step on correlated columns.
 _PRODUCT_OVERHEAD = 2e4  # Nanoseconds.
 
 
