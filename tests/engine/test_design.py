@@ -1,5 +1,7 @@
 """One contract for every way of storing X, judged by plain dense arithmetic."""
 
+import pickle
+
 import array_api_strict as xp
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy.special import expit
 
 from logitkit.design import Response, as_design
 from logitkit.design.coded import Coded
+from logitkit.design.columnar import Columnar
 from logitkit.design.extended import Extended
 from logitkit.design.matrices import dense
 from logitkit.losses.binomial import compiled_loss
@@ -22,17 +25,22 @@ def with_repeats(X):
     return sparse.csr_array((half.data.repeat(2), half.indices.repeat(2), 2 * half.indptr), X.shape)
 
 
+def columnar(X):
+    return pickle.loads(pickle.dumps(Columnar.of(X.T, len(X), centred=True))), X
+
+
 def coded(X):
     """X's columns between a factor with a reference level and a slope for each level of another."""
     n, p = X.shape
     first, second, slope = np.arange(n) % 3, np.arange(n) // 2 % 2, np.sin(np.arange(n))
     codes = np.array([p + 3 + second, np.where(first, first, p + 5)], np.uint16)
-    design = Coded(as_design(np.asfortranarray(X), centred=True), np.r_[0, 3 : p + 3], codes, slope[None], p + 5)
+    design = Coded(columnar(X)[0], np.r_[0, 3 : p + 3], codes, slope[None], p + 5)
     return design, np.c_[np.eye(3)[first, 1:], X, np.eye(2)[second] * slope[:, None]]
 
 
 KINDS = {
     "coded": coded,
+    "columnar": columnar,
     "device": wrapped(lambda X: xp.asarray(X, dtype=xp.float32, device=xp.Device("device1"))),
     "c": wrapped(np.ascontiguousarray),
     "fortran": wrapped(np.asfortranarray),

@@ -80,7 +80,7 @@ class Design(ABC):
     def recentred(self, centre: Array) -> Self:
         """The same rows about another centre."""
 
-    def row_major(self) -> Self:
+    def row_major(self) -> "Design":
         """Stored so that rows can be read quickly in any order, which may take a copy."""
         return self
 

@@ -7,14 +7,17 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.design import coded_kernels as kernels
-from logitkit.design.base import Design, Tile
-from logitkit.design.dense import Dense
+from logitkit.design.base import Design, Response, Tile
+from logitkit.design.columnar import Columnar
+from logitkit.design.gram_kernel import Workspace
 
 
 class Coded(Design):
     """`places` says where the constant and the numeric columns stand. See the kernels for `codes` and `values`."""
 
-    def __init__(self, numeric: Dense, places: Array, codes: Array, values: Array, width: int, start: int = 0) -> None:
+    def __init__(
+        self, numeric: Columnar, places: Array, codes: Array, values: Array, width: int, start: int = 0
+    ) -> None:
         self._numeric, self._places, self._storage = numeric, places, (codes, values, start)
         self.n_rows, self.width = numeric.n_rows, width
 
@@ -24,17 +27,17 @@ class Coded(Design):
         centre[self._places[1:] - 1] = self._numeric.centre
         return centre
 
-    def _with(self, numeric: Dense, codes: Array, values: Array, start: int) -> Self:
+    def _with(self, numeric: Columnar, codes: Array, values: Array, start: int) -> Self:
         return type(self)(numeric, self._places, codes, values, self.width, start)
 
     @property
     def pass_cost(self) -> float:
-        return 1.5 * self._numeric.pass_cost + self.n_rows * len(self._storage[0])
+        return self._numeric.pass_cost + 0.6 * self.n_rows * len(self._storage[0])
 
     @property
     def gram_cost(self) -> float:
         slots = len(self._storage[0])
-        return self._numeric.gram_cost + self.n_rows * slots * (8 + 1.2 * slots + self._numeric.width / 4)
+        return self._numeric.gram_cost + self.n_rows * slots * (0.25 * slots + 0.5 + self._numeric.width / 12)
 
     def slice(self, start: int, stop: int) -> Self:
         codes, values, first = self._storage
@@ -55,20 +58,31 @@ class Coded(Design):
     def transposed(self, values: Array, power: int | None = None) -> Array:
         sums = np.zeros((4, self.width + 1))
         kernels.transposed(*self._storage, power or 1, values, sums)
+        return self._joined(sums, self._numeric.transposed(values, power))
+
+    def _joined(self, sums: Array, numeric: Array) -> Array:
         out = sums.sum(axis=0)[:-1]
-        out[self._places] = self._numeric.transposed(values, power)
+        out[self._places] = numeric
         return out
 
+    def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
+        gradient, sums = np.zeros(len(self._places)), np.zeros((4, self.width + 1))
+        numeric = *self._numeric.storage, coef[self._places], gradient
+        coded = *self._storage, np.append(coef, 0.0), sums
+        value = kernels.sweep(*numeric, *coded, loss, *response[:3], np.empty(self._numeric.tile_length), curvature)
+        return value, self._joined(sums, gradient)
+
     def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
-        (codes, values, start), places = self._storage, self._places
-        half, sums = np.zeros((self.width + 1, self.width + 1)), np.zeros((self.width + 1, -(-len(places) // 8) * 8))
-        chosen = np.arange(self.n_rows) if rows is None else rows
-        for part, weights in zip(self._numeric.tiles(chosen), self._numeric.tiles(weight), strict=True):
-            numeric = np.ascontiguousarray(self._numeric.rows(part))
-            kernels.cross_tables(codes, values, part + start, weights, numeric, half, sums)
-        half[:, places] = sums[:, : len(places)]
+        if rows is not None:
+            return self.take(rows).gram(weight)
+        places, workspace = self._places, Workspace.of(len(self._places))
+        half, sums = np.zeros((self.width + 1, self.width + 1)), np.zeros((2, self.width + 1, len(workspace.lower)))
+        kernels.cross_tables(*self._storage, weight, half)
+        kernels.numeric_products(*self._numeric.storage, *self._storage, weight, *workspace, sums)
+        half.flat[:: self.width + 2] += sums[1, :, len(places) - 1] / 2  # A dummy is its own square.
+        half[:, places] = sums.sum(axis=0)[:, workspace.order()]
         gram = half[:-1, :-1] + half[:-1, :-1].T
-        gram[np.ix_(places, places)] = self._numeric.gram(weight, rows)
+        gram[np.ix_(places, places)] = workspace.gram()
         return gram
 
     def matrix(self) -> Any:

@@ -7,10 +7,14 @@ last column for a reference level. The entry is `values[s, i]` in the first `len
 from numba import int64, uint64
 
 from logitkit.arrays import Array
+from logitkit.design.dense_kernels import tile_margins, tile_transposed
+from logitkit.design.gram_kernel import add_products, fill_tiles
 from logitkit.jit import helper, kernel
+from logitkit.jit.native import call_loss
 from logitkit.jit.simd import LANES, load, splat, store
 
-_TILE = 2048
+TILE = 1024
+_PAIR_TILE = 4096  # Rows that one cross-table takes while it is in cache.
 
 
 @helper
@@ -18,53 +22,105 @@ def _raised(x: float, power: int) -> float:
     return x if power == 1 else x * x if power == 2 else (x * x) * (x * x)
 
 
+@helper
+def _look_up(codes: Array, values: Array, at: int, power: int, coef: Array, z: Array) -> None:
+    for s in range(len(values)):
+        slot, entries = codes[s, at:], values[s, at:]
+        for i in range(len(z)):
+            z[i] += coef[slot[i]] * _raised(entries[i], power)
+    singles = len(values) + (len(codes) - len(values)) % 4
+    for s in range(len(values), singles):
+        slot = codes[s, at:]
+        for i in range(len(z)):
+            z[i] += coef[slot[i]]
+    for s in range(singles, len(codes), 4):
+        a, b, c, d = codes[s, at:], codes[s + 1, at:], codes[s + 2, at:], codes[s + 3, at:]
+        for i in range(len(z)):
+            z[i] += (coef[a[i]] + coef[b[i]]) + (coef[c[i]] + coef[d[i]])
+
+
+@helper
+def _tally(codes: Array, values: Array, at: int, power: int, r: Array, out: Array) -> None:
+    """Rows take turns among the four rows of `out`, so that a common level does not wait on its own last sum."""
+    first, second, third, fourth = out[0], out[1], out[2], out[3]
+    for s in range(len(codes)):
+        slot = codes[s, at:]
+        if s < len(values):
+            entries = values[s, at:]
+            for i in range(len(r)):
+                out[uint64(i & 3), slot[i]] += r[i] * _raised(entries[i], power)
+            continue
+        for k in range(len(r) // 4):
+            first[slot[4 * k]] += r[4 * k]
+            second[slot[4 * k + 1]] += r[4 * k + 1]
+            third[slot[4 * k + 2]] += r[4 * k + 2]
+            fourth[slot[4 * k + 3]] += r[4 * k + 3]
+        for i in range(len(r) // 4 * 4, len(r)):
+            first[slot[i]] += r[i]
+
+
 @kernel
 def add_margins(codes: Array, values: Array, start: int, power: int, coef: Array, out: Array) -> None:
-    for first in range(0, len(out), _TILE):
-        z = out[first : first + _TILE]
-        for s in range(len(codes)):
-            slot = codes[s, start + first :]
-            if s < len(values):
-                entries = values[s, start + first :]
-                for i in range(len(z)):
-                    z[i] += coef[slot[i]] * _raised(entries[i], power)
-            else:
-                for i in range(len(z)):
-                    z[i] += coef[slot[i]]
+    for first in range(0, len(out), TILE):
+        _look_up(codes, values, start + first, power, coef, out[first : first + TILE])
 
 
 @kernel
 def transposed(codes: Array, values: Array, start: int, power: int, r: Array, out: Array) -> None:
-    """Rows take turns among the four rows of `out`, so that a common level does not wait on its own last sum."""
-    for first in range(0, len(r), _TILE):
-        part = r[first : first + _TILE]
-        for s in range(len(codes)):
-            slot = codes[s, start + first :]
-            if s < len(values):
-                entries = values[s, start + first :]
-                for i in range(len(part)):
-                    out[uint64(i & 3), slot[i]] += part[i] * _raised(entries[i], power)
-            else:
-                for i in range(len(part)):
-                    out[uint64(i & 3), slot[i]] += part[i]
+    for first in range(0, len(r), TILE):
+        _tally(codes, values, start + first, power, r[first : first + TILE], out)
 
 
 @kernel
-def cross_tables(
-    codes: Array, values: Array, rows: Array, weight: Array, numeric: Array, pairs: Array, sums: Array
-) -> None:
-    """Add each pair of a row's entries once to `pairs`, and each entry times the row of `numeric` to `sums`."""
-    for i in range(len(rows)):
-        row = uint64(rows[i])
+def sweep(
+    A: Array, along: None, across: Array, start: int, slopes: Array, gradient: Array,
+    codes: Array, values: Array, first_code: int, coef: Array, sums: Array,
+    loss: int, y: Array, weight: Array, offset: Array, z: Array, curvature: Array,
+) -> float:  # fmt: skip
+    """As for dense columns, to which the first six arguments belong."""
+    value = 0.0
+    for i in range(0, len(y), len(z)):
+        rows = min(len(z), len(y) - i)
+        tile_margins(A, along, across, None, start + i, rows, slopes, z)
+        _look_up(codes, values, first_code + i, 1, coef, z[:rows])
+        value += call_loss(loss, i, rows, z, curvature, y, weight, offset)
+        tile_transposed(A, along, across, None, start + i, rows, z, gradient)
+        _tally(codes, values, first_code + i, 1, z[:rows], sums)
+    return value
+
+
+@kernel
+def cross_tables(codes: Array, values: Array, start: int, weight: Array, pairs: Array) -> None:
+    """Add each pair of a row's entries once to `pairs`, and half of each square that is not 1."""
+    for first in range(0, len(weight), _PAIR_TILE):
+        at, part = start + first, weight[first : first + _PAIR_TILE]
         for s in range(len(codes)):
-            column = codes[s, row]
-            x = weight[i] * values[s, row] if s < len(values) else weight[i]
-            line = pairs[column]
-            line[column] += 0.5 * x * values[s, row] if s < len(values) else 0.5 * x
-            for t in range(min(s, len(values))):
-                line[codes[t, row]] += x * values[t, row]
+            mine = codes[s, at:]
+            for t in range(min(s + 1, len(values))):
+                other, entries = codes[t, at:], values[t, at:]
+                for i in range(len(part)):
+                    product = part[i] * entries[i] * (values[s, at + i] if s < len(values) else 1.0)
+                    pairs[mine[i], other[i]] += product / 2 if s == t else product
             for t in range(len(values), s):
-                line[codes[uint64(t), row]] += x
-            for j in range(0, numeric.shape[1], LANES):
-                at, count = (int64(column), j), numeric.shape[1] - j
-                store(sums, at, LANES, load(sums, at, LANES) + splat(x) * load(numeric, (i, j), count))
+                other = codes[t, at:]
+                for i in range(len(part)):
+                    pairs[other[i], mine[i]] += part[i]
+
+
+@kernel
+def numeric_products(
+    A: Array, along: None, across: Array, start: int, codes: Array, values: Array, first_code: int, weight: Array,
+    width: int, plain: Array, weighted: Array, lower: Array, sums: Array,
+) -> None:  # fmt: skip
+    """The numeric columns' Gram matrix, and their sums with each entry: `sums[0]` for values, `sums[1]` for ones."""
+    for first in range(0, len(weight), len(plain)):
+        at, part = first_code + first, weight[first : first + len(plain)]
+        fill_tiles(A, along, across, start + first, part, plain, weighted)
+        add_products(plain, weighted, len(part), width, lower)
+        for s in range(len(codes)):
+            slot, table = codes[s, at:], sums[0 if s < len(values) else 1]
+            for j in range(0, width, LANES):
+                for i in range(len(part)):
+                    place, row = (int64(slot[i]), j), load(weighted, (i, j), LANES)
+                    row = row * splat(values[s, at + i]) if s < len(values) else row
+                    store(table, place, LANES, load(table, place, LANES) + row)

@@ -9,86 +9,93 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.design import dense_kernels as kernels
 from logitkit.design.base import Design, Response, Tile
-from logitkit.design.gram_kernel import narrow_gram
+from logitkit.design.gram_kernel import Workspace, narrow_gram
 
 _CENTRE_ROWS = 15
 _NARROW, _WORTH_COMPILING = 72, 2000  # Columns and rows, for our own Gram kernel.
 
 
+def spaced_rows(n_rows: int) -> builtins.slice:
+    return slice(0, n_rows, max(1, n_rows // _CENTRE_ROWS))
+
+
 def typical_row(X: Array) -> Array:
     """Each column's median over a few rows: near the bulk of the data, whatever its outliers."""
-    sample = X[:: max(1, len(X) // _CENTRE_ROWS)].astype(np.float64)
+    sample = X[spaced_rows(len(X))].astype(np.float64)
     sample.sort(axis=0)
     return sample[len(sample) // 2].copy()
 
 
 class Dense(Design):
     def __init__(self, X: Array, centre: Array, start: int = 0, stop: int | None = None) -> None:
-        self.X, self.centre, self._start = X, centre, start
-        self.n_rows, self.width = (len(X) if stop is None else stop) - start, X.shape[1] + 1
         row_step, column_step = X.strides
-        self._by_row = X.flags.c_contiguous or abs(column_step) <= abs(row_step)
-        lines: Array = X.view() if self._by_row else X.T
+        self.X, by_row = X, X.flags.c_contiguous or abs(column_step) <= abs(row_step)
+        lines: Array = X.view() if by_row else X.T
         lines.setflags(write=False)  # One compiled kernel then serves writable and read-only input.
-        self._storage: tuple[Array, Array | None, Array | None, int]
-        if self._by_row:
-            self._tile = max(16, min(256, 2048 // self.width // 16 * 16))
-            self._storage = (lines, centre, None, start)
+        self._hold(lines, by_row, centre, start, len(X) if stop is None else stop)
+
+    def _hold(self, lines: Array, by_row: bool, centre: Array, start: int, stop: int) -> None:
+        self.centre, self.start, self._by_row = centre, start, by_row
+        self.n_rows, self.width = stop - start, len(centre) + 1
+        self.storage: tuple[Array, Array | None, Array | None, int]  # As the kernels take it.
+        if by_row:
+            self.tile_length = max(16, min(256, 2048 // self.width // 16 * 16))
+            self.storage = (lines, centre, None, start)
         else:
-            self._tile = 512 if self.width <= 256 else 256
-            self._storage = (lines, None, centre, start)
+            self.tile_length = 512 if self.width <= 256 else 256
+            self.storage = (lines, None, centre, start)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.X, self.centre, self._start, self._start + self.n_rows)
+        return type(self), (self.X, self.centre, self.start, self.start + self.n_rows)
 
     @property
     def pass_cost(self) -> float:
         return self.n_rows * (2 + 0.2 * self.width)
 
     def slice(self, start: int, stop: int) -> Self:
-        return type(self)(self.X, self.centre, self._start + start, self._start + stop)
+        return type(self)(self.X, self.centre, self.start + start, self.start + stop)
 
     def take(self, rows: Array) -> Self:
-        lines, rows = self._storage[0], rows + self._start
+        lines, rows = self.storage[0], rows + self.start
         if not lines.flags.c_contiguous:  # np.take would first copy all of it.
             return type(self)(self.X[rows], self.centre)
         return type(self)(lines.take(rows, axis=0) if self._by_row else lines.take(rows, axis=1).T, self.centre)
 
     def recentred(self, centre: Array) -> Self:
-        return type(self)(self.X, centre, self._start, self._start + self.n_rows)
+        return type(self)(self.X, centre, self.start, self.start + self.n_rows)
 
-    def row_major(self) -> Self:
+    def row_major(self) -> "Dense":
         if self._by_row:
             return self
-        return type(self)(np.ascontiguousarray(self.X[self._start : self._start + self.n_rows]), self.centre)
+        return type(self)(np.ascontiguousarray(self.X[self.start : self.start + self.n_rows]), self.centre)
 
     def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
         if column_scale is None and self._by_row and not self.centre.any():
-            return Tile(self._storage[0], None, rows + self._start)
+            return Tile(self.storage[0], None, rows + self.start)
         return super().tile(rows, column_scale)
 
     def margins(self, coef: Array, power: int | None = None) -> Array:
         out = np.empty(self.n_rows)
-        kernels.margins(*self._storage, self._tile, power, coef, out)
+        kernels.margins(*self.storage, self.tile_length, power, coef, out)
         return out
 
     def transposed(self, values: Array, power: int | None = None) -> Array:
         out = np.zeros(self.width)
-        kernels.transposed(*self._storage, self._tile, power, values, out)
+        kernels.transposed(*self.storage, self.tile_length, power, values, out)
         return out
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
-        gradient, scratch = np.zeros(self.width), np.empty(self._tile)
-        value = kernels.sweep(*self._storage, self._tile, coef, loss, *response[:3], scratch, curvature, gradient)
+        gradient, scratch = np.zeros(self.width), np.empty(self.tile_length)
+        value = kernels.sweep(*self.storage, self.tile_length, coef, loss, *response[:3], scratch, curvature, gradient)
         return value, gradient
 
     def curvature_product(self, curvature: Array, vector: Array) -> Array:
         out = np.zeros(self.width)
-        kernels.curvature_product(*self._storage, self._tile, curvature, vector, np.empty(self._tile), out)
+        kernels.curvature_product(*self.storage, self.tile_length, curvature, vector, np.empty(self.tile_length), out)
         return out
 
     def columns(self, chosen: Array) -> Self:
-        lines, picks, rows = self._storage[0], chosen[1:] - 1, slice(self._start, self._start + self.n_rows)
+        lines, picks, rows = self.storage[0], chosen[1:] - 1, slice(self.start, self.start + self.n_rows)
         if self._by_row and lines.flags.c_contiguous:
             return type(self)(lines[rows].take(picks, axis=1), self.centre[picks])
         return type(self)(self.X[rows].T[picks].T, self.centre[picks])
@@ -118,15 +125,12 @@ class Dense(Design):
     def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
         if rows is not None or self.width > _NARROW or self.n_rows < _WORTH_COMPILING:
             return super().gram(weight, rows, unit)
-        padded = -(-self.width // 8) * 8
-        lower = np.zeros((padded, padded))
-        narrow_gram(*self._storage, weight, *np.zeros((2, 64, padded)), lower)
-        order = np.arange(-1, self.width - 1) % self.width
-        return lower[np.maximum.outer(order, order), np.minimum.outer(order, order)]
+        narrow_gram(*self.storage, weight, *(workspace := Workspace.of(self.width)))
+        return workspace.gram()
 
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
         # BLAS is up to twice as fast on a whole number of vectors.
         width = self.width if self.width < 24 else -(-self.width // 8) * 8
         lines: Array = np.empty((len(rows), width) if self._by_row else (width, len(rows)), dtype)
-        kernels.pack(*self._storage, rows, row_scale, column_scale, lines)
+        kernels.pack(*self.storage, rows, row_scale, column_scale, lines)
         return lines if self._by_row else lines.T

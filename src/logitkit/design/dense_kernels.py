@@ -9,12 +9,10 @@ values themselves, or 2 or 4.
 
 from typing import Any
 
-from numba import uint64
-
 from logitkit.arrays import Array
 from logitkit.jit import helper, kernel
 from logitkit.jit.native import add_loosely, call_loss
-from logitkit.jit.simd import LANES, load, prefetch, splat, store, totals
+from logitkit.jit.simd import LANES, item, load, prefetch, splat, store, totals
 
 Centre = Array | None
 Power = int | None
@@ -78,7 +76,7 @@ def _combine(A: Array, along: Centre, across: Centre, power: Power, window: Wind
 
 
 @helper
-def _tile_margins(
+def tile_margins(
     A: Array, along: Centre, across: Centre, power: Power, start: int, rows: int, coef: Array, z: Array
 ) -> None:
     for i in range(rows):
@@ -90,7 +88,7 @@ def _tile_margins(
 
 
 @helper
-def _tile_transposed(
+def tile_transposed(
     A: Array, along: Centre, across: Centre, power: Power, start: int, rows: int, r: Array, out: Array
 ) -> None:
     ones = 0.0
@@ -109,7 +107,7 @@ def margins(
 ) -> None:
     """out = X coef, for the rows from `start` on."""
     for i in range(0, len(out), tile):
-        _tile_margins(A, along, across, power, start + i, min(tile, len(out) - i), coef, out[i:])
+        tile_margins(A, along, across, power, start + i, min(tile, len(out) - i), coef, out[i:])
 
 
 @kernel
@@ -118,7 +116,7 @@ def transposed(
 ) -> None:
     """out += X' r."""
     for i in range(0, len(r), tile):
-        _tile_transposed(A, along, across, power, start + i, min(tile, len(r) - i), r[i:], out)
+        tile_transposed(A, along, across, power, start + i, min(tile, len(r) - i), r[i:], out)
 
 
 @kernel
@@ -130,9 +128,9 @@ def sweep(
     value = 0.0
     for i in range(0, len(y), tile):
         rows = min(tile, len(y) - i)
-        _tile_margins(A, along, across, None, start + i, rows, coef, z)
+        tile_margins(A, along, across, None, start + i, rows, coef, z)
         value += call_loss(loss, i, rows, z, curvature, y, weight, offset)
-        _tile_transposed(A, along, across, None, start + i, rows, z, gradient)
+        tile_transposed(A, along, across, None, start + i, rows, z, gradient)
     return value
 
 
@@ -151,10 +149,10 @@ def curvature_product(
     """out += X' diag(curvature) X v, in one trip through memory."""
     for i in range(0, len(curvature), tile):
         rows = min(tile, len(curvature) - i)
-        _tile_margins(A, along, across, None, start + i, rows, v, z)
+        tile_margins(A, along, across, None, start + i, rows, v, z)
         for k in range(rows):
             z[k] *= curvature[i + k]
-        _tile_transposed(A, along, across, None, start + i, rows, z, out)
+        tile_transposed(A, along, across, None, start + i, rows, z, out)
 
 
 @kernel
@@ -178,6 +176,14 @@ def pack(
             for i in range(len(rows)):
                 out[j, i] = 0.0
         for j in range(len(across)):
-            column, centre, unit = A[j, start:], across[j], scale[j + 1]
+            centre, unit = across[j], scale[j + 1]
             for i in range(len(rows)):
-                out[j + 1, i] = (column[uint64(rows[i])] - centre) * unit * root[i]
+                out[j + 1, i] = (item(A, (j, start + rows[i])) - centre) * unit * root[i]
+
+
+@kernel
+def gather(A: Array, start: int, rows: Array, out: Array) -> None:
+    """Copy chosen rows as they are, where lines are columns."""
+    for j in range(len(out)):
+        for i in range(len(rows)):
+            out[j, i] = item(A, (j, start + rows[i]))

@@ -1,10 +1,12 @@
 """The Gram matrix of a few dense columns. BLAS reaches a fraction of its speed on such narrow matrices."""
 
-from numba import uint64
+from typing import NamedTuple
+
+import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.jit import helper, kernel
-from logitkit.jit.simd import LANES, load, prefetch, splat, store
+from logitkit.jit.simd import LANES, load, prefetch, splat, store, store_transposed
 
 
 @helper
@@ -13,7 +15,7 @@ def _add_row(out: Array, a: int, b: int, vector: object) -> None:
 
 
 @helper
-def _add_products(plain: Array, weighted: Array, count: int, width: int, out: Array) -> None:
+def add_products(plain: Array, weighted: Array, count: int, width: int, out: Array) -> None:
     """The lower triangle, by blocks of eight columns against eight, each held in registers."""
     for a in range(0, width, LANES):
         for b in range(0, a + 1, LANES):
@@ -38,31 +40,63 @@ def _add_products(plain: Array, weighted: Array, count: int, width: int, out: Ar
             _add_row(out, a + 7, b, s7)
 
 
+@helper
+def fill_tiles(
+    A: Array, along: Array | None, across: Array | None, at: int, weight: Array, plain: Array, weighted: Array
+) -> None:
+    """Copy a row for each weight, from row `at` on, with the constant last."""
+    count, p = len(weight), 0
+    if along is not None:
+        p = len(along)
+        for i in range(count):
+            for j in range(0, p, LANES):
+                store(plain, (i, j), p - j, load(A, (at + i, j), p - j) - load(along, j, p - j))
+                prefetch(A, (at + i + len(plain), j))
+    if across is not None:
+        p = len(across)
+        for j in range(0, p, LANES):
+            for i in range(0, count, LANES):
+                for k in range(min(LANES, p - j)):
+                    store(weighted, (k, 0), LANES, load(A, (j + k, at + i), count - i) - splat(across[j + k]))
+                    prefetch(A, (j + k, at + i + 2 * len(plain)))
+                for k in range(p - j, LANES):
+                    store(weighted, (k, 0), LANES, splat(1.0 if j + k == p else 0.0))
+                store_transposed(plain, (i, j), weighted)
+    for i in range(count):
+        for j in range(0, p + 1, LANES):
+            store(weighted, (i, j), LANES, splat(weight[i]) * load(plain, (i, j), LANES))
+
+
 @kernel
 def narrow_gram(
     A: Array, along: Array | None, across: Array | None, start: int, weight: Array,
-    plain: Array, weighted: Array, out: Array,
+    width: int, plain: Array, weighted: Array, lower: Array,
 ) -> None:  # fmt: skip
-    """`plain` and `weighted` are zeroed scratch tiles. In them and in `out` the constant comes last."""
     for first in range(0, len(weight), len(plain)):
-        count, at, p = min(len(plain), len(weight) - first), start + first, 0
-        if along is not None:
-            p = len(along)
-            for i in range(count):
-                for j in range(0, p, LANES):
-                    store(plain, (i, j), p - j, load(A, (at + i, j), p - j) - load(along, j, p - j))
-                    prefetch(A, (at + i + len(plain), j))
-        if across is not None:
-            p = len(across)
-            for j in range(p):
-                column, centre = A[j, at:], across[j]
-                for i in range(0, count, LANES):
-                    prefetch(A, (j, at + i + 2 * len(plain)))
-                for i in range(count):
-                    plain[uint64(i), uint64(j)] = column[i] - centre
-        for i in range(count):
-            plain[i, p] = 1.0
-        for i in range(count):
-            for j in range(0, p + 1, LANES):
-                store(weighted, (i, j), LANES, splat(weight[first + i]) * load(plain, (i, j), LANES))
-        _add_products(plain, weighted, count, p + 1, out)
+        part = weight[first : first + len(plain)]
+        fill_tiles(A, along, across, start + first, part, plain, weighted)
+        add_products(plain, weighted, len(part), width, lower)
+
+
+class Workspace(NamedTuple):
+    """Two tiles of rows and the result, all padded to whole vectors, with the constant last."""
+
+    width: int
+    plain: Array
+    weighted: Array
+    lower: Array
+
+    @classmethod
+    def of(cls, width: int) -> "Workspace":
+        padded = -(-width // LANES) * LANES
+        plain, weighted = np.zeros((2, 64, padded))
+        plain[:, width - 1] = 1.0
+        return cls(width, plain, weighted, np.zeros((padded, padded)))
+
+    def order(self) -> Array:
+        """Where each of the design's columns is."""
+        return np.arange(-1, self.width - 1) % self.width
+
+    def gram(self) -> Array:
+        order = self.order()
+        return self.lower[np.maximum.outer(order, order), np.minimum.outer(order, order)]

@@ -7,11 +7,10 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from logitkit.arrays import Array
+from logitkit.arrays import LARGEST, Array
 from logitkit.design import ABSENT, Response
 from logitkit.design.device import is_device_array, to_host
 from logitkit.errors import DataError, SettingError
-from logitkit.formula.encoding import LARGEST
 from logitkit.solvers.base import NotFiniteError
 from logitkit.sources.cluster import is_dask
 from logitkit.wording import counted, listed

@@ -4,25 +4,31 @@ import math
 from collections.abc import Callable
 from functools import reduce
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.design import Dense, Design, as_design
+from logitkit.arrays import LARGEST, Array
+from logitkit.design import Design
 from logitkit.design.coded import Coded
+from logitkit.design.columnar import Columnar
 from logitkit.errors import DataError
 from logitkit.formula.census import labels_of
 from logitkit.formula.expressions import Tree, evaluate
 from logitkit.formula.schema import Part, Schema
 from logitkit.formula.variables import Factor, Numeric
-from logitkit.sources.threads import fold, thread_count
-from logitkit.tables.columns import Columns, positions
+from logitkit.sources.threads import each
+from logitkit.tables.columns import Columns, Numbers, is_tame, positions
 from logitkit.wording import listed
 
-LARGEST = 1e100  # Squares of values below this can be summed without overflow.
 MOST_CELLS = 4_000_000_000  # Rows times numeric columns and factors.
 _SMALL = 200_000  # Cells, below which dummies are cheaper than codes.
+
+
+class _Product(NamedTuple):
+    place: int  # Its column of the design, or the first that it can take.
+    trees: list[Tree]
+    factors: list[tuple[Factor, bool, int]]  # As `layout` gives them.
 
 
 def unseen_rows(factor: Factor, columns: Columns) -> Array | None:
@@ -46,57 +52,60 @@ def encode(
 
     Few rows get dummies, unless they must be `coded` like other parts of the data.
     """
-    plain: list[tuple[int, list[Tree]]] = []  # A column of the design, and the trees whose product it is.
-    slots: list[tuple[int, list[Tree], list[tuple[Factor, bool, int]]]] = []  # Also the factors that move it.
-    start = 1
-    for part in (part for term in schema.terms for part in term.parts):
-        factors, combinations, size = layout(schema, part)
-        if factors and size:
-            slots += [(start + shift, trees, factors) for shift, trees in combinations]
-        elif size:
-            plain += [(start + shift, trees) for shift, trees in combinations]
-        start += size
+    plain, slots = _arranged(schema)
     if n * (len(plain) + len(slots)) > MOST_CELLS:
         raise DataError(
             f"{n:,} rows of {len(plain) + len(slots):,} columns pass the limit of {MOST_CELLS:,} cells in memory."
         )
-    for factor in (each for each in schema.used if isinstance(each, Factor) and each.tree[0] != "column"):
-        if (gaps := labels_of(factor.tree, columns).missing()) is not None:
+    for factor in schema.used:
+        computed = isinstance(factor, Factor) and factor.tree[0] != "column"
+        if computed and (gaps := labels_of(factor.tree, columns).missing()) is not None:
             raise DataError(f"{factor.name} cannot be computed in {row(int(gaps.argmax()))}.")
-    slots.sort(key=lambda slot: not slot[1])
-    numeric, values = np.empty((len(plain), n)), np.empty((sum(bool(slot[1]) for slot in slots), n))
+
+    def numbers(product: _Product) -> Array:
+        (first, *others) = product.trees
+        if not others and first[0] == "column" and isinstance(own := columns[first[1]], Numbers) and own.tame:
+            return own.values
+        with np.errstate(all="ignore"):
+            out = np.broadcast_to(reduce(np.multiply, [evaluate(tree, columns) for tree in product.trees]), n)
+        if not is_tame(out) and not (usable := np.abs(out) <= LARGEST).all():
+            k, name = int(usable.argmin()), schema.names[product.place]
+            raise DataError(f"{name} is {out[k]:g} in {row(k)}. It must be a finite number below 1e100.")
+        return out
+
+    values = np.empty((sum(bool(slot.trees) for slot in slots), n))
     codes: Array = np.empty((len(slots), n), np.uint16 if schema.width < 65_535 else np.uint32)
 
-    def fill(out: Array, place: int, trees: list[Tree]) -> None:
-        with np.errstate(all="ignore"):
-            out[:] = reduce(np.multiply, [evaluate(tree, columns) for tree in trees])
-            if not np.vecdot(out, out) <= LARGEST**2 and not (usable := np.abs(out) <= LARGEST).all():
-                k = int(usable.argmin())
-                raise DataError(
-                    f"{schema.names[place]} is {out[k]:g} in {row(k)}. It must be a finite number below 1e100."
-                )
+    def fill(k: int) -> None:
+        codes[k] = _codes(slots[k], columns, schema.width, codes.dtype)
+        if slots[k].trees:
+            values[k] = numbers(slots[k])
 
-    def work(k: int) -> None:
-        if k >= len(slots):
-            return fill(numeric[k - len(slots)], *plain[k - len(slots)])
-        place, trees, factors = slots[k]
-        codes[k] = _codes(place, factors, columns, schema.width, codes.dtype)
-        return fill(values[k], place, trees) if trees else None
+    numeric, places = each(numbers, plain, n), np.array([0, *(product.place for product in plain)])
+    each(fill, range(len(slots)), n)
+    if slots and not coded and n * schema.width <= _SMALL:
+        dummies = np.zeros((schema.width + 1, n))
+        dummies[places[1:]] = np.reshape(numeric, (len(plain), n))
+        for k, slot in enumerate(codes):
+            dummies[slot, np.arange(n)] = values[k] if k < len(values) else 1.0
+        return Columnar.of(list(dummies[1:-1]), n, centred)
+    design = Columnar.of(numeric, n, centred, [getattr(column, "owner", None) for column in columns.values()])
+    return Coded(design, places, codes, values, schema.width) if slots else design
 
-    if jobs := sorted(range(len(slots) + len(plain)), key=lambda k: k % 2):
-        fold(jobs, work, lambda *_: None, thread_count() if n > 50_000 else 1)
-    design = as_design(numeric.T, centred=centred)
-    if not slots:
-        return design
-    assert isinstance(design, Dense)
-    places = np.array([0, *(place for place, _ in plain)])
-    if coded or n * schema.width > _SMALL:
-        return Coded(design, places, codes, values, schema.width)
-    dummies = np.zeros((schema.width + 1, n))
-    dummies[places[1:]] = numeric
-    for k, slot in enumerate(codes):
-        dummies[slot, np.arange(n)] = values[k] if k < len(values) else 1.0
-    return as_design(dummies[1:-1].T, centred=centred)
+
+def _arranged(schema: Schema) -> tuple[list[_Product], list[_Product]]:
+    """The products that fill one column each; and those whose column depends on a level, the ones with values first."""
+    plain: list[_Product] = []
+    slots: list[_Product] = []
+    start = 1
+    for part in (part for term in schema.terms for part in term.parts):
+        factors, combinations, size = layout(schema, part)
+        if size:
+            (slots if factors else plain).extend(
+                _Product(start + shift, trees, factors) for shift, trees in combinations
+            )
+        start += size
+    return plain, sorted(slots, key=lambda slot: not slot.trees)
 
 
 def layout(schema: Schema, part: Part) -> tuple[list[tuple[Factor, bool, int]], list[tuple[int, list[Tree]]], int]:
@@ -111,11 +120,12 @@ def layout(schema: Schema, part: Part) -> tuple[list[tuple[Factor, bool, int]], 
         stride *= schema.count(position, reduced)
     if math.prod(map(len, choices)) > 100_000:
         raise DataError("An interaction has more than 100,000 numeric columns.")
-    combinations = [(sum(shift for shift, _ in each), [tree for _, tree in each]) for each in product(*choices)]
-    return factors, sorted(combinations, key=lambda each: each[0]), stride
+    combinations = [(sum(shift for shift, _ in mix), [tree for _, tree in mix]) for mix in product(*choices)]
+    return factors, sorted(combinations, key=lambda pair: pair[0]), stride
 
 
-def _codes(place: int, factors: list[tuple[Factor, bool, int]], columns: Columns, spare: int, dtype: Any) -> Array:
+def _codes(slot: _Product, columns: Columns, spare: int, dtype: Any) -> Array:
+    place, _, factors = slot
     total: Any = place
     for factor, reduced, stride in factors:
         labels = labels_of(factor.tree, columns)

@@ -1,9 +1,10 @@
 """How kernels are compiled: serial, free of the GIL, and cached on disk where that is possible."""
 
+import inspect
 import zlib
 from collections.abc import Callable
-from functools import partial
-from importlib.resources import files
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -12,15 +13,19 @@ import numba
 # without Numba's reference counts, which would otherwise sit in the inner loops.
 _FLAGS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 
-# Numba's cache watches only a kernel's own file. A checksum of this package in each entry's name
-# retires the entry when a helper here changes.
-_STAMP = zlib.crc32(
-    b"".join(files(__name__).joinpath(name).read_bytes() for name in ("__init__.py", "native.py", "simd.py"))
-)
+_OWN_FILES = {str(path) for path in Path(__file__).parent.glob("*.py")}
+
+
+@cache
+def _checksum(files: frozenset[str]) -> int:
+    return zlib.crc32(b"".join(Path(file).read_bytes() for file in sorted(files)))
 
 
 def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
-    function.__qualname__ += f"_{_STAMP:x}"
+    # Numba's cache watches only a kernel's own file. A checksum in each entry's name retires the entry
+    # when this package changes, or a file whose helpers the kernel's file imports.
+    helpers = {inspect.getfile(each.py_func) for each in function.__globals__.values() if hasattr(each, "py_func")}
+    function.__qualname__ += f"_{_checksum(frozenset(_OWN_FILES | helpers)):x}"
     try:
         return compiler(cache=True)(function)
     except RuntimeError:  # No folder is writable.
@@ -33,7 +38,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """Compile a function into the kernels that call it, which must be in its own file."""
+    """Compile a function into the kernels that call it."""
     return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_FLAGS)(function)
 
 

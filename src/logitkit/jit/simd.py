@@ -3,6 +3,7 @@
 Left to itself, LLVM vectorises a row of 50 values as 32 at speed and 18 one by one. Explicit vectors
 with a masked tail run any width at full speed, and LLVM maps them onto whatever the processor has.
 A vector runs along an array's last axis, from an index given as a number or as a pair.
+A pair may also index a list of addresses, which then stands for a matrix of doubles whose lines lie apart.
 """
 
 import operator
@@ -63,13 +64,24 @@ def _lane_numbers() -> Any:
     return ir.Constant(ir.VectorType(_I64, LANES), list(range(LANES)))
 
 
+def _alternate_lanes(builder: Any, left: Any, right: Any, parity: int) -> Any:
+    pick = ir.Constant(ir.VectorType(_I32, LANES), list(range(parity, 2 * LANES, 2)))
+    return builder.shuffle_vector(left, right, pick)
+
+
 def _locate(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any]:
     """A pointer to the item that the first two arguments name, and the step in bytes to its neighbour."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
     index = cgutils.unpack_tuple(builder, args[1]) if isinstance(index_type, types.BaseTuple) else [args[1]]
-    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
+    pointer = cgutils.get_item_pointer(context, builder, array_type, array, index[: array_type.ndim])
+    if len(index) > array_type.ndim:
+        return builder.gep(builder.inttoptr(builder.load(pointer), ir.DoubleType().as_pointer()), index[1:]), _I64(8)
     return pointer, builder.extract_value(array.strides, array_type.ndim - 1)
+
+
+def _item_type(array: Any, index: Any) -> Any:
+    return types.float64 if isinstance(index, types.BaseTuple) and len(index) > array.ndim else array.dtype
 
 
 def _masked(builder: Any, count: Any, access: Callable[[Any], Any]) -> None:
@@ -111,8 +123,7 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         def add_neighbours(left: Any, right: Any) -> Any:
-            picks = (ir.Constant(ir.VectorType(_I32, LANES), list(range(k, 2 * LANES, 2))) for k in (0, 1))
-            return builder.fadd(*(builder.shuffle_vector(left, right, pick) for pick in picks))
+            return builder.fadd(*(_alternate_lanes(builder, left, right, parity) for parity in (0, 1)))
 
         pairs = add_neighbours(add_neighbours(*args[:2]), add_neighbours(*args[2:]))
         return add_neighbours(pairs, pairs)
@@ -121,12 +132,23 @@ def totals(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @intrinsic
+def item(_: Any, array: Any, index: Any) -> Any:
+    """One number."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_locate(context, builder, signature, args)[0])
+
+    return _item_type(array, index)(array, index), emit
+
+
+@intrinsic
 def load(_: Any, array: Any, index: Any, count: Any) -> Any:
     """Up to `count` numbers of any type and stride, as doubles. Further lanes are zero."""
+    dtype = _item_type(array, index)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer, step = _locate(context, builder, signature, args)
-        kind = ir.VectorType(context.get_data_type(array.dtype), LANES)
+        kind = ir.VectorType(context.get_data_type(dtype), LANES)
         suffix = f"v{LANES}{kind.element.intrinsic_name}"
         slot, zeros = cgutils.alloca_once(builder, kind), ir.Constant(kind, None)
 
@@ -137,11 +159,7 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
                 lambda mask: builder.store(_call(builder, name, kind, source, _I32(1), mask, zeros), slot),
             )
 
-        packed = (
-            cgutils.true_bit
-            if array.layout == "C"
-            else builder.icmp_signed("==", step, _I64(array.dtype.bitwidth // 8))
-        )
+        packed = cgutils.true_bit if array.layout == "C" else builder.icmp_signed("==", step, _I64(dtype.bitwidth // 8))
         with builder.if_else(packed, likely=True) as (adjacent, scattered):
             with adjacent:
                 read(f"llvm.masked.load.{suffix}.p0", pointer)
@@ -150,9 +168,9 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
                 addresses = builder.add(_repeat(builder, builder.ptrtoint(pointer, _I64)), steps)
                 pointers = builder.inttoptr(addresses, ir.VectorType(pointer.type, LANES))
                 read(f"llvm.masked.gather.{suffix}.v{LANES}p0", pointers)
-        if isinstance(array.dtype, types.Float):
+        if isinstance(dtype, types.Float):
             return builder.fpext(builder.load(slot), _DOUBLES)
-        return (builder.sitofp if array.dtype.signed else builder.uitofp)(builder.load(slot), _DOUBLES)
+        return (builder.sitofp if dtype.signed else builder.uitofp)(builder.load(slot), _DOUBLES)
 
     return _VECTOR(array, index, types.int64), emit
 
@@ -168,6 +186,26 @@ def store(_: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
         _masked(builder, args[2], lambda mask: _call(builder, name, ir.VoidType(), value, pointer, _I32(1), mask))
 
     return types.void(array, index, types.int64, _VECTOR), emit
+
+
+@intrinsic
+def store_transposed(_: Any, array: Any, index: Any, square: Any) -> Any:
+    """Write the first eight rows and columns of `square` as columns and rows. Both are C-ordered doubles."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def rows(position: int, first: Any = None) -> list[Any]:
+            matrix = context.make_array(signature.args[position])(context, builder, args[position])
+            steps = (builder.mul(builder.extract_value(matrix.shape, 1), _I64(k)) for k in range(LANES))
+            return [builder.bitcast(builder.gep(first or matrix.data, [step]), _DOUBLES.as_pointer()) for step in steps]
+
+        vectors = [builder.load(row, align=8) for row in rows(2)]
+        for _ in range(3):
+            pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
+            vectors = [_alternate_lanes(builder, a, b, parity) for parity in (0, 1) for a, b in pairs]
+        for vector, row in zip(vectors, rows(0, _locate(context, builder, signature, args)[0]), strict=True):
+            builder.store(vector, row, align=8)
+
+    return types.void(array, index, square), emit
 
 
 @intrinsic

@@ -1,5 +1,6 @@
 """A plain thread pool for serial kernels. Numba's own pools are unsafe under fork or concurrent calls."""
 
+import operator
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -73,6 +74,13 @@ def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T
         return reduce(merge, results)
     finally:
         abandoned = True  # After an error or Ctrl-C, the other threads stop at their next item.
+
+
+def each(work: Callable[[Item], T], items: Sequence[Item], rows: int) -> list[T]:
+    """`work` on every item, shared among threads if each item has enough `rows` to repay that."""
+    if rows < 50_000 or not items:
+        return [work(item) for item in items]
+    return fold(items, lambda item: [work(item)], operator.iadd, thread_count())
 
 
 def ahead(items: Iterator[T], worthwhile: bool = True) -> Iterator[T]:

@@ -5,7 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from logitkit.arrays import Array
-from logitkit.design import Dense, Design, Response
+from logitkit.design import Design, Response
+from logitkit.design.columnar import Columnar
 from logitkit.design.matrices import dense
 from logitkit.errors import DataError
 from logitkit.families.conditional import set_starts
@@ -26,18 +27,21 @@ def uninformative(response: Response) -> tuple[Array, int, int]:
 
 
 def matched_source(design: Design, response: Response) -> InMemory:
-    """Takes over the design's own copy of the columns. One that is constant within every set becomes zero."""
+    """A column that is constant within every set becomes zero."""
     if design.n_rows * design.width > _MOST_CELLS:
         raise DataError(f"A conditional model may have at most {_MOST_CELLS:,} rows times columns.")
-    X = design.X if isinstance(design, Dense) else np.asfortranarray(dense(design.matrix()[:, 1:]))
     order = np.flatnonzero(response.weights())
     order = order[np.argsort(response.group[order], kind="stable")]
     response = response.pick(order)._replace(weight=np.empty(0))
     starts = set_starts(response.group)
-    firsts = order[starts[:-1]].repeat(np.diff(starts))
-    for column in X.T:
-        column[: len(order)] = column[order] - column[firsts]
-    whole = Block(Dense(X, np.zeros(X.shape[1]), 0, len(order)), response)
+    firsts = starts[:-1].repeat(np.diff(starts))
+    if isinstance(design, Columnar):
+        columns = design.gathered(order)
+    else:
+        columns = np.ascontiguousarray(dense(design.take(order).matrix()[:, 1:].T))
+    for column in columns:
+        column -= column[firsts]
+    whole = Block(Columnar.of(list(columns), len(order), centred=False), response)
     bounds, threads = block_bounds(len(order), design.width, 3 * whole.design.pass_cost, None)
     blocks = [whole.slice(*ends) for ends in pairwise(np.unique(starts[np.searchsorted(starts, bounds)]).tolist())]
     return InMemory(blocks, threads, lambda: whole, Tally())

@@ -134,7 +134,7 @@ def _typed(roles: dict[str, str | None], table: Table) -> Table:
     for name in roles:
         if not table.has(name):
             raise DataError(f"{table.origin} has no column {name!r}, which the first part has.")
-    columns = {name: table.column(name, role).examined() for name, role in roles.items()}
+    columns = {name: table.column(name, role).examined().detached() for name, role in roles.items()}
     return replace(table.holding(columns), names=list(roles))
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from logitkit.arrays import Array
+from logitkit.arrays import LARGEST, Array
 from logitkit.jit import kernel
 
 _WORTH_COMPILING = 50_000  # Rows.
@@ -16,18 +16,24 @@ _WORTH_COMPILING = 50_000  # Rows.
 class Numbers(NamedTuple):
     values: Array  # Doubles, with NaN for a missing value.
     kind: type | None = float  # Of its values when they serve as levels. None for whole numbers where possible.
-    complete: bool = False  # Whether it is known that no value is missing.
+    tame: bool = False  # Whether it is known that no value is missing or huge.
     owner: Any = None  # What `values` is a view of. While it is held, pandas copies before a write, and spares them.
 
     def examined(self) -> "Numbers":
-        return self._replace(complete=self.missing() is None, owner=None)
+        if self.tame:
+            return self
+        values = np.ascontiguousarray(self.values)
+        return self._replace(values=values, tame=is_tame(values))
+
+    def detached(self) -> "Numbers":
+        return self._replace(owner=None)
 
     def take(self, rows: Array | slice) -> "Numbers":
         return self._replace(values=self.values[rows])
 
     def missing(self) -> Array | None:
         """A mask, or None if nothing is missing."""
-        return np.isnan(self.values) if not self.complete and len(self.values) and np.isnan(self.values.min()) else None
+        return np.isnan(self.values) if not self.tame and len(self.values) and np.isnan(self.values.min()) else None
 
     def as_labels(self) -> "Labels":
         values = self.values
@@ -53,6 +59,9 @@ class Labels(NamedTuple):
         return self.codes < 0 if self.codes.min(initial=0) < 0 else None
 
     def as_labels(self) -> "Labels":
+        return self
+
+    def detached(self) -> "Labels":
         return self
 
     def examined(self) -> "Labels":
@@ -84,6 +93,12 @@ class Labels(NamedTuple):
 
 Column = Numbers | Labels
 Columns = Mapping[str, Column]
+
+
+def is_tame(values: Array) -> bool:
+    """A quick proof that all are numbers below `LARGEST`. BLAS would leave its threads spinning beside the fit."""
+    with np.errstate(all="ignore"):
+        return bool(np.einsum("i,i", values, values) <= LARGEST**2)
 
 
 def is_flag(values: Array) -> bool:
