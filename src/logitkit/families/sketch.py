@@ -1,4 +1,4 @@
-"""A cheap, unbiased estimate of the Hessian from the rows that matter most to it.
+"""A cheap estimate of the Hessian from the rows that matter most to it.
 
 A uniform sample misses rare events and rare levels. Here a row is kept with a chance in proportion to
 its curvature times its squared length in standard units, a stand-in for its leverage, and is
@@ -32,7 +32,9 @@ class Sketch(NamedTuple):
             block.lengths = inverse, design.margins(inverse, power=2)
         rows, weights = np.empty(design.n_rows, np.int64), np.empty(design.n_rows)
         count = _draw(block.lengths[1], curvature, self.share, self.total_rows / design.width, rows, weights)
-        return design.gram(weights[:count], rows[:count], unit)
+        # The inverse of an estimate from few rows for each column is too large, and its steps would overshoot.
+        crowding = min(0.3, design.width * (1 - self.share) / (self.share * self.total_rows))
+        return design.gram(weights[:count] / (1 - crowding), rows[:count], unit)
 
 
 @kernel

@@ -19,7 +19,7 @@ _RARE_SHARE = 0.06  # Of a class's rows, were all the classes of one size.
 def thinned(objective: Objective) -> Objective | None:
     """An estimate from a fraction of the rows, if those would be enough to learn from."""
     totals, width = objective.totals, objective.width
-    if totals.rows < _STRIDE * max(400, 10 * width) or not objective.family.independent_rows:
+    if totals.rows < _STRIDE * max(400, 30 * width) or not objective.family.independent_rows:
         return None
     rare = [k for k, rows in enumerate(totals.class_rows) if rows * len(totals.class_rows) < _RARE_SHARE * totals.rows]
     if min(totals.class_rows) / (2 if rare else _STRIDE) < (10 + 2 * width) / objective.family.outputs:
@@ -64,7 +64,7 @@ def heights(objective: Objective) -> tuple[Array, Array]:
 def steadied(sample: Objective) -> tuple[Objective, float]:
     """With a weak ridge that keeps a sample's rare columns from running away; and the rarest one's rows."""
     (height, weight), row = heights(sample), sample.totals.weight / sample.totals.rows
-    prior = 0.1 * row * height
+    prior = 2 * row * height
     prior[0] = 0.0
     support = weight[sample.free()[: sample.width]].min(initial=np.inf) / row / sample.family.outputs
     if sample.ridge is None:

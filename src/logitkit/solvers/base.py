@@ -8,6 +8,8 @@ from logitkit.errors import DataError
 from logitkit.objective import Objective
 from logitkit.solvers.history import History
 
+STALE = 0.4  # Drift in the log-odds, as a root mean square, beyond which what stands for the Hessian is rebuilt.
+
 
 class Control(NamedTuple):
     """Settings that every solver shares.

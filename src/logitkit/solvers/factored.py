@@ -13,7 +13,7 @@ from logitkit.arrays import Array
 from logitkit.families import Sketch
 from logitkit.objective import Objective, Point
 from logitkit.objective.sampling import on_each_block, steadied, thinned
-from logitkit.solvers.base import Control, IllConditionedError
+from logitkit.solvers.base import STALE, Control, IllConditionedError
 from logitkit.solvers.cholesky import Cholesky
 from logitkit.solvers.descent import descend
 from logitkit.solvers.history import History
@@ -22,10 +22,8 @@ from logitkit.solvers.secant import Secants
 _CHEAP = 2.5e4  # Nanoseconds. A Hessian this cheap is built exactly at every step.
 _ROWS_PER_COLUMN = 12  # The least that a sketch takes.
 _SUPPORTED = 200  # With this many rows behind each column, a sample's Hessian serves for all the rows.
-_STALE = 0.3  # Drift in the log-odds, as a root mean square, beyond which a Hessian is rebuilt.
-_SLOW = (
-    0.3  # A decrement that shrinks by less than this factor in a step is poor progress; twice it if Hessians are dear.
-)
+# A decrement that shrinks by less than this factor in a step is poor progress; twice it if Hessians are dear.
+_SLOW = 0.3
 # The least pivots for which a single-precision sketch, any sketch, and the exact Hessian are trusted.
 _SINGLE_PIVOT, _SKETCH_PIVOT, _EXACT_PIVOT = 1e-4, 1e-9, 1e-11
 
@@ -63,9 +61,8 @@ def warm_start(objective: Objective) -> WarmStart:
         sample, support = steadied(sample)
     direction = FactoredDirection(sample, start)
     # The sample's own error is a decrement of about one mean weight for each coefficient.
-    control = Control(
-        max_iter=12, good_enough=sample.size * sample.totals.weight / sample.totals.rows / sample.totals.entropy()
-    )
+    error = sample.size * sample.totals.weight / sample.totals.rows
+    control = Control(max_iter=12, good_enough=4 * error / sample.totals.entropy())
     x = descend(sample, direction, start.x, control, History(sample)).x
     if direction.factor is None or support < _SUPPORTED or sample.source.n_rows < _SUPPORTED * sample.size:
         return WarmStart(x, direction.factor, min(support, _SUPPORTED - 1))
@@ -139,7 +136,7 @@ class FactoredDirection:
             return self.factor.solve(-point.gradient) if self._inherited else None
         before, decrement = self._last
         self._drift += length * math.sqrt(max(decrement, 0.0) / (point.value + 1e-300))
-        if self._drift > _STALE:
+        if self._drift > STALE:
             return None
         self._secants.learn(before, point)
         step = self._secants.step(point.gradient, self.factor.solve)

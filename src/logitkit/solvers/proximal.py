@@ -10,7 +10,7 @@ from logitkit.arrays import Array
 from logitkit.families import Sketch
 from logitkit.objective import Objective, Point
 from logitkit.objective.sparsity import Sparsity
-from logitkit.solvers.base import Control, NotFiniteError, Solution
+from logitkit.solvers.base import STALE, Control, NotFiniteError, Solution
 from logitkit.solvers.cholesky import Cholesky
 from logitkit.solvers.coordinate import minimise_quadratic
 from logitkit.solvers.factored import sketch_share
@@ -18,7 +18,6 @@ from logitkit.solvers.history import History
 from logitkit.solvers.truncated import conjugate_gradients
 
 _MOST_STORED = 2500  # Coefficients, for a Hessian.
-_STALE = 0.3  # Drift in the log-odds beyond which it is rebuilt.
 _CHEAP = 3e4  # Nanoseconds.
 
 
@@ -53,7 +52,7 @@ class ProximalNewton:
         move, change = after.x - before.x, after.gradient - before.gradient
         curvature = float(move @ change)
         self._drift += math.sqrt(abs(curvature) / (after.value + 1e-300))
-        if self._hessian is not None and self._drift <= _STALE and curvature > 1e-13 * after.value and len(move) <= 300:
+        if self._hessian is not None and self._drift <= STALE and curvature > 1e-13 * after.value and len(move) <= 300:
             expected = self._hessian @ move
             if (size := move @ expected) > 0:
                 pair = np.stack([change, expected])
@@ -61,7 +60,7 @@ class ProximalNewton:
 
     def _stored_step(self, objective: Objective, sparsity: Sparsity, point: Point, goal: float) -> Array:
         rows = self._rows
-        if self._hessian is None or self._drift > _STALE or rows.gram_cost < _CHEAP:
+        if self._hessian is None or self._drift > STALE or rows.gram_cost < _CHEAP:
             sketch = None
             if self._share < 1:
                 diagonal = rows.diagonal(point.x) if self._hessian is None else self._hessian.diagonal()
@@ -76,7 +75,7 @@ class ProximalNewton:
         """Newton-CG on the coordinates that are inside or about to be, cut off at the corners."""
         slope = sparsity.slope(point.x, point.gradient)
         moving = (sparsity.is_inside(point.x) | (slope != 0)) & objective.free()
-        if self._drift > _STALE:
+        if self._drift > STALE:
             self._precondition, self._drift = objective.preconditioner(point.x), 0.0
             self._diagonal = objective.diagonal(point.x)
         (low, high), step = sparsity.face(point.x, slope), np.zeros(len(slope))
@@ -138,7 +137,7 @@ class ProximalNewton:
                     return Solution(point.x, value, iteration, history, stuck)
             self._damping = min(1.0, 10 * self._damping + 1e-3) if length < 1 else self._damping / 10
             if length < 1 or decrement > 0.5 * last:
-                self._share, self._drift = min(1.0, self._share * (2 if self._drift < _STALE else 1)), math.inf
+                self._share, self._drift = min(1.0, self._share * (2 if self._drift < STALE else 1)), math.inf
             point, last = trial, decrement
         value = point.value + sparsity.value(point.x)
         return Solution(point.x, value, limit, history, f"it reached max_iter={limit}; raise that limit")

@@ -8,9 +8,9 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective, Point
+from logitkit.solvers.base import STALE
 
 MOST_PRODUCTS = 2000
-_STALE = 0.3  # Drift in the log-odds beyond which the preconditioner is rebuilt.
 
 
 def conjugate_gradients(
@@ -55,7 +55,7 @@ class TruncatedDirection:
         self.finished = True  # Whether the last solve ended by itself.
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
-        if self._drift > _STALE:
+        if self._drift > STALE:
             self._precondition, self._drift = self._objective.preconditioner(point.x), 0.0
 
         def enough(count: int, left: float, gain: float, total: float) -> bool:

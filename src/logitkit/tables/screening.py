@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def _judge_numbers(name: str, column: Numbers) -> str | None:
 
 
 def _judge_labels(name: str, column: Labels) -> str | None:
-    levels, filled = column.present(), int(column.counts().sum())
+    counts = column.counts()
+    levels, filled = list(compress(column.levels, counts)), int(counts.sum())
     if len(levels) < 2:
         return "constant" if levels else "empty"
     if _REMARK.match(name):
