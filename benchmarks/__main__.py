@@ -3,7 +3,7 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import corners, deployment, engine, families, large, penalties, solvers, startup, tables
+from benchmarks import corners, deployment, engine, families, features, large, penalties, solvers, startup, tables
 from benchmarks.race import run_race
 
 JOBS = (
@@ -14,9 +14,16 @@ JOBS = (
     | families.JOBS
     | deployment.JOBS
     | corners.JOBS
+    | features.JOBS
     | large.JOBS
 )
-OTHERS = {"startup": startup.report, "report": deployment.report, "disk": large.disk, "workers": large.workers}
+OTHERS = {
+    "startup": startup.report,
+    "report": deployment.report,
+    "growth": features.growth,
+    "disk": large.disk,
+    "workers": large.workers,
+}
 
 
 def duration(seconds: float) -> str:

@@ -20,11 +20,11 @@ from benchmarks.race import Race
 SCRATCH = tempfile.TemporaryDirectory()
 
 
-def _loss(p, y) -> float:
+def log_loss(p, y) -> float:
     return -np.log(np.where(y, p, 1 - p)).sum()
 
 
-def _glum(**settings):
+def glum_ladder(**settings):
     from glum import GeneralizedLinearRegressor
 
     for tol in TOLERANCES:
@@ -36,10 +36,10 @@ def factors(seed: int, scale: float) -> Race:
 
     def value(model) -> float:
         p = model.predict_proba(X)[:, 1] if hasattr(model, "classes_") else model.predict(X)
-        return _loss(p, y) + np.square(model.coef_).sum() / 2
+        return log_loss(p, y) + np.square(model.coef_).sum() / 2
 
-    best = value(list(_glum(alpha=1 / len(y)))[12].fit(X, y))
-    peers = {"glum": (partial(model.fit, X, y) for model in _glum(alpha=1 / len(y)))}
+    best = value(list(glum_ladder(alpha=1 / len(y)))[12].fit(X, y))
+    peers = {"glum": (partial(model.fit, X, y) for model in glum_ladder(alpha=1 / len(y)))}
     ours = partial(logitkit.LogisticRegression().fit, X, y)
     return Race(ours, peers, 8, lambda model: value(model) / best - 1, data_bytes=X.memory_usage().sum())
 
@@ -76,9 +76,9 @@ def formula(seed: int, scale: float) -> Race:
         return model.fit(X, y).std_errors(X, y, robust=False, dispersion=1.0, expected_information=True)
 
     # glum scales its errors by sqrt(n / (n - p)).
-    exact = peer(list(_glum(alpha=0, drop_first=True))[12])
+    exact = peer(list(glum_ladder(alpha=0, drop_first=True))[12])
     shrink = np.sqrt(1 - len(exact) / len(y))
-    peers = {"glum": (partial(peer, model) for model in _glum(alpha=0, drop_first=True))}
+    peers = {"glum": (partial(peer, model) for model in glum_ladder(alpha=0, drop_first=True))}
     ours = lambda: logitkit.fit("y ~ " + " + ".join(X.columns), frame).se  # noqa: E731
     error = lambda se: min(_same_errors(exact)(se), _same_errors(exact * shrink)(se))  # noqa: E731
     return Race(ours, peers, 15, error, 1e-4, X.memory_usage().sum())

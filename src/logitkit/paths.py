@@ -1,5 +1,6 @@
 """Fits along a grid of penalties."""
 
+from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,8 +24,7 @@ class Route(NamedTuple):
 
 
 def largest_lambda(objective: Objective, penalty: Penalty) -> float:
-    """The least penalty, per unit of weight, that keeps every penalised coefficient at zero. For a ridge, a large
-    one."""
+    """The least penalty, per unit of weight, that zeroes every penalised coefficient. For a ridge, a large one."""
     with objective.source.working(), np.errstate(all="ignore"):
         problem = penalty._replace(l1_ratio=1.0).on(objective)
         smooth = problem.objective
@@ -50,8 +50,9 @@ def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Arra
         base = problem.objective
         control = Control(1e-9) if base.pass_cost < _CHEAP else Control(good_enough=_GAP)
         solver, converged = WorkingSet(base), []
-        route: list[Array] = []
-        x = base.start() if start is None else base.working(start)
+        route: deque[Array] = deque(maxlen=2)
+        coef = np.empty((len(strengths), *base.family.matrix(x := base.start()).shape))
+        x = x if start is None else base.working(start)
         for k, strength in enumerate(tracked(strengths, "Penalties", len(strengths))):
             smooth, sparsity = problem.at(strength)
             if k >= 2 and strengths[k - 2] > strengths[k - 1] > strength > 0.7 * strengths[k - 1]:
@@ -62,11 +63,11 @@ def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Arra
                 solution = Auto().minimise(replace(smooth, conditioned=True), control, x)
             route.append(x := solution.x)
             converged.append(solution.converged)
-        coef = base.coordinates.original(np.array(route).T).T
-        return Route(np.array([base.family.centred(each) for each in coef]), np.array(converged))
+            coef[k] = base.family.centred(base.coordinates.original(x))
+        return Route(coef, np.array(converged))
 
 
-def _extrapolated(route: list[Array], places: Array, cornered: Array) -> Array:
+def _extrapolated(route: deque[Array], places: Array, cornered: Array) -> Array:
     """Along the line through the last two solutions, stopping at zero."""
     last = route[-1]
     x = last + (last - route[-2]) * (places[-1] - places[-2]) / (places[-2] - places[-3])

@@ -39,9 +39,11 @@ class Penalty(NamedTuple):
         if self.has_corners and objective.family.relative:
             objective = objective.with_every_class()
             objective = objective.fixing(np.zeros(1, np.intp))  # One intercept is redundant.
-        return Penalised(
-            objective, self.l1_ratio * factor * scale, (1 - self.l1_ratio) * factor * scale**2, self.bounds
-        )
+        limits = np.full((2, objective.width), [[-np.inf], [np.inf]])
+        if self.bounds is not None:
+            limits[:, 1:] = self.bounds
+        l1, l2 = self.l1_ratio * factor * scale, (1 - self.l1_ratio) * factor * scale**2
+        return Penalised(objective, l1, l2, np.tile(limits, objective.family.outputs))
 
 
 def deviations(objective: Objective) -> Array:
@@ -62,18 +64,10 @@ class Penalised(NamedTuple):
     objective: Objective
     l1: Array
     l2: Array
-    bounds: tuple[Array, Array] | None
+    limits: Array  # Each coefficient's lower bound, and its upper.
 
     def at(self, strength: float) -> tuple[Objective, Sparsity]:
-        objective, outputs = self.objective, self.objective.family.outputs
-        lower, upper = (
-            np.tile(
-                np.concatenate([[end], np.full(objective.width - 1, end) if self.bounds is None else self.bounds[k]]),
-                outputs,
-            )
-            for k, end in enumerate((-np.inf, np.inf))
-        )
-        return self.smooth(strength), Sparsity(np.tile(strength * self.l1, outputs), lower, upper)
+        return self.smooth(strength), Sparsity(np.tile(strength * self.l1, self.objective.family.outputs), *self.limits)
 
     def smooth(self, strength: float) -> Objective:
         return self.objective.with_ridge(strength * self.l2) if strength and self.l2.any() else self.objective

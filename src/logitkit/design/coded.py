@@ -81,7 +81,8 @@ class Coded(Design):
         kernels.numeric_products(*self._numeric.storage, *self._storage, weight, *workspace, sums)
         half.flat[:: self.width + 2] += sums[1, :, len(places) - 1] / 2  # A dummy is its own square.
         half[:, places] = sums.sum(axis=0)[:, workspace.order()]
-        gram = half[:-1, :-1] + half[:-1, :-1].T
+        kernels.add_transpose(half)
+        gram = half[:-1, :-1]
         gram[np.ix_(places, places)] = workspace.gram()
         return gram
 

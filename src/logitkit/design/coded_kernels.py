@@ -124,3 +124,18 @@ def numeric_products(
                     place, row = (int64(slot[i]), j), load(weighted, (i, j), LANES)
                     row = row * splat(values[s, at + i]) if s < len(values) else row
                     store(table, place, LANES, load(table, place, LANES) + row)
+
+
+@kernel
+def add_transpose(matrix: Array) -> None:
+    """In place. It reads in order and skips zeros, which are nearly all of a large factor's cross-table."""
+    for i in range(len(matrix)):
+        for j in range(i + 1, len(matrix)):
+            if matrix[i, j] != 0.0:
+                matrix[j, i] += matrix[i, j]
+                matrix[i, j] = 0.0
+    for i in range(len(matrix)):
+        matrix[i, i] *= 2
+        for j in range(i):
+            if matrix[i, j] != 0.0:
+                matrix[j, i] = matrix[i, j]

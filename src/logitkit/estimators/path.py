@@ -97,7 +97,7 @@ def fit_path(
         warnings.warn(
             SharedConvergenceWarning("The optimum was not reached at some of the smallest penalties."), stacklevel=2
         )
-    order = np.arange(len(grid)) if given is None else np.searchsorted(-grid, -given)
+    order = slice(None) if given is None else np.searchsorted(-grid, -given)
     coef = route.coef[order, 0] if len(classes) == 2 else route.coef[order]
     path = Path(grid[order], coef[..., 1:], coef[..., 0], classes, reader._column_names("x{}", 1))
     if checked is not None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective
-from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
+from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky, factorise
 from logitkit.solvers.truncated import conjugate_gradients
 from logitkit.sources import Block
 
@@ -42,7 +42,7 @@ def settle(objective: Objective, x: Array) -> Optimum:
     for _ in range(4):
         point, factor = objective.evaluate(x), None
         if objective.size <= MOST_FACTORED:
-            factor = Cholesky(objective.hessian(x))
+            factor = factorise(objective.hessian(x))
             step, sound = factor.solve(-point.gradient), factor.reciprocal_condition() > _WORST_CONDITION
         else:
             step, sound = _iterative_step(objective, x, point.gradient)

@@ -7,7 +7,7 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.families import BINARY
 from logitkit.objective import Objective, Point
-from logitkit.solvers.cholesky import Cholesky
+from logitkit.solvers.cholesky import factorise
 from logitkit.sources import Block
 
 
@@ -23,7 +23,7 @@ class FirthObjective(Objective):
 
     def evaluate(self, x: Array) -> Point:
         assert self.whole is not None
-        point, factor = self.whole.evaluate(x), Cholesky(self.whole.hessian(x), damp=False)
+        point, factor = self.whole.evaluate(x), factorise(self.whole.hessian(x), damp=False)
         if not factor.pivot:
             return Point(x, np.inf, np.full(len(x), np.nan))
         root = factor.inverse_root() * self.whole.free()

@@ -12,7 +12,7 @@ from logitkit.inference.firth import FirthObjective
 from logitkit.objective import Objective, Ridge
 from logitkit.solvers import BFGS, Auto, Control
 from logitkit.solvers.base import NotFiniteError
-from logitkit.solvers.cholesky import Cholesky
+from logitkit.solvers.cholesky import factorise
 
 _FARTHEST = 1e4  # In units of the first step.
 
@@ -38,7 +38,7 @@ def quick_limit(peak: Peak, contrast: Array, rise: float, side: int, bend: Array
         if not point.finite or (attempt > 2 and size > last):
             return None
         if size > 0.02 * last:
-            if not (factor := Cholesky(objective.hessian(x), damp=False)).pivot:
+            if not (factor := factorise(objective.hessian(x), damp=False)).pivot:
                 return None
             root = factor.inverse_root() * objective.free()
         value, gradient, last = point.value, point.gradient, size
@@ -55,7 +55,7 @@ def constrained(
     held = (FirthObjective.of(objective) if firth else objective).fixing(np.array(columns))
     best = objective.coordinates.working(fit_coef)
     origin, solved = objective.start() if separated else best, [best]
-    spread = np.linalg.norm(Cholesky(objective.hessian(origin)).inverse_root(), axis=1) if firth else origin
+    spread = np.linalg.norm(factorise(objective.hessian(origin)).inverse_root(), axis=1) if firth else origin
 
     def least(value: float) -> float:
         # Under separation the solutions lie along rays, so an earlier one is best stretched to the new value.

@@ -17,7 +17,7 @@ from logitkit.design import Design
 from logitkit.objective import Objective
 from logitkit.objective.objective import gram_times
 from logitkit.solvers.base import NotFiniteError
-from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
+from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.truncated import conjugate_gradients
 from logitkit.sources import Block
 
@@ -90,7 +90,7 @@ def _less(gram: Array, jitter: Array) -> Array:
 def _is_sound(gram: Array) -> bool:
     if not np.isfinite(gram.diagonal()).all():
         raise NotFiniteError
-    return bool(gram.diagonal().min() > 1e-290) and Cholesky(gram, damp=False).reciprocal_condition() > _SUSPECT
+    return bool(gram.diagonal().min() > 1e-290) and factorise(gram, damp=False).reciprocal_condition() > _SUSPECT
 
 
 def _lengths(objective: Objective) -> Array:
@@ -173,6 +173,6 @@ def spans(objective: Objective, other: Design, probe: Array) -> bool:
     lengths = np.sqrt(other.transposed(np.ones(other.n_rows), 2))
     target = other.margins(probe / np.where(lengths > 0, lengths, np.inf))
     objective = condition(objective).objective
-    block, factor = objective.source.whole(), Cholesky(objective.gram())
+    block, factor = objective.source.whole(), factorise(objective.gram())
     solution = factor.solve(block.design.transposed(block.response.weights() * target) * objective.free())
     return bool(np.linalg.norm(block.design.margins(solution) - target) <= 1e-5 * np.linalg.norm(target))

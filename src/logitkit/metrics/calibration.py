@@ -8,6 +8,7 @@ import numpy as np
 from logitkit import engine
 from logitkit.arrays import Array
 from logitkit.design import Response, as_design
+from logitkit.inference.existence import settle
 from logitkit.inference.wald import Test
 from logitkit.solvers import Auto, Control
 from logitkit.sources import Block, InMemory
@@ -47,11 +48,13 @@ def slope_and_intercept(y: Array, p: Array, weight: Array) -> tuple[float, float
     p = np.clip(p, 1e-15, 1 - 1e-15)
     z = np.log(p / (1 - p))
 
-    def last_coefficient(X: Array, response: Response) -> float:
-        source = InMemory.split(Block(as_design(X, centred=True), response))
-        fit = engine.fit(engine.build_objective(source), Auto(), Control())
+    def last_coefficient(X: Array, response: Response, ideal: list[float]) -> float:
+        objective = engine.build_objective(InMemory.split(Block(as_design(X, centred=False), response)))
+        with objective.source.working(), np.errstate(all="ignore"):
+            if (near := settle(objective, np.array(ideal))).proven:
+                return float(near.x[-1])
+        fit = engine.fit(objective.recentred(as_design(X, centred=True).centre), Auto(), Control())
         return float(fit.coef[-1]) if fit.converged and not len(fit.aliased) else math.nan
 
-    return last_coefficient(z[:, None], Response(y, weight)), last_coefficient(
-        np.empty((len(y), 0)), Response(y, weight, z)
-    )
+    slope = last_coefficient(z[:, None], Response(y, weight), [0.0, 1.0])
+    return slope, last_coefficient(np.empty((len(y), 0)), Response(y, weight, z), [0.0])

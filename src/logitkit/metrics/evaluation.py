@@ -67,11 +67,8 @@ class Evaluation:
         self.log_loss = -float(weight @ np.log(np.maximum(own, 1e-300)) / total)
         self.brier = float(weight @ ((1 - own) ** 2 if self.binary else np.vecdot(p, p) - 2 * own + 1) / total)
         if self.binary:
-            self.auc, self.ks, self.average_precision = (
-                self.ranking.auc,
-                self.ranking.ks,
-                self.ranking.average_precision,
-            )
+            ranking = self.ranking
+            self.auc, self.ks, self.average_precision = ranking.auc, ranking.ks, ranking.average_precision
             self.calibration_slope, self.calibration_intercept = calibration.slope_and_intercept(y, p[:, 1], weight)
         else:
             areas = [Ranking((y == k) * 1.0, p[:, k], weight).auc for k in range(count) if 0 < observed[k] < total]
@@ -123,6 +120,15 @@ class Evaluation:
 
     def measures(self) -> dict[str, float]:
         return {name: getattr(self, name) for name in _SHARED + _BINARY * self.binary}
+
+    def correct(self, optimism: list[Array]) -> None:
+        """Take from each of the `measures` its mean optimism, which has a row for each bootstrap resample."""
+        measures = self.measures()
+        gaps = np.ma.masked_invalid(np.reshape(optimism, (-1, len(measures)))).mean(axis=0).filled(math.nan)
+        for (name, value), gap in zip(measures.items(), gaps.tolist(), strict=True):
+            setattr(self, name, value - gap)
+        self.basis = f"training rows, corrected for optimism by {len(optimism)} bootstrap resamples"
+        self.corrected = True
 
     def to_dict(self) -> dict[str, Any]:
         names = ["basis", "n_obs", "n_dropped", "classes", "confusion", "sensitivity", "specificity", "precision"]

@@ -1,49 +1,20 @@
 """How well a model predicts: on new rows, or by refitting on parts of its own."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from logitkit import validation
 from logitkit.arrays import Array
-from logitkit.checks import require, require_count
-from logitkit.design import Response
+from logitkit.checks import require_count
 from logitkit.errors import DataError, SettingError
 from logitkit.formula.expressions import leaves
 from logitkit.metrics.evaluation import TRAINING, Evaluation
 from logitkit.model.predicting import Predicting
-from logitkit.progress import tracked
-from logitkit.study.estimation import binomial_terms, fit_study
-from logitkit.study.rows import Rows
+from logitkit.study.estimation import binomial_terms
+from logitkit.study.refits import Cases, Refits
 from logitkit.study.settings import Settings
-from logitkit.study.study import Study
 from logitkit.tables.frames import as_table
-
-
-class Cases(NamedTuple):
-    """Outcomes one class at a time: a row of events out of trials makes two."""
-
-    row: Array
-    y: Array
-    repeats: Array
-    weight: Array  # Of each one counted.
-
-    @classmethod
-    def of(cls, response: Response) -> "Cases":
-        y, n, trials = response.y, len(response.y), response.trials
-        count = (response.repeats if len(response.repeats) else np.ones(n)) * (trials if len(trials) else 1.0)
-        weight = response.weights() / count
-        if not len(trials):
-            return cls(np.arange(n), y, count, weight)
-        return cls(
-            np.tile(np.arange(n), 2),
-            np.repeat([1.0, 0.0], n),
-            np.round(np.append(count * y, count * (1 - y))),
-            np.tile(weight, 2),
-        )
 
 
 class Evaluating(Predicting):
@@ -63,39 +34,23 @@ class Evaluating(Predicting):
         if data is not None:
             return self._on_new_rows(data, threshold, weights)
         study = self._rows_for("An evaluation without data").study
-        cases, rng = (
-            Cases.of(study.response),
-            np.random.default_rng(random_state),
-        )
+        refits, survey = Refits(study), study.settings.sampling_weights is not None
+        cases, rng = refits.cases, np.random.default_rng(random_state)
 
-        def judge(p: Array, count: Array, basis: str, cases: Cases = cases) -> Evaluation:
-            survey = study.settings.sampling_weights is not None
-            return Evaluation(cases.y, p, count * cases.weight, self.classes, threshold, basis, survey)
+        def judge(rows: Array | slice, p: Array, count: Array, basis: str = "") -> Evaluation:
+            return Evaluation(cases.y[rows], p, count * cases.weight[rows], self.classes, threshold, basis, survey)
 
         if folds is not None:
-            held_out = list(self._held_out(study, cases, folds, rng))
-            rows, p, count = (np.concatenate(parts) for parts in zip(*held_out, strict=True))
-            return judge(p, count, f"{folds}-fold cross-validation", Cases(*(part[rows] for part in cases)))
-        result = judge(self._probabilities(study.rows)[cases.row], cases.repeats, TRAINING)
+            rows, p, count = (np.concatenate(parts) for parts in zip(*refits.held_out(folds, rng), strict=True))
+            return judge(rows, p, count, f"{folds}-fold cross-validation")
+        result = judge(slice(None), self._probabilities(study.rows)[cases.row], cases.repeats, TRAINING)
         if bootstrap is not None:
             require_count("bootstrap", bootstrap)
             optimism = []
-            for _ in tracked(range(bootstrap), "Resamples", bootstrap):
-                count = _resampled(study, cases, rng)
-                if np.bincount(cases.y.astype(int), count, len(self.classes)).all():
-                    p = self._trained_on(study, cases, count)
-                    own, whole = (list(judge(p, c, "").measures().values()) for c in (count, cases.repeats))
-                    optimism.append(np.subtract(own, whole))
-            gaps = (
-                np.ma.masked_invalid(np.reshape(optimism, (-1, len(result.measures())))).mean(axis=0).filled(math.nan)
-            )
-            vars(result).update(
-                {name: value - gap for (name, value), gap in zip(result.measures().items(), gaps.tolist(), strict=True)}
-            )
-            result.basis, result.corrected = (
-                f"training rows, corrected for optimism by {len(optimism)} bootstrap resamples",
-                True,
-            )
+            for drawn, p, count in refits.resampled(bootstrap, rng):
+                own, whole = judge(drawn, p[drawn], count), judge(slice(None), p, cases.repeats)
+                optimism.append(np.subtract(list(own.measures().values()), list(whole.measures().values())))
+            result.correct(optimism)
         return result
 
     def _on_new_rows(self, data: Any, threshold: float, weights: str | None) -> Evaluation:
@@ -121,35 +76,3 @@ class Evaluating(Predicting):
         result = Evaluation(cases.y, p, weight, self.classes, threshold, basis, survey)
         result.n_dropped = rows.given - rows.n
         return result
-
-    def _held_out(self, study: Study, cases: Cases, folds: int, rng: Any) -> Iterator[tuple[Array, Array, Array]]:
-        groups = study.response.group
-        most = groups.max() + 1 if len(groups) else cases.repeats.sum()
-        require(isinstance(folds, int) and 2 <= folds <= most, "folds", f"a whole number from 2 to {most:,.0f}", folds)
-        if len(groups):
-            ids = rng.permutation(most)[groups[cases.row]] % folds
-            tests: Iterator[Array] = (cases.repeats * (ids == k) for k in range(folds))
-        else:
-            tests = validation.dealt(cases.y, cases.repeats, folds, rng)
-        for test in tracked(tests, "Folds", folds):
-            if not np.bincount(cases.y.astype(int), cases.repeats - test, len(self.classes)).all():
-                raise DataError("A class is too rare for the folds: one has none of it to train on.")
-            (rows,) = test.nonzero()
-            yield rows, self._trained_on(study, cases, cases.repeats - test)[rows], test[rows]
-
-    def _trained_on(self, study: Study, cases: Cases, count: Array) -> Array:
-        """The probabilities of every case, from a fit to `count` of each."""
-        (used,) = count.nonzero()
-        rows: Rows = study.rows.take(cases.row[used])
-        response = study.response.pick(cases.row[used])._replace(
-            y=cases.y[used], weight=(count * cases.weight)[used], repeats=count[used]
-        )
-        fit = fit_study(replace(study, rows=rows, response=response, outcome=study.outcome._replace(trials=None)))
-        return self._family.probabilities(fit.coef, study.rows.design(self._schema), study.response.offset)[cases.row]
-
-
-def _resampled(study: Study, cases: Cases, rng: Any) -> Array:
-    if len(groups := study.response.group):
-        count = groups.max() + 1
-        return cases.repeats * np.bincount(rng.integers(count, size=count), minlength=count)[groups[cases.row]]
-    return rng.multinomial(round(cases.repeats.sum()), cases.repeats / cases.repeats.sum()) * 1.0

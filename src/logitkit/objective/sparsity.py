@@ -26,12 +26,15 @@ class Sparsity(NamedTuple):
         falling = gradient + np.where(x > 0, self.strength, -self.strength)
         return np.minimum(rising, 0.0) * (x < self.upper) + np.maximum(falling, 0.0) * (x > self.lower)
 
+    def leaves_zero(self, gradient: Array) -> Array:
+        """Which coordinates, were they at zero, would move off it."""
+        return ((gradient > self.strength) & (self.lower < 0)) | ((-gradient > self.strength) & (self.upper > 0))
+
     def face(self, x: Array, slope: Array) -> tuple[Array, Array]:
         """The box around `x`, on the side that `slope` leads down to, within which the penalty is linear."""
         side = np.where(x != 0, x, -slope) * (self.strength > 0)
-        return np.where(side > 0, np.maximum(self.lower, 0.0), self.lower), np.where(
-            side < 0, np.minimum(self.upper, 0.0), self.upper
-        )
+        lower = np.where(side > 0, np.maximum(self.lower, 0.0), self.lower)
+        return lower, np.where(side < 0, np.minimum(self.upper, 0.0), self.upper)
 
     def is_inside(self, x: Array) -> Array:
         """Which coordinates are at no corner."""

@@ -41,15 +41,14 @@ def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsi
         (inside,) = (now := sparsity.is_inside(x) & (H.diagonal() > 0)).nonzero()
         if not len(inside) or (attempt and quiet and not (now & ~before).any()):
             break
-        here, part = x[inside], sparsity.pick(inside)
-        slope, block = gradient[inside] + part.strength * np.sign(here), H.take(inside, 0).take(inside, 1)
+        here, part, lines = x[inside], sparsity.pick(inside), H.take(inside, 0)
+        slope, block = gradient[inside] + part.strength * np.sign(here), lines.take(inside, 1)
         step, (low, high) = Cholesky(block).solve(-slope), part.face(here, slope)
         move = np.clip(here + step, low, high) - here
         room = np.where(step != 0, np.where(step > 0, high - here, low - here) / step, np.inf)
-        if (share := room.min()) < 1 and slope @ move + move @ block @ move / 2 > (share - share**2 / 2) * (
-            slope @ step
-        ):
-            move = np.where(room <= share, move, share * step)
+        if (share := room.min()) < 1:  # Stop every coordinate at the first corner, if that gains more.
+            clipped, shortened = slope @ move + move @ block @ move / 2, (share - share**2 / 2) * (slope @ step)
+            move = np.where(room <= share, move, share * step) if clipped > shortened else move
         x[inside] = np.clip(here + move, low, high)
-        gradient += move @ H[inside]
+        gradient += move @ lines
     return x

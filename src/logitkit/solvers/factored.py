@@ -14,7 +14,7 @@ from logitkit.families import Sketch
 from logitkit.objective import Objective, Point
 from logitkit.objective.sampling import on_each_block, steadied, thinned
 from logitkit.solvers.base import STALE, Control, IllConditionedError
-from logitkit.solvers.cholesky import Cholesky
+from logitkit.solvers.cholesky import Cholesky, factorise
 from logitkit.solvers.descent import descend
 from logitkit.solvers.history import History
 from logitkit.solvers.secant import Secants
@@ -78,7 +78,7 @@ def _averaged_start(objective: Objective) -> WarmStart:
     hessian, pull, support, unfit = on_each_block(objective, _own_solution)
     if unfit:
         return WarmStart(objective.start())
-    factor = Cholesky(objective.completed(hessian))
+    factor = factorise(objective.completed(hessian))
     return WarmStart(factor.solve(pull * objective.free()), factor if factor.pivot > _SKETCH_PIVOT else None, support)
 
 
@@ -95,7 +95,7 @@ def _own_solution(block: Objective) -> tuple[Array, Array, float, int]:
 def _factored(objective: Objective, x: Array, sketch: Sketch) -> Cholesky | None:
     """The sketched Hessian, if it is sound."""
     matrix = objective.hessian(x, sketch)
-    factor = Cholesky(matrix, damp=False)
+    factor = factorise(matrix, damp=False)
     sound = np.isfinite(factor.diagonal).all() and factor.pivot > (_SINGLE_PIVOT if sketch.single else _SKETCH_PIVOT)
     return factor if sound else None
 
@@ -163,7 +163,7 @@ class FactoredDirection:
         return self._exact(point)
 
     def _exact(self, point: Point) -> Cholesky:
-        self.factor = Cholesky(self._objective.hessian(point.x))
+        self.factor = factorise(self._objective.hessian(point.x))
         if self.factor.pivot < _EXACT_PIVOT and not self._objective.conditioned:
             raise IllConditionedError
         return self.factor

@@ -8,11 +8,12 @@ from logitkit.arrays import Array
 from logitkit.errors import SettingError
 from logitkit.objective import Objective, Point
 from logitkit.solvers.base import Control, Solution, Solver
-from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
+from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.descent import descend
 from logitkit.solvers.directions import affordable_products, newton_direction
 from logitkit.solvers.factored import FactoredDirection, WarmStart, warm_start
 from logitkit.solvers.history import History
+from logitkit.solvers.row_space import row_space_start
 from logitkit.solvers.rules import Rule
 from logitkit.solvers.truncated import TruncatedDirection
 
@@ -24,6 +25,8 @@ class Auto(Solver):
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         if affordable_products(objective) == 0:
             return _factored(objective, control, start)
+        if start is None:
+            start = row_space_start(objective, lambda small: self.minimise(small, Control(control.tol / 10)).x)
         start = objective.start() if start is None else start
         return descend(objective, newton_direction(objective), start, control, History(objective))
 
@@ -51,7 +54,7 @@ class Newton(Rule):
 
     def _epochs(self, objective: Objective, point: Point, control: Control, history: History) -> Iterator[Point]:
         for epoch in count(control.epoch):
-            step = Cholesky(objective.hessian(point.x)).solve(point.gradient)
+            step = factorise(objective.hessian(point.x)).solve(point.gradient)
             point = objective.evaluate(point.x - self._rates(epoch, 1)[0] * step)
             yield point
 

@@ -11,7 +11,7 @@ from logitkit.families import Sketch
 from logitkit.objective import Objective, Point
 from logitkit.objective.sparsity import Sparsity
 from logitkit.solvers.base import STALE, Control, NotFiniteError, Solution
-from logitkit.solvers.cholesky import Cholesky
+from logitkit.solvers.cholesky import factorise
 from logitkit.solvers.coordinate import minimise_quadratic
 from logitkit.solvers.factored import sketch_share
 from logitkit.solvers.history import History
@@ -68,7 +68,7 @@ class ProximalNewton:
             self._hessian, self._drift = rows.hessian(point.x, sketch), 0.0
         H = self._hessian if objective.ridge is None else objective.completed(self._hessian.copy())
         if not sparsity.strength.any() and np.isinf(sparsity[1:]).all():
-            return point.x - Cholesky(H).solve(point.gradient)
+            return point.x - factorise(H).solve(point.gradient)
         return minimise_quadratic(H, point.gradient, point.x, sparsity, goal / 100)
 
     def _truncated_step(self, objective: Objective, sparsity: Sparsity, point: Point, goal: float) -> Array:

@@ -34,9 +34,7 @@ class WorkingSet:
             raise NotFiniteError
         history.record(point._replace(value=point.value + sparsity.value(point.x)))
         for _ in tracked(range(100), "Working sets"):
-            wanting = (
-                self._by_column(objective, (sparsity.slope(point.x, point.gradient) != 0) | (x != 0)) & ~self._columns
-            )
+            wanting = self._by_column(objective, sparsity.leaves_zero(point.gradient) | (x != 0)) & ~self._columns
             if settled and not wanting.any():
                 return Solution(x, point.value + sparsity.value(x), iterations, history)
             crowd = np.count_nonzero(wanting) > 0.05 * np.count_nonzero(self._columns) and self._checked is None
@@ -54,18 +52,17 @@ class WorkingSet:
             self._checked = point if settled else None
             if not solution.converged:
                 break
-        return Solution(
-            x, point.value + sparsity.value(x), iterations, history, solution.failure or "the columns did not settle"
-        )
+        failure = solution.failure or "the columns did not settle"
+        return Solution(x, point.value + sparsity.value(x), iterations, history, failure)
 
     @staticmethod
     def _by_column(objective: Objective, values: Array) -> Array:
-        return values.reshape(-1, objective.width).max(axis=0)
+        return values if len(values) == objective.width else values.reshape(-1, objective.width).max(axis=0)
 
     def _choose(self, objective: Objective, sparsity: Sparsity, x: Array, point: Point) -> None:
         """The columns in use, those that most want to be, and enough others to last a while."""
         urge = np.where((x != 0) | (sparsity.strength == 0), np.inf, np.abs(point.gradient) / sparsity.strength)
-        urge[(sparsity.slope(point.x, point.gradient) == 0) & (x == 0) & (urge > 1) & (sparsity.strength > 0)] = 0.0
+        urge[~sparsity.leaves_zero(point.gradient) & (x == 0) & (urge > 1) & (sparsity.strength > 0)] = 0.0
         urge = self._by_column(objective, urge)
         urge[0] = np.inf
         used, wanting = np.count_nonzero(np.isinf(urge)), np.count_nonzero(urge > 1)

@@ -61,10 +61,11 @@ class OnCluster(Parts):
 
     def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
         level = self._submit(summarise)
-        while len(level) > 1:
+        # A last round of merging would take longer on the cluster than here.
+        while len(level) > _FAN_IN:
             groups = (level[k : k + _FAN_IN] for k in range(0, len(level), _FAN_IN))
             level = [self._client.submit(_merged, _Opaque(merge), *group, pure=False) for group in groups]
-        return level[0].result()
+        return _merged(_Opaque(merge), *self._client.gather(level))
 
     def persist(self) -> Self:
         return self._with([(future, ()) for future in self._submit()])

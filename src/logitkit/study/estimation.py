@@ -20,7 +20,7 @@ from logitkit.objective import Objective
 from logitkit.objective.sampling import steadied
 from logitkit.reporting.notes import notes
 from logitkit.solvers import BFGS, Auto, Control
-from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky
+from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.names import as_solver
 from logitkit.study.settings import L1_RATIOS
 from logitkit.study.study import Study
@@ -87,7 +87,7 @@ def _fit_firth(given: Objective) -> Fit:
         fit = engine.as_fit(objective, solution)._replace(aliased=rank.involved(), dropped=rank.dropped)
         fit = fit._replace(penalty=solution.value - plain.evaluate(solution.x).value)
         return engine.with_errors(
-            fit, objective, Optimum(solution.x, solution.value, Cholesky(plain.hessian(solution.x)), True)
+            fit, objective, Optimum(solution.x, solution.value, factorise(plain.hessian(solution.x)), True)
         )
 
 
