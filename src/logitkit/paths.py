@@ -1,14 +1,17 @@
 """Fits along a grid of penalties."""
 
-from collections import deque
+import math
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from logitkit.arrays import Array
+from logitkit.families import BINARY
 from logitkit.objective import Objective
-from logitkit.penalty import Penalty
+from logitkit.penalty import Penalised, Penalty
 from logitkit.progress import tracked
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.base import NotFiniteError
@@ -16,11 +19,18 @@ from logitkit.solvers.working_set import WorkingSet
 
 _CHEAP = 1e5  # Nanoseconds for a pass, below which each point of a path is solved to the last digits.
 _GAP = 1e-5  # Otherwise, the relative decrement at which one more, unchecked step ends the solve.
+_STRETCH = 12  # The most penalties that one shortlist serves.
 
 
 class Route(NamedTuple):
     coef: Array  # For each penalty, the matrix that the family would give, intercepts first.
     converged: Array
+
+
+class _Stop(NamedTuple):
+    strength: float
+    x: Array
+    converged: bool = True
 
 
 def largest_lambda(objective: Objective, penalty: Penalty) -> float:
@@ -49,26 +59,70 @@ def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Arra
         problem = penalty.on(objective)
         base = problem.objective
         control = Control(1e-9) if base.pass_cost < _CHEAP else Control(good_enough=_GAP)
-        solver, converged = WorkingSet(base), []
-        route: deque[Array] = deque(maxlen=2)
-        coef = np.empty((len(strengths), *base.family.matrix(x := base.start()).shape))
-        x = x if start is None else base.working(start)
-        for k, strength in enumerate(tracked(strengths, "Penalties", len(strengths))):
-            smooth, sparsity = problem.at(strength)
-            if k >= 2 and strengths[k - 2] > strengths[k - 1] > strength > 0.7 * strengths[k - 1]:
-                x = _extrapolated(route, np.log(strengths[: k + 1]), sparsity.strength > 0)
-            if penalty.has_corners or base.size <= 256:
-                solution = solver.minimise(smooth, sparsity, x, control)
-            else:
-                solution = Auto().minimise(replace(smooth, conditioned=True), control, x)
-            route.append(x := solution.x)
-            converged.append(solution.converged)
-            coef[k] = base.family.centred(base.coordinates.original(x))
-        return Route(coef, np.array(converged))
+        first = _Stop(math.nan, base.start() if start is None else base.working(start))
+        walk = _shortlisted if base.family is BINARY and len(strengths) > 3 else _one_by_one
+        coef = np.empty((len(strengths), *base.family.matrix(first.x).shape))
+        converged = np.empty(len(strengths), bool)
+        for k, stop in enumerate(tracked(walk(problem, strengths, [first], control), "Penalties", len(strengths))):
+            coef[k], converged[k] = base.family.centred(base.coordinates.original(stop.x)), stop.converged
+        return Route(coef, converged)
 
 
-def _extrapolated(route: deque[Array], places: Array, cornered: Array) -> Array:
-    """Along the line through the last two solutions, stopping at zero."""
-    last = route[-1]
-    x = last + (last - route[-2]) * (places[-1] - places[-2]) / (places[-2] - places[-3])
-    return np.where(cornered & (x * last <= 0), 0.0, x)
+def _one_by_one(problem: Penalised, strengths: Array, behind: list[_Stop], control: Control) -> Iterator[_Stop]:
+    """`behind` holds the last one or two solutions."""
+    solver = WorkingSet(problem.objective)
+    for strength in strengths:
+        smooth, sparsity = problem.at(strength)
+        x = _extrapolated(behind, strength, sparsity.strength > 0)
+        if problem.has_corners or smooth.size <= 256:
+            solution = solver.minimise(smooth, sparsity, x, control)
+        else:
+            solution = Auto().minimise(replace(smooth, conditioned=True), control, x)
+        behind = [behind[-1], _Stop(strength, solution.x, solution.converged)]
+        yield behind[-1]
+
+
+def _extrapolated(behind: list[_Stop], strength: float, cornered: Array) -> Array:
+    """Along the line through the last two solutions if the next is near, stopping at zero."""
+    before, last = behind[0], behind[-1]
+    if not before.strength > last.strength > strength > 0.7 * last.strength:
+        return last.x
+    x = last.x + (last.x - before.x) * math.log(strength / last.strength) / math.log(last.strength / before.strength)
+    return np.where(cornered & (x * last.x <= 0), 0.0, x)
+
+
+def _shortlisted(problem: Penalised, strengths: Array, behind: list[_Stop], control: Control) -> Iterator[_Stop]:
+    """Solve a stretch of the path on the likeliest columns, then check all of it on every column in one pass."""
+    width, urge, least = problem.objective.width, None, 0
+    unrestrained = (problem.l1 == 0) | (problem.limits[0] > 0) | (problem.limits[1] < 0)
+    while len(strengths):
+        needed = unrestrained | (behind[-1].x != 0)
+        if (count := max(least, 200 + 3 * int(np.count_nonzero(needed)))) > 0.4 * width:
+            break
+        urge = _urges(problem, behind[-1].x[None])[0] if urge is None else urge
+        columns = np.sort(np.argpartition(np.where(needed, -np.inf, -urge), count)[:count])
+        stretch = strengths[: np.count_nonzero(strengths[:_STRETCH] >= 0.4 * strengths[0])]
+        near = [stop._replace(x=stop.x[columns]) for stop in behind]
+        stops = list(_one_by_one(problem.restricted(columns), stretch, near, control))
+        solutions = np.zeros((len(stops), width))
+        solutions[:, columns] = [stop.x for stop in stops]
+        urges = _urges(problem, solutions) / stretch[:, None]
+        wanting = urges > 1
+        wanting[:, columns] = False
+        done = int(np.append(wanting.any(axis=1), True).argmax())
+        for stop, x in zip(stops[:done], solutions, strict=False):
+            behind = [behind[-1], stop._replace(x=x)]
+            yield behind[-1]
+        # Solutions that failed the check still show which columns are about to matter.
+        urge = urges[min(done, len(stops) - 1) :].max(axis=0)
+        strengths, least = strengths[done:], 0 if done else 2 * count
+    yield from _one_by_one(problem, strengths, behind, control)
+
+
+def _urges(problem: Penalised, solutions: Array) -> Array:
+    """For each solution, the strength of penalty below which each coefficient would leave zero."""
+    gradients = problem.objective.source.reduce(partial(BINARY.gradients, solutions))
+    if not np.isfinite(gradients.sum()):
+        raise NotFiniteError
+    lower, upper = problem.limits
+    return np.maximum(gradients * ((lower < 0) / problem.l1), gradients * (-1.0 * (upper > 0) / problem.l1))

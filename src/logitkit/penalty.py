@@ -66,6 +66,14 @@ class Penalised(NamedTuple):
     l2: Array
     limits: Array  # Each coefficient's lower bound, and its upper.
 
+    @property
+    def has_corners(self) -> bool:
+        return bool(self.l1.any() or np.isfinite(self.limits).any())
+
+    def restricted(self, columns: Array) -> "Penalised":
+        limits = self.limits.take(self.objective.spread(columns), axis=1)
+        return Penalised(self.objective.restricted(columns), self.l1[columns], self.l2[columns], limits)
+
     def at(self, strength: float) -> tuple[Objective, Sparsity]:
         return self.smooth(strength), Sparsity(np.tile(strength * self.l1, self.objective.family.outputs), *self.limits)
 

@@ -53,7 +53,7 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("shape", [(3, 1), (37, 9), (2100, 27)])
+@pytest.mark.parametrize("shape", [(3, 1), (37, 9), (2100, 27), (21, 1003)])
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_verb(kind, shape):
     rng = np.random.default_rng(0)

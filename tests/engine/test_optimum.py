@@ -10,6 +10,7 @@ from support import coefficients, objective_value, plain_newton, problem
 
 from logitkit import LogisticRegression
 from logitkit.errors import ConvergenceWarning
+from logitkit.solvers.cholesky import Bordered, factorise
 
 PENALTIES = pytest.mark.parametrize("C", [1.0, np.inf])
 
@@ -103,3 +104,35 @@ def test_a_start_where_no_row_has_any_curvature(offset):
     X, y = problem()
     model = LogisticRegression(C=np.inf, fit_intercept=False).fit(np.c_[np.ones(len(y)), X], y, offset=offset)
     np.testing.assert_allclose(model.coef_[0] + [offset, 0, 0, 0, 0], plain_newton(X, y), atol=1e-6)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("trap", ["none", "repeated rows", "mixed units"])
+def test_more_columns_than_rows(trap, classes, intercept):
+    rng = np.random.default_rng(0)
+    X, y, weight = problem(90, 700)[0], rng.integers(classes, size=90), rng.integers(4, size=90)
+    X[:30] = X[30:60] if trap == "repeated rows" else X[:30]
+    X *= 10 ** rng.uniform(-2, 2, 700) if trap == "mixed units" else 1
+    model = LogisticRegression(fit_intercept=intercept).fit(X, y, weight)
+    residuals = (weight[:, None] * (np.eye(classes)[y] - model.predict_proba(X)))[:, -len(model.coef_) :]
+    np.testing.assert_allclose(model.coef_, residuals.T @ X, atol=2e-4)
+    assert not intercept or np.abs(residuals.sum(axis=0)).max() < 1e-5
+
+
+@pytest.mark.parametrize("first", [0, 7, 20])
+def test_a_diagonal_block_is_factored_like_any_other_matrix(first):
+    rng = np.random.default_rng(first)
+    dummies, others = np.eye(400)[np.arange(4000) % 400], rng.normal(size=(4000, 20)) + 1
+    A = np.column_stack([others[:, :first], dummies, others[:, first:]]) * 10 ** rng.uniform(-3, 3, 420)
+    H, vector = A.T @ A, rng.normal(size=420)
+    factor, unit = factorise(H), 1 / np.sqrt(H.diagonal())
+    scaled = H * unit * unit[:, None]
+    assert isinstance(factor, Bordered)
+    np.testing.assert_allclose(factor.solve(vector / unit) / unit, np.linalg.solve(scaled, vector), atol=1e-10)
+    root = factor.inverse_root() / unit[:, None]
+    np.testing.assert_allclose(root @ root.T, np.linalg.inv(scaled), atol=1e-10)
+    assert factor.log_determinant() == pytest.approx(np.linalg.slogdet(H)[1])
+    assert 0.99 < factor.reciprocal_condition() * np.linalg.cond(scaled, 1) < 3
+    trap = np.column_stack([np.ones(4000), dummies])
+    assert factorise(trap.T @ trap, damp=False).reciprocal_condition() < 1e-12

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from scipy import sparse
+from scipy.special import expit
 from sklearn import linear_model
 from sklearn.model_selection import GroupKFold, cross_val_score
 from support import problem, quietly
@@ -133,3 +134,26 @@ def test_our_grid_grows_past_an_edge():
 def test_bad_settings(attempt, message):
     with pytest.raises((SettingError, DataError), match=message):
         attempt(*problem())
+
+
+@pytest.mark.parametrize("count", [6, 60])
+@pytest.mark.parametrize("case", ["plain", "fortran", "sparse", "positive", "elastic"])
+def test_a_wide_path_is_optimal_on_columns_that_were_not_shortlisted(case, count):
+    rng = np.random.default_rng(0)
+    X, weight, offset = rng.normal(size=(150, 2500)), rng.uniform(0.5, 2, 150), rng.normal(size=150) / 4
+    signal = rng.normal(size=150)
+    y = (3 * signal + rng.logistic(size=150) > 0) * 1
+    # The second column has no bearing on the outcome until the first is in the model.
+    X[:, 1] -= np.polyval(np.polyfit(y, X[:, 1], 1, w=weight**0.5), y)
+    X[:, 0], X[:, 1] = 3 * (signal + X[:, 1]), -20 * X[:, 1]
+    given = {"fortran": np.asfortranarray, "sparse": sparse.csr_array}.get(case, np.asarray)(X)
+    ratio, bounds = 0.5 if case == "elastic" else 1.0, (0, None) if case == "positive" else None
+    settings = {"sample_weight": weight, "offset": offset, "bounds": bounds, "n_lambdas": count}
+    path = fit_path(given, y, ratio, standardize=False, **settings)
+    assert path.coef[-1, 1] > 0
+    slack = 1e-3  # A path's objective is within 1e-6, which is the square of this.
+    for strength, intercept, coef in zip(path.lambdas, path.intercept, path.coef, strict=True):
+        residuals = weight * (y - expit(intercept + X @ coef + offset)) / weight.sum()
+        pull = (residuals @ X / strength - (1 - ratio) * coef) / ratio
+        np.testing.assert_allclose(pull[coef != 0], np.sign(coef[coef != 0]), atol=slack)
+        assert (pull if bounds else np.abs(pull)).max() < 1 + slack

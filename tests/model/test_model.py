@@ -193,3 +193,14 @@ def test_profile_limits_under_complete_separation():
         assert -2 * logitkit.fit(formula, BIRTHS.assign(o=offset), offset="o").loglik == pytest.approx(
             stats.chi2.ppf(0.95, 1)
         )
+
+
+def test_a_factor_with_hundreds_of_levels_has_the_errors_of_its_dummies():
+    rng = np.random.default_rng(0)
+    codes, x = np.arange(20_000) % 400, rng.normal(size=20_000)
+    y = (x + rng.logistic(size=20_000) > 0) * 1
+    model = logitkit.fit("y ~ C(g) + x", {"y": y, "g": codes, "x": x})
+    A = np.column_stack([np.ones(len(y)), np.eye(400)[codes, 1:], x])
+    p = 1 / (1 + np.exp(-A @ model.coef))
+    assert np.abs(A.T @ (y - p)).max() < 1e-8
+    np.testing.assert_allclose(model.se, np.sqrt(np.linalg.inv((A.T * (p * (1 - p))) @ A).diagonal()), rtol=1e-6)

@@ -1,7 +1,9 @@
 """X as an array of any layout and number type, read where it lies."""
 
 import builtins
+import operator
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from logitkit.design.base import Design, Response, Tile
 from logitkit.design.gram_kernel import Workspace, narrow_gram
 
 _CENTRE_ROWS = 15
+_BROAD = 1000  # Columns, beyond which copying tiles for BLAS costs more than it saves.
 _NARROW, _WORTH_COMPILING = 72, 2000  # Columns and rows, for our own Gram kernel.
 
 
@@ -111,9 +114,14 @@ class Dense(Design):
         return out
 
     def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
-        return np.sum(
-            [(tile if power is None else tile**power).T @ matrix[rows] for rows, tile in self._tiles()], axis=0
-        )
+        if power is None and self.width > _BROAD and matrix.shape[1] <= 16:
+            vectors = np.zeros((-(-matrix.shape[1] // 4) * 4, self.n_rows))
+            vectors[: matrix.shape[1]], out = matrix.T, np.zeros((len(vectors), self.width))
+            out[:, 0] = vectors.sum(axis=1)
+            kernels.transposed_many(*self.storage, vectors, out)
+            return out[: matrix.shape[1]].T
+        parts = ((tile if power is None else tile**power).T @ matrix[rows] for rows, tile in self._tiles())
+        return reduce(operator.iadd, parts)
 
     def round_trip(self, matrix: Array, change: Callable[[Array, builtins.slice], None]) -> Array:
         total = np.zeros(matrix.shape)

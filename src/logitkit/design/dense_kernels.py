@@ -12,7 +12,9 @@ from typing import Any
 from logitkit.arrays import Array
 from logitkit.jit import helper, kernel
 from logitkit.jit.native import add_loosely, call_loss
-from logitkit.jit.simd import LANES, item, load, prefetch, splat, store, totals
+from logitkit.jit.simd import LANES, item, load, prefetch, splat, store, total, totals
+
+_PATCH = 16  # Rows.
 
 Centre = Array | None
 Power = int | None
@@ -187,3 +189,39 @@ def gather(A: Array, start: int, rows: Array, out: Array) -> None:
     for j in range(len(out)):
         for i in range(len(rows)):
             out[j, i] = item(A, (j, start + rows[i]))
+
+
+@kernel
+def transposed_many(A: Array, along: Centre, across: Centre, start: int, R: Array, out: Array) -> None:
+    """out[k] += X' R[k], without the constant, for a multiple of four k. Each four share every load of X."""
+    n, p = R.shape[1], out.shape[1] - 1
+    if along is not None:
+        for first in range(0, n, _PATCH):
+            for j in range(0, p, LANES):
+                centre, count = load(along, j, p - j), p - j
+                for i in range(first, min(first + _PATCH, n)):
+                    prefetch(A, (start + i, j + 8 * LANES))
+                for k in range(0, len(R), 4):
+                    a, b = load(out, (k, j + 1), count), load(out, (k + 1, j + 1), count)
+                    c, d = load(out, (k + 2, j + 1), count), load(out, (k + 3, j + 1), count)
+                    for i in range(first, min(first + _PATCH, n)):
+                        x = load(A, (start + i, j), count) - centre
+                        a += x * splat(item(R, (k, i)))
+                        b += x * splat(item(R, (k + 1, i)))
+                        c += x * splat(item(R, (k + 2, i)))
+                        d += x * splat(item(R, (k + 3, i)))
+                    for step, sums in enumerate((a, b, c, d)):
+                        store(out, (k + step, j + 1), count, sums)
+    if across is not None:
+        for first in range(0, n, 2048):
+            for j in range(p):
+                for k in range(0, len(R), 4):
+                    a = b = c = d = splat(0.0)
+                    for i in range(first, min(first + 2048, n), LANES):
+                        x = load(A, (j, start + i), n - i) - splat(across[j])
+                        a += x * load(R, (k, i), n - i)
+                        b += x * load(R, (k + 1, i), n - i)
+                        c += x * load(R, (k + 2, i), n - i)
+                        d += x * load(R, (k + 3, i), n - i)
+                    for step, sums in enumerate((a, b, c, d)):
+                        out[k + step, j + 1] += total(sums)

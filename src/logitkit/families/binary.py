@@ -57,6 +57,12 @@ class Binary(Family):
         y, p = block.response.y, self.probabilities(x, block.design, block.response.offset)
         return block.response.weights() * ((1 - y) * p[:, 1] - y * p[:, 0])
 
+    def gradients(self, points: Array, block: Block) -> Array:
+        """At several points that are mostly zeros, in one pass. Each is a row."""
+        used = np.union1d(0, np.flatnonzero(points.any(axis=0)))
+        few = Block(block.design.columns(used), block.response)
+        return block.design.transposed_times(np.column_stack([self.residuals(x[used], few) for x in points])).T
+
     def scores(self, x: Array, block: Block) -> Any:
         return scale_rows(block.design.matrix(), self.residuals(x, block))
 
