@@ -151,9 +151,11 @@ def test_a_wide_path_is_optimal_on_columns_that_were_not_shortlisted(case, count
     settings = {"sample_weight": weight, "offset": offset, "bounds": bounds, "n_lambdas": count}
     path = fit_path(given, y, ratio, standardize=False, **settings)
     assert path.coef[-1, 1] > 0
-    slack = 1e-3  # A path's objective is within 1e-6, which is the square of this.
     for strength, intercept, coef in zip(path.lambdas, path.intercept, path.coef, strict=True):
-        residuals = weight * (y - expit(intercept + X @ coef + offset)) / weight.sum()
+        p = expit(intercept + X @ coef + offset)
+        residuals = weight * (y - p) / weight.sum()
         pull = (residuals @ X / strength - (1 - ratio) * coef) / ratio
-        np.testing.assert_allclose(pull[coef != 0], np.sign(coef[coef != 0]), atol=slack)
-        assert (pull if bounds else np.abs(pull)).max() < 1 + slack
+        curvature = weight * p * (1 - p) @ X**2 / weight.sum()
+        still_to_gain = ((pull - np.sign(coef)) * ratio * strength) ** 2 / curvature / 2
+        assert still_to_gain[coef != 0].sum() < 1e-7
+        assert (pull if bounds else np.abs(pull))[coef == 0].max() < 1 + 1e-4

@@ -11,7 +11,7 @@ from logitkit.design.dense_kernels import tile_margins, tile_transposed
 from logitkit.design.gram_kernel import add_products, fill_tiles
 from logitkit.jit import helper, kernel
 from logitkit.jit.native import call_loss
-from logitkit.jit.simd import LANES, load, splat, store
+from logitkit.jit.simd import LANES, item, load, splat, store
 
 TILE = 1024
 _PAIR_TILE = 4096  # Rows that one cross-table takes while it is in cache.
@@ -117,13 +117,15 @@ def numeric_products(
         at, part = first_code + first, weight[first : first + len(plain)]
         fill_tiles(A, along, across, start + first, part, plain, weighted)
         add_products(plain, weighted, len(part), width, lower)
-        for s in range(len(codes)):
-            slot, table = codes[s, at:], sums[0 if s < len(values) else 1]
-            for j in range(0, width, LANES):
-                for i in range(len(part)):
-                    place, row = (int64(slot[i]), j), load(weighted, (i, j), LANES)
-                    row = row * splat(values[s, at + i]) if s < len(values) else row
-                    store(table, place, LANES, load(table, place, LANES) + row)
+        for j in range(0, width, LANES):
+            for i in range(len(part)):
+                row = load(weighted, (i, j), LANES)
+                for s in range(len(values)):
+                    place = 0, int64(item(codes, (s, at + i))), j
+                    store(sums, place, LANES, load(sums, place, LANES) + row * splat(item(values, (s, at + i))))
+                for s in range(len(values), len(codes)):
+                    place = 1, int64(item(codes, (s, at + i))), j
+                    store(sums, place, LANES, load(sums, place, LANES) + row)
 
 
 @kernel

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 
 from logitkit.arrays import Array
-from logitkit.design import dense_kernels as kernels
 from logitkit.design.dense import Dense, spaced_rows, typical_row
 
 
@@ -34,12 +33,6 @@ class Columnar(Dense):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._of_lines, (self.gathered(np.arange(self.n_rows)), self.centre)
-
-    def gathered(self, rows: Array) -> Array:
-        """A copy of chosen rows, not centred, with a line for each column."""
-        lines = np.empty((self.width - 1, len(rows)))
-        kernels.gather(self._addresses, self.start, rows, lines)
-        return lines
 
     def slice(self, start: int, stop: int) -> Self:
         return type(self)(self._addresses, self._owners, self.centre, self.start + start, self.start + stop)

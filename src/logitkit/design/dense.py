@@ -59,10 +59,17 @@ class Dense(Design):
         return type(self)(self.X, self.centre, self.start + start, self.start + stop)
 
     def take(self, rows: Array) -> Self:
-        lines, rows = self.storage[0], rows + self.start
-        if not lines.flags.c_contiguous:  # np.take would first copy all of it.
-            return type(self)(self.X[rows], self.centre)
-        return type(self)(lines.take(rows, axis=0) if self._by_row else lines.take(rows, axis=1).T, self.centre)
+        if not self._by_row:
+            return type(self)(self.gathered(rows, self.X.dtype).T, self.centre)
+        # np.take is quicker than indexing, but would first copy an array that has gaps.
+        rows = rows + self.start
+        return type(self)(self.X.take(rows, axis=0) if self.X.flags.c_contiguous else self.X[rows], self.centre)
+
+    def gathered(self, rows: Array, dtype: Any = np.float64) -> Array:
+        """From storage by columns: a copy of chosen rows, not centred, with a line for each column."""
+        lines = np.empty((self.width - 1, len(rows)), dtype)
+        kernels.gather(self.storage[0], self.start, rows, lines)
+        return lines
 
     def recentred(self, centre: Array) -> Self:
         return type(self)(self.X, centre, self.start, self.start + self.n_rows)

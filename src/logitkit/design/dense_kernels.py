@@ -188,6 +188,7 @@ def gather(A: Array, start: int, rows: Array, out: Array) -> None:
     """Copy chosen rows as they are, where lines are columns."""
     for j in range(len(out)):
         for i in range(len(rows)):
+            prefetch(A, (j, start + rows[min(i + 256, len(rows) - 1)]))
             out[j, i] = item(A, (j, start + rows[i]))
 
 

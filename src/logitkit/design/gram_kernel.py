@@ -6,7 +6,7 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.jit import helper, kernel
-from logitkit.jit.simd import LANES, load, prefetch, splat, store, store_transposed
+from logitkit.jit.simd import LANES, aligned_zeros, load, prefetch, splat, store, store_transposed
 
 
 @helper
@@ -89,9 +89,9 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, width: int) -> "Workspace":
         padded = -(-width // LANES) * LANES
-        plain, weighted = np.zeros((2, 64, padded))
+        plain, weighted = aligned_zeros(2, 64, padded)
         plain[:, width - 1] = 1.0
-        return cls(width, plain, weighted, np.zeros((padded, padded)))
+        return cls(width, plain, weighted, aligned_zeros(padded, padded))
 
     def order(self) -> Array:
         """Where each of the design's columns is."""

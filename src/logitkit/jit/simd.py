@@ -6,20 +6,31 @@ A vector runs along an array's last axis, from an index given as a number or as 
 A pair may also index a list of addresses, which then stands for a matrix of doubles whose lines lie apart.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from logitkit.arrays import Array
 
 LANES = 8
 
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _FREE_MASKS = config.CPU_NAME is None and "+avx512f" in binding.get_host_cpu_features().flatten()
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Starting on a cache line. A vector that straddles two is slow to store, and slower to load again."""
+    room = np.zeros(math.prod(shape) + LANES)
+    first = -room.ctypes.data // 8 % LANES
+    return room[first : first + math.prod(shape)].reshape(shape)
 
 
 class _Vector(types.Type):
