@@ -7,13 +7,14 @@ import numpy as np
 
 from logitkit import engine
 from logitkit.engine import Fit
+from logitkit.metrics.accuracy import accuracy
 from logitkit.objective import Objective
 from logitkit.penalty import Penalty
 from logitkit.progress import tracked
 from logitkit.solvers import Control, Solver
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.solvers.names import NAMES, as_solver
-from logitkit.study.study import Study, accuracy
+from logitkit.study.study import Study
 
 
 class Entry(NamedTuple):

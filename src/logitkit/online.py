@@ -13,6 +13,7 @@ from logitkit.arrays import Array
 from logitkit.engine import Fit, as_fit
 from logitkit.errors import DataError
 from logitkit.objective import Objective, Ridge
+from logitkit.objective.curvature import hessian_diagonal
 from logitkit.objective.sampling import heights
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.rules import Rule
@@ -46,12 +47,13 @@ class Memory(NamedTuple):
             )
         x = batch.working(earlier[1])
         # Only the diagonal, since a small batch says little of the other directions.
-        curvature = replace(batch, ridge=None).diagonal(x) * earlier[0].totals.weight / batch.totals.weight
+        curvature = hessian_diagonal(replace(batch, ridge=None), x) * earlier[0].totals.weight / batch.totals.weight
         return memory._replace(quadratic=quadratic.plus(curvature)._replace(mean=x))
 
     def _absorbing(self, batch: Objective, x: Array, seen: Array) -> "Memory":
         batch = replace(batch, ridge=self.quadratic)
-        return Memory(self.centre, Ridge(batch.hessian(x) if batch.size <= _MOST_FULL else batch.diagonal(x), x), seen)
+        strength = batch.hessian(x) if batch.size <= _MOST_FULL else hessian_diagonal(batch, x)
+        return Memory(self.centre, Ridge(strength, x), seen)
 
     def learn(self, batch: Objective, control: Control) -> tuple[Fit, "Memory"]:
         batch = batch.recentred(self.centre)

@@ -40,8 +40,7 @@ def stratified_ids(y: Array, count: int, seed: int) -> Array:
 
 
 def dealt(y: Array, repeats: Array, count: int, rng: np.random.Generator) -> Iterator[Array]:
-    """How many of each row's repeats each fold holds. They are dealt in turn, class by class, so each gets its
-    share."""
+    """How many of each row's repeats each fold holds. They are dealt in turn, class by class."""
     order = np.lexsort([rng.random(len(y)), y])
     ends = np.empty(len(y))
     ends[order] = repeats[order].cumsum()
@@ -125,20 +124,16 @@ def cross_validate(
             firsts.append(route.coef[0].copy())
             lasts.append(route.coef[-1].copy())
             converged &= bool(route.converged.all())
-        return (
-            Validation(values, np.array(losses), np.array(sizes), np.array(kept) if keep else None, converged),
-            firsts,
-            lasts,
-        )
+        found = Validation(values, np.array(losses), np.array(sizes), np.array(kept) if keep else None, converged)
+        return found, firsts, lasts
 
     result, firsts, lasts = run(values, None)
     for _ in range(_EXTENSIONS if extend and len(values) > 1 else 0):
         mean, ratio = result.mean, values[1] / values[0]
         steps = np.arange(1, max(2, round(np.log(0.1) / np.log(ratio))) + 1)
         low = result.best > 0
-        if result.best not in (0, len(mean) - 1) or np.ptp(mean[-2:] if low else mean[:2]) < 1e-5 * abs(
-            mean[result.best]
-        ):
+        level = np.ptp(mean[-2:] if low else mean[:2]) < 1e-5 * abs(mean[result.best])
+        if level or result.best not in (0, len(mean) - 1):
             break
         if low:
             more, _, lasts = run(result.grid[-1] * ratio**steps, lasts)

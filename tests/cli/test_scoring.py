@@ -8,6 +8,7 @@ import pytest
 from support import ROOT, command
 
 import logitkit
+from logitkit.tables import writing
 from logitkit.tables.streaming import batches
 
 BIRTHS = ROOT / "examples" / "birthwt.csv"
@@ -86,3 +87,28 @@ def test_slips_in_the_arguments_have_their_own_code():
         == command("fit", BIRTHS, "--target", "low", "--cov", "x").code
         == 2
     )
+
+
+@pytest.mark.parametrize("kind", ["parquet", "xlsx"])
+def test_text_does_not_become_a_formula_in_a_csv_file(kind, tmp_path):
+    run, kept = ["=1+1", "@SUM(A1)", "-2+3", "+cmd|' /c x'!A0"], ["-1e+5", "+ve", "-", "--", "a=b", "-0.5"]
+    frame = pl.DataFrame({"=note": run + kept, "x": [-1.5, 2, 3, 4, 5] * 2, "y": ["=no", "=yes"] * 5})
+    writer = writing.write_parquet if kind == "parquet" else writing.write_sheet
+    writer(iter([frame]), tmp_path / f"new.{kind}")
+    logitkit.fit("y ~ x", frame).save(tmp_path / "m.json")
+    assert command("predict", tmp_path / "m.json", tmp_path / f"new.{kind}", "-o", tmp_path / "out.csv").code == 0
+    scored = pl.read_csv(tmp_path / "out.csv")
+    assert scored["'=note"].to_list() == [f"'{text}" for text in run] + kept
+    assert scored["x"][0] == -1.5
+    assert set(scored["predicted"]) <= {"'=no", "'=yes"}
+
+
+def test_cells_cannot_command_a_terminal():
+    class Terminal(io.BytesIO):
+        def isatty(self):
+            return True
+
+    writing.write_text(
+        iter([pl.DataFrame({"a\x07": ["\x1b[2J", None], "^.*$": [1, 2]})]), shown := Terminal(), ",", False
+    )
+    assert shown.getvalue() == b"a\\x07,^.*$\n\\x1b[2J,1\n,2\n"

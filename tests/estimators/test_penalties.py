@@ -159,3 +159,20 @@ def test_a_wide_path_is_optimal_on_columns_that_were_not_shortlisted(case, count
         still_to_gain = ((pull - np.sign(coef)) * ratio * strength) ** 2 / curvature / 2
         assert still_to_gain[coef != 0].sum() < 1e-7
         assert (pull if bounds else np.abs(pull))[coef == 0].max() < 1 + 1e-4
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.999999])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_weak_l1_penalty_on_powers_of_the_year_reaches_the_optimum(seed, l1_ratio):
+    rng = np.random.default_rng(seed)
+    year = rng.integers(1990, 2024, 2000) * 1.0
+    u = (year - 2005) / 10
+    X, y = np.c_[year, year**2, year**3], (u - u * u + 0.3 * u**3 + rng.logistic(size=2000) > 0) * 1
+
+    def value(model):
+        z, coef = model.decision_function(X), model.coef_
+        penalty = l1_ratio * np.abs(coef).sum() + (1 - l1_ratio) * np.square(coef).sum() / 2
+        return (np.logaddexp(0, z) - y * z).sum() + penalty / 1e4
+
+    unpenalised = LogisticRegression(C=np.inf).fit(X, y)
+    assert value(LogisticRegression(C=1e4, l1_ratio=l1_ratio).fit(X, y)) <= value(unpenalised)

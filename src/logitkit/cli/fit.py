@@ -56,12 +56,12 @@ def fit(
 
     logitkit fit births.xlsx --formula "low ~ age + race" --reference race=white
     """
+    from logitkit.metrics.accuracy import accuracy
     from logitkit.model.model import Model
     from logitkit.sources.cluster import connected
     from logitkit.study.estimation import fit_study, fitted_objective
     from logitkit.study.settings import Settings
     from logitkit.study.streaming import studying
-    from logitkit.study.study import accuracy
     from logitkit.tables.sizing import matching_files
 
     settings = Settings(

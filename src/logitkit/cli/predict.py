@@ -39,33 +39,36 @@ def predict(
     model = load(model_file)
     model.threshold = model.threshold if threshold is None else threshold
     tables = batches(file, True, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
-    first, blank = next(tables), 0
+    first, blank, kind = next(tables), 0, "" if output is None else output.suffix.lower()
+    as_text = kind not in (".parquet", ".xlsx")
 
     def scored() -> Iterator[Any]:
         nonlocal blank
         for table in tracked(chain([first], tables), "Batches"):
-            frame = _with_predictions(model, table, unseen)
+            frame = _with_predictions(model, table, unseen, as_text)
             blank += frame["predicted"].null_count()
             yield frame
 
-    kind, commas = "" if output is None else output.suffix.lower(), first.separator == ";" and first.decimal != "."
+    commas = first.separator == ";" and first.decimal != "."
     mark = "\t" if kind == ".tsv" else ";" if first.separator == ";" else ","
     if output is None:
         writing.write_text(scored(), sys.stdout.buffer, mark, commas)
     else:
         with replacing(output) as temporary:
-            if kind in (".parquet", ".xlsx"):
-                (writing.write_parquet if kind == ".parquet" else writing.write_sheet)(scored(), temporary)
-            else:
+            if as_text:
                 with temporary.open("wb") as stream:
                     writing.write_text(scored(), stream, mark, commas)
+            else:
+                (writing.write_parquet if kind == ".parquet" else writing.write_sheet)(scored(), temporary)
     if blank:
         options.warn(f"No prediction for {counted(blank, 'row')} with a missing value or an unseen level.")
 
 
-def _with_predictions(model: Any, table: Any, unseen: str) -> Any:
+def _with_predictions(model: Any, table: Any, unseen: str, as_text: bool) -> Any:
     import numpy as np
     import polars as pl
+
+    from logitkit.tables.writing import without_formulas
 
     p = model.predict(table, unseen=unseen)
     own = p if p.ndim == 1 else p.max(axis=1)
@@ -75,4 +78,8 @@ def _with_predictions(model: Any, table: Any, unseen: str) -> Any:
     added.append(pl.Series("predicted", [*model.classes, None], strict=False).gather(codes))
     if taken := [series.name for series in added if series.name in table.names]:
         raise DataError(f"The file already has a column {taken[0]!r}. Rename or remove it.")
-    return table.frame.hstack(added)
+    if not as_text:
+        return table.frame.hstack(added)
+    # The cells of a text file go back as they came, and so mean just what they meant there.
+    cells = without_formulas(table.frame) if table.separator is None else table.frame
+    return cells.hstack(without_formulas(pl.DataFrame(added)))

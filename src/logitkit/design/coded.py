@@ -9,7 +9,7 @@ from logitkit.arrays import Array
 from logitkit.design import coded_kernels as kernels
 from logitkit.design.base import Design, Response, Tile
 from logitkit.design.columnar import Columnar
-from logitkit.design.gram_kernel import Workspace
+from logitkit.design.narrow_kernels import Workspace
 from logitkit.jit.simd import aligned_zeros
 
 
@@ -77,7 +77,7 @@ class Coded(Design):
         if rows is not None:
             return self.take(rows).gram(weight)
         places, workspace = self._places, Workspace.of(len(self._places))
-        half, sums = np.zeros((self.width + 1, self.width + 1)), aligned_zeros(2, self.width + 1, len(workspace.lower))
+        half, sums = np.zeros((self.width + 1, self.width + 1)), aligned_zeros(2, self.width + 1, len(workspace.square))
         kernels.cross_tables(*self._storage, weight, half)
         kernels.numeric_products(*self._numeric.storage, *self._storage, weight, *workspace, sums)
         half.flat[:: self.width + 2] += sums[1, :, len(places) - 1] / 2  # A dummy is its own square.

@@ -8,7 +8,7 @@ from numba import int64, uint64
 
 from logitkit.arrays import Array
 from logitkit.design.dense_kernels import tile_margins, tile_transposed
-from logitkit.design.gram_kernel import add_products, fill_tiles
+from logitkit.design.narrow_kernels import add_products, fill_tiles
 from logitkit.jit import helper, kernel
 from logitkit.jit.native import call_loss
 from logitkit.jit.simd import LANES, item, load, splat, store

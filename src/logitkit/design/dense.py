@@ -11,11 +11,11 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.design import dense_kernels as kernels
 from logitkit.design.base import Design, Response, Tile
-from logitkit.design.gram_kernel import Workspace, narrow_gram
+from logitkit.design.narrow_kernels import Workspace, narrow_gram, narrow_lengths
 
 _CENTRE_ROWS = 15
 _BROAD = 1000  # Columns, beyond which copying tiles for BLAS costs more than it saves.
-_NARROW, _WORTH_COMPILING = 72, 2000  # Columns and rows, for our own Gram kernel.
+_NARROW, _WORTH_COMPILING = 72, 2000  # Columns and rows, for our own kernels.
 
 
 def spaced_rows(n_rows: int) -> builtins.slice:
@@ -137,8 +137,20 @@ class Dense(Design):
             total += tile.T @ z
         return total
 
+    @property
+    def _narrow(self) -> bool:
+        return self.width <= _NARROW and self.n_rows >= _WORTH_COMPILING
+
+    def squared_lengths(self, matrix: Array) -> Array:
+        if not self._narrow or matrix.shape[1] > self.width:
+            return super().squared_lengths(matrix)
+        out, workspace = np.empty(self.n_rows), Workspace.of(self.width)
+        workspace.square[workspace.order(), : matrix.shape[1]] = matrix
+        narrow_lengths(*self.storage, out, *workspace)
+        return out
+
     def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
-        if rows is not None or self.width > _NARROW or self.n_rows < _WORTH_COMPILING:
+        if rows is not None or not self._narrow:
             return super().gram(weight, rows, unit)
         narrow_gram(*self.storage, weight, *(workspace := Workspace.of(self.width)))
         return workspace.gram()

@@ -68,10 +68,7 @@ class Sparse(Design):
     def _matrix(self) -> Any:
         """SciPy's view of these rows, without the constant."""
         starts, columns, data = self._storage
-        starts, columns = (
-            (starts - starts[0]).view(f"i{starts.itemsize}"),
-            columns.view(f"i{columns.itemsize}"),
-        )
+        starts, columns = (starts - starts[0]).view(f"i{starts.itemsize}"), columns.view(f"i{columns.itemsize}")
         matrix = sparse.csr_array((self.n_rows, self.width - 1), dtype=data.dtype)
         # Set directly, because the constructor copies a small part of a large array.
         matrix.indptr, matrix.indices, matrix.data = starts, columns[self._entries], data[self._entries]

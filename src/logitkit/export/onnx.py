@@ -115,10 +115,8 @@ def to_onnx(model: Scores) -> Any:
     elif len(sums) == 1:
         result = graph.sigmoid(graph.add("Neg", sums[0]))
     else:
-        result, shape = (
-            graph.add("Softmax", graph.add("Concat", *map(graph.column_of, sums), axis=1), axis=1),
-            ["rows", "classes"],
-        )
+        result = graph.add("Softmax", graph.add("Concat", *map(graph.column_of, sums), axis=1), axis=1)
+        shape = ["rows", "classes"]
     graph.nodes.append(helper.make_node("Identity", [result], ["probability"]))
     inputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in graph.inputs.items()]
     body = helper.make_graph(

@@ -64,9 +64,8 @@ class Ordinal(Family):
         if not (gaps > 0).all():
             return np.inf, np.zeros(len(x))
         slopes = -self._by_threshold(block, residuals)[1:] - (counts / np.expm1(gaps)) @ change
-        return loss - counts @ np.log(-np.expm1(-gaps)), np.concatenate(
-            [block.design.transposed(residuals.sum(axis=0)), slopes]
-        )
+        gradient = np.concatenate([block.design.transposed(residuals.sum(axis=0)), slopes])
+        return loss - counts @ np.log(-np.expm1(-gaps)), gradient
 
     def curvature(self, x: Array, block: Block) -> Array:
         return self.memo(x, block).sum(axis=0)
@@ -88,22 +87,15 @@ class Ordinal(Family):
         return (y == cuts) * 1.0, (y == cuts + 1) * 1.0
 
     def scores(self, x: Array, block: Block) -> Any:
-        residuals, (gaps, _, change), (upper, lower) = (
-            self._sides(x, block)[1],
-            self._gaps(x, block),
-            self._bounding(block),
-        )
+        residuals, (gaps, _, change) = self._sides(x, block)[1], self._gaps(x, block)
+        upper, lower = self._bounding(block)
         extras = -upper * residuals[0, :, None] - lower * residuals[1, :, None]
         extras -= (upper * block.response.weights()[:, None] / np.expm1(gaps)) @ change
         return beside([scale_rows(block.design.matrix(), residuals.sum(axis=0)), extras])
 
     def comparisons(self, block: Block) -> Any:
-        X, y, (upper, lower), used = (
-            block.design.matrix(),
-            block.response.y,
-            self._bounding(block),
-            block.response.weights() > 0,
-        )
+        X, y, used = block.design.matrix(), block.response.y, block.response.weights() > 0
+        upper, lower = self._bounding(block)
         return stacked([beside([-X, upper])[used & (y < self.classes - 1)], beside([X, -lower])[used & (y > 0)]])
 
     def _distances(self, coef: Array, design: Design, offset: Array) -> Array:

@@ -8,10 +8,9 @@ so it asks for a half, and for a Hessian that is far from singular.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from logitkit.arrays import Array
 from logitkit.objective import Objective
+from logitkit.objective.curvature import column_squares, hessian_diagonal, preconditioner
 from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky, factorise
 from logitkit.solvers.truncated import conjugate_gradients
 from logitkit.sources import Block
@@ -58,18 +57,14 @@ def settle(objective: Objective, x: Array) -> Optimum:
 def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Array, bool]:
     step, finished = conjugate_gradients(
         lambda vector: objective.hessian_times(x, vector),
-        objective.preconditioner(x),
+        preconditioner(objective, x),
         -gradient,
         lambda _, left, *__: left < 1e-6,
     )
     # In place of a condition number: no column may have lost nearly all its curvature.
-    plain = objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2))
-    return step, finished and bool(
-        (
-            objective.diagonal(x)[objective.spread(np.arange(len(plain)))]
-            >= 1e-6 * np.tile(plain, objective.family.outputs)
-        ).all()
-    )
+    plain, outputs = column_squares(objective), objective.family.outputs
+    diagonal = hessian_diagonal(objective, x)[: outputs * objective.width].reshape(outputs, -1)
+    return step, finished and bool((diagonal >= 1e-6 * plain).all())
 
 
 def _largest_swing(objective: Objective, x: Array, step: Array) -> float:

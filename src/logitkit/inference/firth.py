@@ -6,6 +6,7 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.families import BINARY
+from logitkit.families.binary import margins
 from logitkit.objective import Objective, Point
 from logitkit.solvers.cholesky import factorise
 from logitkit.sources import Block
@@ -30,9 +31,7 @@ class FirthObjective(Objective):
 
         def pull(block: Block) -> Array:
             leverage = BINARY.curvature(x, block) * block.design.squared_lengths(root)
-            return block.design.transposed(
-                leverage * np.tanh(0.5 * block.design.shifted_margins(x, block.response.offset))
-            )
+            return block.design.transposed(leverage * np.tanh(0.5 * margins(x, block)))
 
         gradient = point.gradient + 0.5 * self.source.reduce(pull)
-        return Point(x, point.value - 0.5 * factor.log_determinant(), self._without_fixed(gradient))
+        return Point(x, point.value - 0.5 * factor.log_determinant(), self.without_fixed(gradient))

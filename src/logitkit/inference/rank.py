@@ -15,7 +15,7 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.design import Design
 from logitkit.objective import Objective
-from logitkit.objective.objective import gram_times
+from logitkit.objective.curvature import column_squares, gram_times
 from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.truncated import conjugate_gradients
@@ -59,7 +59,7 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
         if stride > 3 and _is_sound(gram := _less(objective.gram(stride), jitter * objective.free()[:width])):
             return Rank(replace(objective, conditioned=True), null, dropped, np.sqrt(gram.diagonal()[:width]))
     gram = objective.gram()
-    lengths = np.sqrt(gram.diagonal()[:width]) if objective.fixed is None else _lengths(objective)[:width]
+    lengths = np.sqrt(gram.diagonal() if objective.fixed is None else column_squares(objective))[:width]
     if len(dropped := np.flatnonzero(gram.diagonal()[:width] == 0)):  # Empty columns need no more than fixing.
         null, objective = np.zeros((width, len(dropped))), objective.fixing(dropped)
         null[dropped, np.arange(len(dropped))] = gram[dropped, dropped] = 1.0
@@ -91,10 +91,6 @@ def _is_sound(gram: Array) -> bool:
     if not np.isfinite(gram.diagonal()).all():
         raise NotFiniteError
     return bool(gram.diagonal().min() > 1e-290) and factorise(gram, damp=False).reciprocal_condition() > _SUSPECT
-
-
-def _lengths(objective: Objective) -> Array:
-    return np.sqrt(objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2)))
 
 
 def _suspects(gram: Array) -> tuple[Array, Array]:
@@ -149,7 +145,7 @@ def _cleaned(null: Array, lengths: Array, dropped: Array) -> Array:
 
 def _probed(objective: Objective, probe: Array | None) -> Rank:
     """One null vector, by conjugate gradients. A random probe leaves one that involves every aliased column."""
-    lengths, free = _lengths(objective), objective.free()
+    lengths, free = np.sqrt(column_squares(objective)), objective.free()
     if probe is None:
         probe = np.random.default_rng(0).uniform(1, 2, objective.size) / np.where(lengths > 0, lengths, 1.0)
     probe = probe * free

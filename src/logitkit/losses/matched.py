@@ -52,11 +52,8 @@ def _many_cases(
         for j in range(width):
             sums[k, j] = 0.0
     for i in range(n - 1, -1, -1):
-        p, q, own = (
-            1.0 / (1.0 + math.exp(shift - z[i])),
-            1.0 / (1.0 + math.exp(z[i] - shift)),
-            (z[i] - shift) * (1 - 2 * y[i]),
-        )
+        p, q = 1.0 / (1.0 + math.exp(shift - z[i])), 1.0 / (1.0 + math.exp(z[i] - shift))
+        own = (z[i] - shift) * (1 - 2 * y[i])
         loss += max(own, 0.0) + math.log1p(math.exp(-abs(own)))
         after[i, 0] = q * after[i + 1, 0]
         for k in range(1, cases + 1):

@@ -71,17 +71,15 @@ class Core:
         if study.stream is not None:  # Its rows are about to go.
             objective = fitted_objective(study, fit)
             sums = objective.source.reduce(lambda block: block.design.transposed(block.response.weights()))
-            vars(model)["_means"] = sums[: study.schema.width] / objective.totals.weight + np.append(
-                0.0, objective.coordinates.centre
-            )
+            centre = np.append(0.0, objective.coordinates.centre)
+            vars(model)["_means"] = sums[: study.schema.width] / objective.totals.weight + centre
             model._origin = None
         return model, warnings
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the rows."""
-        return {name: value for name, value in vars(self).items() if name not in ("_origin", "_scorer")} | {
-            "_means": self._means
-        }
+        state = {name: value for name, value in vars(self).items() if name not in ("_origin", "_scorer")}
+        return state | {"_means": self._means}
 
     @property
     def threshold(self) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.checks import require_choice
+from logitkit.engine import Fit
 from logitkit.errors import DataError, SettingError
 from logitkit.formula.schema import Term
 from logitkit.inference import profile, wald
@@ -74,19 +75,19 @@ class Testing(Core):
                 if value == side * math.inf:
                     found = value
                 elif peak is not None and contrasts is not None and np.isfinite(value):
-                    found, bend = profile.quick_limit(peak, contrasts[j], rise, side, bend if side > 0 else None) or (
-                        None,
-                        None,
-                    )
+                    quick = profile.quick_limit(peak, contrasts[j], rise, side, bend if side > 0 else None)
+                    found, bend = quick or (None, None)
                 if found is None:
-                    start, step = (
-                        (value, np.linalg.norm(fit.covariance_root[j]))
-                        if np.isfinite(value) and fit.covariance_root is not None
-                        else (0.0, self._unit(j))
-                    )
-                    found = profile.searched_limit(self._constrained([j]), fit.value + rise, start, side * float(step))
+                    found = self._searched_limit(fit, j, rise, side)
                 limits[j, (side + 1) // 2] = found
         return limits[self._places]
+
+    def _searched_limit(self, fit: Fit, j: int, rise: float, side: int) -> float:
+        if np.isfinite(self._values[j]) and fit.covariance_root is not None:
+            start, step = self._values[j], float(np.linalg.norm(fit.covariance_root[j]))
+        else:
+            start, step = 0.0, self._unit(j)
+        return profile.searched_limit(self._constrained([j]), fit.value + rise, start, side * step)
 
     def _unit(self, j: int) -> float:
         """A change in a coefficient that moves the log-odds by about one."""
@@ -142,9 +143,8 @@ class Testing(Core):
         if not all(map(np.array_equal, first.response[:2], second.response[:2])):
             raise DataError("The models have different outcomes or weights.")
         # Any log-odds that the smaller model can give, the larger must be able to give too.
-        probe = np.random.default_rng(0).uniform(1, 2, small._schema.width) * ~np.isnan(
-            small._values[: small._schema.width]
-        )
+        width = small._schema.width
+        probe = np.random.default_rng(0).uniform(1, 2, width) * ~np.isnan(small._values[:width])
         probe[0] *= small._schema.intercept
         if first.family.name != second.family.name or first.settings.strata != second.settings.strata:
             raise DataError("The models are of different kinds, or have different strata.")
@@ -202,8 +202,7 @@ class Testing(Core):
         )
 
     def vif(self) -> Any:
-        """The generalised variance inflation factor of each term, and its power `1 / (2 df)`, which compares
-        across terms."""
+        """Each term's generalised variance inflation factor, and its power `1 / (2 df)` for comparing terms."""
         self._require_errors("A variance inflation factor")
         terms = [(term, columns) for term in self._schema.terms if len(columns := self._columns_of(term))]
         terms = [(term, columns) for term, columns in terms if np.isfinite(self._root[columns]).all()]

@@ -15,8 +15,6 @@ from logitkit.objective.coordinates import Coordinates
 from logitkit.objective.ridge import Ridge
 from logitkit.sources import Block, Source
 
-_FAR = 0.1  # A change in one row's log-odds.
-
 
 class Point(NamedTuple):
     x: Array
@@ -70,14 +68,14 @@ class Objective:
 
     def start(self) -> Array:
         """The model with no predictors."""
-        return self._without_fixed(self.family.start(self.totals, self.width))
+        return self.without_fixed(self.family.start(self.totals, self.width))
 
     def working(self, matrix: Array) -> Array:
         """From the user's coefficients, as `family.matrix` lays them out."""
         x = self.coordinates.working(self.family.vector(matrix))
         if self.fixed is not None and self.family.outputs == self.family.classes:
             x[:: self.width] -= x[0]  # The first class's intercept is held at zero.
-        return self._without_fixed(x)
+        return self.without_fixed(x)
 
     def magnitude(self, value: float) -> float:
         """What a gap in the objective is measured against: the value itself, within two bounds.
@@ -95,7 +93,7 @@ class Objective:
             penalty, pull = self.ridge.at(x)
             value += penalty
             gradient += pull
-        return Point(x, value, self._without_fixed(gradient))
+        return Point(x, value, self.without_fixed(gradient))
 
     def hessian(self, x: Array, sketch: Sketch | None = None) -> Array:
         """The exact Hessian, or the estimate that `sketch` describes."""
@@ -126,75 +124,7 @@ class Objective:
         product = self.source.reduce(partial(self.family.hessian_times, x, vector))
         if self.ridge is not None:
             product += self.ridge.times(vector)
-        return self._without_fixed(product)
-
-    def _diagonals(self, x: Array) -> Array:
-        """A row for each row of `family.matrix`."""
-        squares = self.source.reduce(partial(self.family.moments, x, 2))
-        if self.ridge is not None:
-            pull = self.ridge.diagonal()[: self.size - self.family.extras].reshape(-1, self.width)
-            squares[-len(pull) if len(pull) > 1 else 0 :] += pull
-        return squares
-
-    def diagonal(self, x: Array) -> Array:
-        """The Hessian's diagonal, or near it."""
-        squares = self._diagonals(x)[self.family.relative :].ravel()
-        return np.concatenate([squares, np.full(self.family.extras, squares[0])]) if self.family.extras else squares
-
-    def preconditioner(self, x: Array) -> Callable[[Array], Array]:
-        """Multiplication by the inverse of the Hessian that the columns would have if uncorrelated."""
-        family, diagonal = self.family, self._diagonals(x)
-        free, mean = self.family.matrix(self.free()).astype(bool), np.zeros(diagonal.shape)
-        free[: family.relative] = free.any(axis=0)
-        if self.has_intercept and diagonal[:, 0].min() > 0:
-            mean = self.source.reduce(partial(family.moments, x, None)) * (free & free[:, :1]) / diagonal[:, :1]
-            mean[:, 0] = 0.0
-        spread = np.maximum(diagonal - mean * mean * diagonal[:, :1], 1e-6 * diagonal)
-        inverse = free / np.where(spread > 1e-290, spread, np.inf)
-
-        def apply(vector: Array) -> Array:
-            rows = family.matrix(vector)
-            if family.relative:  # The first class's gradient is what makes all the classes' sum to zero.
-                rows[0] = -rows.sum(axis=0)
-            rows = rows - rows[:, :1] * mean
-            rows *= inverse
-            rows[:, 0] -= np.vecdot(mean, rows)
-            flat = (rows[1:] - rows[0] if family.relative else rows).ravel()
-            if family.extras:
-                flat = np.concatenate([flat, vector[len(flat) :] / diagonal[0, 0]])
-            return self._without_fixed(flat)
-
-        return apply
-
-    def is_masked(self, x: Array, step: Array, decrement: float) -> bool:
-        """Whether a small decrement may understate the gap, because the step moves a well-fitted row far.
-
-        The loss of such a row is decaying, not quadratic: one far outlier holds back every step until it is fitted.
-        """
-        family = self.family
-
-        def masked(block: Block) -> bool:
-            curvature = family.curvature(x, block)
-            if curvature.min() > (most := decrement / _FAR**2):  # A heavier row that moved far would show in it.
-                return False
-            rows = np.flatnonzero((curvature <= most) & (curvature > 0))
-            if not len(rows):
-                return False
-            few = 20 * len(rows) < len(curvature)
-            swings = family.swings(step, block.design.take(rows)) if few else family.swings(step, block.design)[rows]
-            return bool(((swings > _FAR) & (swings**2 * curvature[rows] > 1e-12 * decrement)).any())
-
-        return self.source.reduce(masked, max)
-
-    def greatest_curvature(self) -> float:
-        """A bound on the Hessian's eigenvalues anywhere, by power iteration."""
-        columns, bound = self.columns(), 0.25 if self.family.outputs == 1 else 0.5
-        vector = np.random.default_rng(0).uniform(1, 2, self.width)
-        for _ in range(20):
-            vector = columns._without_fixed(vector / np.linalg.norm(vector))
-            product = self.source.reduce(partial(gram_times, vector)) * bound
-            vector = product if columns.ridge is None else product + columns.ridge.times(vector)
-        return float(np.linalg.norm(vector))
+        return self.without_fixed(product)
 
     def columns(self) -> "Objective":
         """A binary objective on the same columns and penalty, for questions that concern only those."""
@@ -284,13 +214,9 @@ class Objective:
 
     def free(self) -> Array:
         """A mask of the coordinates that may move."""
-        return self._without_fixed(np.ones(self.size, bool))
+        return self.without_fixed(np.ones(self.size, bool))
 
-    def _without_fixed(self, vector: Array) -> Array:
+    def without_fixed(self, vector: Array) -> Array:
         if self.fixed is not None:
             vector[self.fixed] = 0
         return vector
-
-
-def gram_times(vector: Array, block: Block) -> Array:
-    return block.design.curvature_product(block.response.weights(), vector)

@@ -34,10 +34,11 @@ def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsi
     """Coordinate descent finds which coordinates are zero, but crawls on correlated columns. So it takes turns
     with an exact solve on the others, which stops at the first corner in its way."""
     x, gradient = start.copy(), gradient.copy()
-    sweeps = 3 + len(x) // 60
+    sweeps, blocked = 3 + len(x) // 60, False
     for attempt in range(200):
         before = sparsity.is_inside(x)
-        quiet = _sweeps(H, *sparsity, x, gradient, sweeps, goal)
+        # A sweep would undo a stop at a corner before the others had adjusted to it, and the two would zigzag.
+        quiet = not blocked and _sweeps(H, *sparsity, x, gradient, sweeps, goal)
         (inside,) = (now := sparsity.is_inside(x) & (H.diagonal() > 0)).nonzero()
         if not len(inside) or (attempt and quiet and not (now & ~before).any()):
             break
@@ -46,9 +47,11 @@ def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsi
         step, (low, high) = Cholesky(block).solve(-slope), part.face(here, slope)
         move = np.clip(here + step, low, high) - here
         room = np.where(step != 0, np.where(step > 0, high - here, low - here) / step, np.inf)
-        if (share := room.min()) < 1:  # Stop every coordinate at the first corner, if that gains more.
-            clipped, shortened = slope @ move + move @ block @ move / 2, (share - share**2 / 2) * (slope @ step)
-            move = np.where(room <= share, move, share * step) if clipped > shortened else move
+        share = room.min()
+        # The step clipped at every corner, unless more is gained by stopping all coordinates at the first.
+        blocked = share < 1 and slope @ move + move @ block @ move / 2 > (share - share**2 / 2) * (slope @ step)
+        if blocked:
+            move = np.where(room <= share, move, share * step)
         x[inside] = np.clip(here + move, low, high)
         gradient += move @ lines
     return x

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective, Point
+from logitkit.objective.curvature import is_masked
 from logitkit.progress import tracked
 from logitkit.solvers.base import Control, NotFiniteError, Solution
 from logitkit.solvers.history import History
@@ -47,7 +48,7 @@ def descend(
         elif judge is not None:
             gap = math.inf
         close = 0 <= gap <= goal
-        masked = close and patient and not objective.sampled and objective.is_masked(point.x, newton, gap)
+        masked = close and patient and not objective.sampled and is_masked(objective, point.x, newton, gap)
         if close and not masked:
             if judge is not None:  # Its last step is untested.
                 return Solution(point.x, point.value, iteration, history)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective, Point
+from logitkit.objective.curvature import preconditioner
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.solvers.descent import Direction
 from logitkit.solvers.factored import FactoredDirection, hessian_cost
@@ -45,5 +46,5 @@ def newton_direction(objective: Objective) -> Direction:
 def whitening(objective: Objective, point: Point) -> Callable[[Array], Array]:
     """Turns a gradient into the step that it would be on standardised columns, decorrelated if that is cheap."""
     if affordable_products(objective) and objective.size > 1000:
-        return objective.preconditioner(point.x)
+        return preconditioner(objective, point.x)
     return FactoredDirection(objective).build(point).solve

@@ -12,6 +12,7 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.families import Sketch
 from logitkit.objective import Objective, Point
+from logitkit.objective.curvature import hessian_diagonal
 from logitkit.objective.sampling import on_each_block, steadied, thinned
 from logitkit.solvers.base import STALE, Control, IllConditionedError
 from logitkit.solvers.cholesky import Cholesky, factorise
@@ -152,7 +153,7 @@ class FactoredDirection:
         # Far from the optimum a Hessian is soon replaced, so a rougher one will do.
         far = self.factor is None if self._last is None else self._last[1] > 0.3 * point.value
         while self._single or self._share < 1:
-            diagonal = self._objective.diagonal(point.x) if diagonal is None else diagonal
+            diagonal = hessian_diagonal(self._objective, point.x) if diagonal is None else diagonal
             self._rough = far and self._share < 1
             share = 0.4 * self._share if self._rough else self._share
             if factor := _factored(

@@ -7,6 +7,7 @@ from itertools import count
 from logitkit.arrays import Array
 from logitkit.checks import require_choice
 from logitkit.objective import Objective, Point
+from logitkit.objective.curvature import greatest_curvature
 from logitkit.solvers.base import Control, Solution
 from logitkit.solvers.history import History
 from logitkit.solvers.rescaled import Rescaled
@@ -34,7 +35,7 @@ class GradientDescent(Rule):
             yield point
 
     def _safe_rate(self, objective: Objective, start: Point) -> float:
-        return self._divisor(objective) / objective.greatest_curvature()
+        return self._divisor(objective) / greatest_curvature(objective)
 
     def _tuned(self, objective: Objective, control: Control, start: Array | None) -> Solution:
         return _Spectral(objective).minimise(control, start, self.accuracy)

@@ -9,6 +9,7 @@ import numpy as np
 from logitkit.arrays import Array
 from logitkit.families import Sketch
 from logitkit.objective import Objective, Point
+from logitkit.objective.curvature import hessian_diagonal, is_masked, preconditioner
 from logitkit.objective.sparsity import Sparsity
 from logitkit.solvers.base import STALE, Control, NotFiniteError, Solution
 from logitkit.solvers.cholesky import factorise
@@ -63,7 +64,7 @@ class ProximalNewton:
         if self._hessian is None or self._drift > STALE or rows.gram_cost < _CHEAP:
             sketch = None
             if self._share < 1:
-                diagonal = rows.diagonal(point.x) if self._hessian is None else self._hessian.diagonal()
+                diagonal = hessian_diagonal(rows, point.x) if self._hessian is None else self._hessian.diagonal()
                 sketch = Sketch(self._share, diagonal, False, rows.source.n_rows)
             self._hessian, self._drift = rows.hessian(point.x, sketch), 0.0
         H = self._hessian if objective.ridge is None else objective.completed(self._hessian.copy())
@@ -76,8 +77,8 @@ class ProximalNewton:
         slope = sparsity.slope(point.x, point.gradient)
         moving = (sparsity.is_inside(point.x) | (slope != 0)) & objective.free()
         if self._drift > STALE:
-            self._precondition, self._drift = objective.preconditioner(point.x), 0.0
-            self._diagonal = objective.diagonal(point.x)
+            self._precondition, self._drift = preconditioner(objective, point.x), 0.0
+            self._diagonal = hessian_diagonal(objective, point.x)
         (low, high), step = sparsity.face(point.x, slope), np.zeros(len(slope))
 
         def multiply(vector: Array) -> Array:
@@ -123,7 +124,7 @@ class ProximalNewton:
             end = (self._stored_step if self._stores else self._truncated_step)(objective, sparsity, point, goal)
             step = end - point.x
             decrement = -float(point.gradient @ step + sparsity.strength @ (np.abs(end) - np.abs(point.x)))
-            if decrement <= goal and (control.good_enough or not objective.is_masked(point.x, step, decrement)):
+            if decrement <= goal and (control.good_enough or not is_masked(objective, point.x, step, decrement)):
                 history.record_estimate(Point(end, value - decrement / 2, step))
                 self._end = end
                 return Solution(end, value - decrement / 2, iteration, history)

@@ -103,10 +103,8 @@ class Rule(Solver):
 
     def initial(self, objective: Objective, control: Control) -> Array:
         """The starting values, intercept first."""
-        size, intercepts = (
-            objective.coordinates.width * objective.family.outputs,
-            slice(None, None, objective.coordinates.width),
-        )
+        width = objective.coordinates.width
+        size, intercepts = width * objective.family.outputs, slice(None, None, width)
         if self.init is None or isinstance(self.init, str):
             x = np.full(size, float(self.init == "ones"))
             if self.init == "normal":

@@ -8,6 +8,7 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.objective import Objective, Point
+from logitkit.objective.curvature import preconditioner
 from logitkit.solvers.base import STALE
 
 MOST_PRODUCTS = 2000
@@ -56,7 +57,7 @@ class TruncatedDirection:
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
         if self._drift > STALE:
-            self._precondition, self._drift = self._objective.preconditioner(point.x), 0.0
+            self._precondition, self._drift = preconditioner(self._objective, point.x), 0.0
 
         def enough(count: int, left: float, gain: float, total: float) -> bool:
             # Nash's test on the quadratic model, as in liblinear. The residual must have fallen too,

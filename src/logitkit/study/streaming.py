@@ -92,11 +92,7 @@ def _on_cluster(formula: Formula, tasks: list[Any], settings: Settings, kind: st
         if not table.n_rows:
             return None
         text = formula(table)
-        return (
-            text,
-            *_first_look(text, settings, table),
-            table.heading(),
-        )
+        return text, *_first_look(text, settings, table), table.heading()
 
     if (found := next(filter(None, (dask.delayed(look)(task).compute() for task in tasks)), None)) is None:
         raise DataError("The data has no rows.")

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from logitkit import engine
-from logitkit.arrays import Array
 from logitkit.design import Response
 from logitkit.errors import DataError, SettingError
 from logitkit.families import BINARY, Conditional, Family, Multinomial, Ordinal
@@ -54,18 +53,6 @@ class Study:
 
     def with_schema(self, schema: Schema) -> "Study":
         return replace(self, schema=schema)
-
-
-def accuracy(objective: Objective, coef: Array) -> float:
-    """The share of the observations whose likeliest class is their own."""
-    family, x = objective.family, objective.coordinates.working(coef)
-
-    def right(block: Block) -> float:
-        y, guess = block.response.y, family.probabilities(x, block.design, block.response.offset).argmax(axis=1)
-        return float(block.response.weights() @ (np.where(guess, y, 1 - y) if family.classes == 2 else guess == y))
-
-    with objective.source.working():
-        return objective.source.reduce(right) / objective.totals.weight
 
 
 def prepare(formula: str, table: Table, settings: Settings, plan: Plan | None = None) -> Study:

@@ -1,6 +1,7 @@
 """Whether a column of text holds numbers or labels."""
 
 import unicodedata
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from logitkit.tables.columns import Column, Labels, Numbers
 from logitkit.tables.table import Table
 
 _MOST_CODES = 20
+_TRUTHS = ["true", "false"]
 _ALIKE = (
     "differ only by case, spacing or a full stop. Spell them alike, or to keep them apart write C({}) in a formula."
 )
@@ -23,9 +25,8 @@ def understand(raw: pl.Series, name: str, table: Table, role: str | None) -> Col
         words = pl.Series(labels.levels, dtype=pl.String)
         if len(words) and not words.str.contains(r"\d|^(?i:true|false)$").any():
             return _checked(labels, name, table) if role is None else labels
-    if (flags := text.str.to_lowercase()).head(20).is_in(["true", "false"]).any() and flags.is_in(
-        ["true", "false"]
-    ).all():
+    flags = text.str.to_lowercase()
+    if flags.head(20).is_in(_TRUTHS).any() and flags.is_in(_TRUTHS).all():
         return Numbers((flags == "true").cast(pl.Float64).to_numpy(), bool)
     numbers = _numbers(text, name, table, role)
     if numbers is None or (role != "number" and _are_codes(raw, text, table, role)):
@@ -60,22 +61,22 @@ def _folded(level: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", level).casefold().rstrip(".。\0").split())
 
 
+def _lookalikes(levels: list[str]) -> Iterator[tuple[str, str]]:
+    seen: dict[str, str] = {}
+    return ((level, other) for level in levels if (other := seen.setdefault(_folded(level), level)) != level)
+
+
 def refuse_lookalikes(name: str, levels: list[str]) -> None:
     """For levels that come from different parts of the data."""
-    seen: dict[str, str] = {}
-    for level in levels:
-        if (other := seen.setdefault(_folded(level), level)) != level:
-            raise DataError(f"{level!r} and {other!r} in column {name!r} {_ALIKE.format(name)}")
+    for level, other in _lookalikes(levels):
+        raise DataError(f"{level!r} and {other!r} in column {name!r} {_ALIKE.format(name)}")
 
 
 def _checked(labels: Labels, name: str, table: Table) -> Labels:
-    seen: dict[str, str] = {}
-    for level in labels.levels if 2 * len(labels.levels) <= max(len(labels.codes), 40) else []:
-        if (other := seen.setdefault(_folded(level), level)) != level:
-            counts = dict(zip(labels.levels, labels.counts(), strict=True))
-            rarer, usual = sorted([level, other], key=counts.__getitem__)
-            place = table.place(name, labels.first_row(rarer))
-            raise DataError(f"{rarer!r} in {place}, and {usual!r}, {_ALIKE.format(name)}")
+    for pair in _lookalikes(labels.levels if 2 * len(labels.levels) <= max(len(labels.codes), 40) else []):
+        rarer, usual = sorted(pair, key=dict(zip(labels.levels, labels.counts(), strict=True)).__getitem__)
+        place = table.place(name, labels.first_row(rarer))
+        raise DataError(f"{rarer!r} in {place}, and {usual!r}, {_ALIKE.format(name)}")
     return labels
 
 

@@ -3,22 +3,40 @@
 import math
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
 
 from logitkit.errors import FileError
+from logitkit.wording import printable
 
 KINDS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # A sheet's.
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
+# A sign makes a formula only if a call, a link or an operator follows. So -1e+5 and +ve are left alone.
+_FORMULA = r"^\s*([=@].|[+-](?s:.*)([(|!*/^&=]|[^eE+-][+-]))"
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,4}[1-9])?")  # Shown by a spreadsheet just as it was typed.
 
 
 def write_text(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str, decimal_comma: bool) -> None:
     for k, frame in enumerate(frames):
-        frame.write_csv(stream, include_header=not k, separator=separator, decimal_comma=decimal_comma)
+        shown = _retyped(frame, lambda text: text.map_elements(printable, pl.String)) if stream.isatty() else frame
+        shown.write_csv(stream, include_header=not k, separator=separator, decimal_comma=decimal_comma)
+
+
+def without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    """With an apostrophe before any text that a spreadsheet would run, were it to read that from a CSV file."""
+    return _retyped(frame, lambda text: text.str.replace(_FORMULA, "'$0"))
+
+
+def _retyped(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """With `change` applied to the names and to every column of text."""
+    names = change(pl.Series(frame.columns))
+    columns = (column.alias("") for column in frame)  # polars takes some names for patterns.
+    changed = (change(each.cast(pl.String)) if each.dtype in _TEXT else each for each in columns)
+    return pl.DataFrame([column.alias(name) for column, name in zip(changed, names, strict=True)])
 
 
 def write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:

@@ -1,4 +1,4 @@
-"""The Gram matrix of a few dense columns. BLAS reaches a fraction of its speed on such narrow matrices."""
+"""Products of a few dense columns. BLAS reaches a fraction of its speed on such narrow matrices."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from logitkit.arrays import Array
 from logitkit.jit import helper, kernel
-from logitkit.jit.simd import LANES, aligned_zeros, load, prefetch, splat, store, store_transposed
+from logitkit.jit.simd import LANES, aligned_zeros, item, load, prefetch, splat, store, store_transposed, totals
+
+_TILE = 64  # Rows.
 
 
 @helper
@@ -41,11 +43,10 @@ def add_products(plain: Array, weighted: Array, count: int, width: int, out: Arr
 
 
 @helper
-def fill_tiles(
-    A: Array, along: Array | None, across: Array | None, at: int, weight: Array, plain: Array, weighted: Array
+def _fill_tile(
+    A: Array, along: Array | None, across: Array | None, at: int, count: int, plain: Array, scratch: Array
 ) -> None:
-    """Copy a row for each weight, from row `at` on, with the constant last."""
-    count, p = len(weight), 0
+    """Copy `count` rows from row `at` on, with the constant last."""
     if along is not None:
         p = len(along)
         for i in range(count):
@@ -57,13 +58,20 @@ def fill_tiles(
         for j in range(0, p, LANES):
             for i in range(0, count, LANES):
                 for k in range(min(LANES, p - j)):
-                    store(weighted, (k, 0), LANES, load(A, (j + k, at + i), count - i) - splat(across[j + k]))
+                    store(scratch, (k, 0), LANES, load(A, (j + k, at + i), count - i) - splat(across[j + k]))
                     prefetch(A, (j + k, at + i + 2 * len(plain)))
                 for k in range(p - j, LANES):
-                    store(weighted, (k, 0), LANES, splat(1.0 if j + k == p else 0.0))
-                store_transposed(plain, (i, j), weighted)
-    for i in range(count):
-        for j in range(0, p + 1, LANES):
+                    store(scratch, (k, 0), LANES, splat(1.0 if j + k == p else 0.0))
+                store_transposed(plain, (i, j), scratch)
+
+
+@helper
+def fill_tiles(
+    A: Array, along: Array | None, across: Array | None, at: int, weight: Array, plain: Array, weighted: Array
+) -> None:
+    _fill_tile(A, along, across, at, len(weight), plain, weighted)
+    for i in range(len(weight)):
+        for j in range(0, plain.shape[1], LANES):
             store(weighted, (i, j), LANES, splat(weight[i]) * load(plain, (i, j), LANES))
 
 
@@ -78,25 +86,49 @@ def narrow_gram(
         add_products(plain, weighted, len(part), width, lower)
 
 
+@kernel
+def narrow_lengths(
+    A: Array, along: Array | None, across: Array | None, start: int, out: Array,
+    width: int, plain: Array, scratch: Array, matrix: Array,
+) -> None:  # fmt: skip
+    """The squared length of each row of `X @ matrix`. Four rows at a time share each load of `matrix`."""
+    for first in range(0, len(out), len(plain)):
+        count = min(len(plain), len(out) - first)
+        _fill_tile(A, along, across, start + first, count, plain, scratch)
+        for i in range(0, count, 4):
+            sum_a = sum_b = sum_c = sum_d = splat(0.0)
+            for j in range(0, matrix.shape[1], LANES):
+                a = b = c = d = splat(0.0)
+                for k in range(width):
+                    line = load(matrix, (k, j), LANES)
+                    a += line * splat(item(plain, (i, k)))
+                    b += line * splat(item(plain, (i + 1, k)))
+                    c += line * splat(item(plain, (i + 2, k)))
+                    d += line * splat(item(plain, (i + 3, k)))
+                sum_a, sum_b, sum_c, sum_d = sum_a + a * a, sum_b + b * b, sum_c + c * c, sum_d + d * d
+            store(out, first + i, min(count - i, 4), totals(sum_a, sum_b, sum_c, sum_d))
+
+
 class Workspace(NamedTuple):
-    """Two tiles of rows and the result, all padded to whole vectors, with the constant last."""
+    """Two tiles of rows and a square, all padded to whole vectors, with the constant last."""
 
     width: int
     plain: Array
     weighted: Array
-    lower: Array
+    square: Array
 
     @classmethod
     def of(cls, width: int) -> "Workspace":
         padded = -(-width // LANES) * LANES
-        plain, weighted = aligned_zeros(2, 64, padded)
-        plain[:, width - 1] = 1.0
-        return cls(width, plain, weighted, aligned_zeros(padded, padded))
+        room = aligned_zeros(2 * _TILE + padded, padded)
+        room[:_TILE, width - 1] = 1.0
+        return cls(width, room[:_TILE], room[_TILE : 2 * _TILE], room[2 * _TILE :])
 
     def order(self) -> Array:
         """Where each of the design's columns is."""
         return np.arange(-1, self.width - 1) % self.width
 
     def gram(self) -> Array:
+        """From the square's lower triangle."""
         order = self.order()
-        return self.lower[np.maximum.outer(order, order), np.minimum.outer(order, order)]
+        return self.square[np.maximum.outer(order, order), np.minimum.outer(order, order)]
