@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -91,8 +92,9 @@ def test_slips_in_the_arguments_have_their_own_code():
 
 @pytest.mark.parametrize("kind", ["parquet", "xlsx"])
 def test_text_does_not_become_a_formula_in_a_csv_file(kind, tmp_path):
-    run, kept = ["=1+1", "@SUM(A1)", "-2+3", "+cmd|' /c x'!A0"], ["-1e+5", "+ve", "-", "--", "a=b", "-0.5"]
-    frame = pl.DataFrame({"=note": run + kept, "x": [-1.5, 2, 3, 4, 5] * 2, "y": ["=no", "=yes"] * 5})
+    run = ["=1+1", "@SUM(A1)", "-2+3", "+cmd|' /c x'!A0", "=\n1+1", "-A1", "+SCORE-1", "'=1"]
+    kept = ["-1e+5", "+ve", "-", "--", "a=b", "-0.5", "'a"]
+    frame = pl.DataFrame({"=note": run + kept, "x": [-1.5, 2, 3, 4, 5] * 3, "y": ["=no", "=yes"] * 7 + ["=no"]})
     writer = writing.write_parquet if kind == "parquet" else writing.write_sheet
     writer(iter([frame]), tmp_path / f"new.{kind}")
     logitkit.fit("y ~ x", frame).save(tmp_path / "m.json")
@@ -101,6 +103,13 @@ def test_text_does_not_become_a_formula_in_a_csv_file(kind, tmp_path):
     assert scored["'=note"].to_list() == [f"'{text}" for text in run] + kept
     assert scored["x"][0] == -1.5
     assert set(scored["predicted"]) <= {"'=no", "'=yes"}
+
+
+def test_a_csv_file_gets_lists_and_the_like_as_text(folder):
+    cells = {"list": [1, 2], "struct": {"a": 1}, "bytes": b"x", "time": timedelta(hours=1)}
+    pl.DataFrame([cells | {"age": 25, "smoke": "yes"}]).write_parquet(folder / "new.parquet")
+    scored = pl.read_csv(command("predict", folder / "m.json", folder / "new.parquet").out.encode())
+    assert scored.row(0)[:4] == tuple(map(str, cells.values()))
 
 
 def test_cells_cannot_command_a_terminal():

@@ -50,6 +50,11 @@ def add_loosely(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def bits_of(_: Any, value: Any) -> Any:
+    return types.uint64(types.float64), lambda _, builder, __, args: builder.bitcast(args[0], ir.IntType(64))
+
+
+@intrinsic
 def power_of_two(_: Any, shifted: Any) -> Any:
     """2**k, given the double `k + 1023 + 1.5 * 2**52`, whose low bits are the wanted exponent field."""
 

@@ -14,6 +14,7 @@ from logitkit.checks import require
 from logitkit.engine import Fit
 from logitkit.errors import LogitkitWarning, SettingError
 from logitkit.families import Family, Ordinal
+from logitkit.formula.expressions import Tree, leaves
 from logitkit.formula.schema import Schema
 from logitkit.outputs import Place, check_output, replacing
 from logitkit.solvers import History
@@ -96,7 +97,7 @@ class Core:
         """Of the design's columns; zeros where the rows are not known."""
         if self._origin is None:
             return np.eye(1, self._schema.width)[0]
-        study = self._origin.study
+        study = self._rows_for("A mean").study
         return study.rows.design(self._schema).transposed(study.response.weights() / study.response.weights().sum())
 
     def _slopes(self) -> Array:
@@ -131,11 +132,14 @@ class Core:
         check_output(path, self._sources)
         return replacing(path)
 
-    def _rows_for(self, purpose: str) -> Origin:
+    def _rows_for(self, purpose: str, tree: Tree | None = None) -> Origin:
+        """With a `tree`, the caller reads no other columns."""
         if self._origin is None:
             raise SettingError(
                 f"{purpose} needs the rows in memory, which a streamed, loaded or pickled model and an estimator lack."
             )
+        rows = self._origin.study.rows
+        rows.require_unedited(rows.columns if tree is None else (leaf[1] for leaf in leaves(tree)))
         return self._origin
 
     def _refitted(self, schema: Schema, purpose: str) -> Self:

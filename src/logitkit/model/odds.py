@@ -71,12 +71,12 @@ class Odds(Testing):
         return units
 
     def _deviation(self, tree: Tree) -> float:
-        study = self._rows_for("A unit of one SD").study
+        study = self._rows_for("A unit of one SD", tree).study
         variance = np.cov(evaluate(tree, study.rows.columns), aweights=study.response.weights(), ddof=0)
         return math.sqrt(variance * self.n_obs / (self.n_obs - 1))
 
     def _is_flag(self, tree: Tree) -> bool:
-        return self._origin is not None and is_flag(evaluate(tree, self._origin.study.rows.columns))
+        return self._origin is not None and is_flag(evaluate(tree, self._rows_for("A count", tree).study.rows.columns))
 
     def _lines(self, term: Term, output: int, unit: float) -> Iterator[Record]:
         """The rows of a term, without their odds ratios. A reference level comes first, and names no coefficient."""
@@ -105,7 +105,7 @@ class Odds(Testing):
         """Events and totals, of people and not of survey weights. An ordinal model's event is its highest class."""
         if self._origin is None:
             return [{}] * len(levels)
-        study, family = self._origin.study, self._family
+        study, family = self._rows_for("A count", tree).study, self._family
         labels, y = labels_of(tree, study.rows.columns), study.response.y
         codes = labels.mapped(np.append(positions(labels.levels, levels), -1))
         weight = study.response.trials if study.settings.sampling_weights else study.response.weight

@@ -26,7 +26,7 @@ class Auto(Solver):
         if affordable_products(objective) == 0:
             return _factored(objective, control, start)
         if start is None:
-            start = row_space_start(objective, lambda small: self.minimise(small, Control(control.tol / 10)).x)
+            start = row_space_start(objective, lambda small: self.minimise(small, Control(control.tol / 10)))
         start = objective.start() if start is None else start
         return descend(objective, newton_direction(objective), start, control, History(objective))
 

@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 from logitkit.arrays import Array
 from logitkit.design import as_design
 from logitkit.objective import Objective
+from logitkit.solvers.base import Solution
 from logitkit.sources import Block, InMemory
 
 _TYPICAL_PASSES = 80  # That Newton-CG would take.
@@ -28,8 +29,8 @@ def _applies(objective: Objective) -> bool:
     return bool(ridge.strength[1:].min() > 0 and objective.free().reshape(-1, width)[:, 1:].all())
 
 
-def row_space_start(objective: Objective, solve: Callable[[Objective], Array]) -> Array | None:
-    """None where it would not pay. `solve` minimises the smaller objective."""
+def row_space_start(objective: Objective, solve: Callable[[Objective], Solution]) -> Array | None:
+    """None where it would not pay, or fails. `solve` minimises the smaller objective."""
     if not _applies(objective):
         return None
     assert objective.ridge is not None
@@ -46,7 +47,10 @@ def row_space_start(objective: Objective, solve: Callable[[Objective], Array]) -
         return None
     square = InMemory.split(Block(as_design(lower, centred=False), block.response), 1)
     small = replace(objective.restricted(np.arange(n + 1)), source=square, conditioned=True)
-    found = solve(small.with_ridge(np.r_[strength[0], np.ones(n)])).reshape(-1, n + 1)
+    solution = solve(small.with_ridge(np.r_[strength[0], np.ones(n)]))
+    found = solution.x.reshape(-1, n + 1)
     by_row = lapack.dtrtrs(lower, found[:, 1:].T, lower=1, trans=1)[0]
     slopes = [block.design.transposed(weights)[1:] / strength[1:] for weights in by_row.T.copy()]
-    return np.column_stack([found[:, 0], slopes]).ravel()
+    x = np.column_stack([found[:, 0], slopes]).ravel()
+    # One huge column drowns the others in the products. The two fits then disagree, and this one would mislead.
+    return x if solution.converged and abs(objective.evaluate(x).value / solution.value - 1) < 1e-4 else None

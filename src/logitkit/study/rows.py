@@ -1,6 +1,6 @@
 """The complete rows of a table, and their outcomes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -56,6 +56,14 @@ class Rows(NamedTuple):
 
     def holds_labels(self, name: str) -> bool:
         return isinstance(self.columns[name], Labels)
+
+    def require_unedited(self, names: Iterable[str]) -> None:
+        for name in names:
+            if isinstance(column := self.columns[name], Numbers) and column.is_edited():
+                raise DataError(
+                    f"Column {name!r} has been changed in place since the fit, and this needs the rows as they were. "
+                    "Fit again, on a copy if the data is to be reused."
+                )
 
     def positions(self) -> Array:
         return np.arange(self.n) if self.kept is None else self.kept

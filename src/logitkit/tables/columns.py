@@ -9,6 +9,7 @@ from numba import uint64
 
 from logitkit.arrays import LARGEST, Array
 from logitkit.jit import kernel
+from logitkit.jit.native import add_loosely, bits_of
 
 _WORTH_COMPILING = 50_000  # Rows.
 
@@ -18,18 +19,25 @@ class Numbers(NamedTuple):
     kind: type | None = float  # Of its values when they serve as levels. None for whole numbers where possible.
     tame: bool = False  # Whether it is known that no value is missing or huge.
     owner: Any = None  # What `values` is a view of. While it is held, pandas copies before a write, and spares them.
+    seal: int | None = None  # A checksum of `values`, while they may be someone else's to edit.
 
     def examined(self) -> "Numbers":
+        """A short column is copied. A long one is left where it is, and sealed."""
         if self.tame:
             return self
-        values = np.ascontiguousarray(self.values)
-        return self._replace(values=values, tame=is_tame(values))
+        if len(self.values) < _WORTH_COMPILING:
+            return Numbers(values := self.values.copy(), self.kind, is_tame(values))
+        squares, seal = _scan(values := _packed(self.values))
+        return self._replace(values=values, tame=squares <= LARGEST**2, seal=seal)
 
     def detached(self) -> "Numbers":
-        return self._replace(owner=None)
+        return self._replace(owner=None, seal=None)
+
+    def is_edited(self) -> bool:
+        return self.seal is not None and _scan(self.values)[1] != self.seal
 
     def take(self, rows: Array | slice) -> "Numbers":
-        return self._replace(values=self.values[rows])
+        return self._replace(values=self.values[rows], seal=None)
 
     def missing(self) -> Array | None:
         """A mask, or None if nothing is missing."""
@@ -95,6 +103,12 @@ Column = Numbers | Labels
 Columns = Mapping[str, Column]
 
 
+def _packed(values: Array) -> Array:
+    view = np.ascontiguousarray(values).view()
+    view.setflags(write=False)  # One compiled kernel then serves every column.
+    return view
+
+
 def is_tame(values: Array) -> bool:
     """A quick proof that all are numbers below `LARGEST`. BLAS would leave its threads spinning beside the fit."""
     with np.errstate(all="ignore"):
@@ -149,6 +163,16 @@ def positions(found: list[Any], known: list[Any]) -> Array:
         return np.array([exact[level] for level in found], np.int64)
     loose = {level_key(level): k for k, level in enumerate(known)}
     return np.array([exact.get(level, loose.get(level_key(level), -1)) for level in found], np.int64)
+
+
+@kernel
+def _scan(values: Array) -> tuple[float, int]:
+    """The sum of the squares, and a checksum that depends on the order of the values."""
+    squares, checksum = 0.0, uint64(0)
+    for i in range(len(values)):
+        squares, bits = add_loosely(squares, values[i] * values[i]), bits_of(values[i])
+        checksum += (bits ^ (bits >> uint64(32))) * uint64(2 * i + 1)
+    return squares, checksum
 
 
 @kernel

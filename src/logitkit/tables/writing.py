@@ -14,9 +14,8 @@ from logitkit.wording import printable
 
 KINDS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # A sheet's.
-_TEXT = (pl.String, pl.Categorical, pl.Enum)
-# A sign makes a formula only if a call, a link or an operator follows. So -1e+5 and +ve are left alone.
-_FORMULA = r"^\s*([=@].|[+-](?s:.*)([(|!*/^&=]|[^eE+-][+-]))"
+_FORMULA = r"^'*\s*[=@+-]"  # With its apostrophes, so that no two texts become one.
+_HARMLESS = r"^\s*([=@]|[+-]+|[+-](\p{L}+|[\d.,]+([eE][+-]?\d+)?%?))\s*$"  # Such as -, +ve and -1e+5.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,4}[1-9])?")  # Shown by a spreadsheet just as it was typed.
 
 
@@ -28,15 +27,26 @@ def write_text(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str
 
 def without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """With an apostrophe before any text that a spreadsheet would run, were it to read that from a CSV file."""
-    return _retyped(frame, lambda text: text.str.replace(_FORMULA, "'$0"))
+
+    def guarded(text: pl.Series) -> pl.Series:
+        return text.zip_with(text.str.contains(_HARMLESS), text.str.replace(_FORMULA, "'$0"))
+
+    return _retyped(frame, guarded)
 
 
 def _retyped(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
     """With `change` applied to the names and to every column of text."""
     names = change(pl.Series(frame.columns))
     columns = (column.alias("") for column in frame)  # polars takes some names for patterns.
-    changed = (change(each.cast(pl.String)) if each.dtype in _TEXT else each for each in columns)
+    changed = (column if (text := _as_text(column)) is None else change(text) for column in columns)
     return pl.DataFrame([column.alias(name) for column, name in zip(changed, names, strict=True)])
+
+
+def _as_text(column: pl.Series) -> pl.Series | None:
+    """Text, or what a CSV file can hold only as text."""
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+        return pl.Series([None if cell is None else str(cell) for cell in column.to_list()], dtype=pl.String)
+    return column.cast(pl.String) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else None
 
 
 def write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
