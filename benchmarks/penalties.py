@@ -4,8 +4,10 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logsumexp
 from sklearn import linear_model
+from sklearn.preprocessing import StandardScaler
 
 import logitkit
 from benchmarks import workloads
@@ -61,23 +63,27 @@ def sparse_multiclass(l1_ratio: float, seed: int, scale: float) -> Race:
     return race_of(X, y, C, l1_ratio, peers, 3)
 
 
-def path(rows: int, columns: int, target: float, seed: int, scale: float) -> Race:
-    X, y = workloads.few_matter(int(rows * scale), columns, seed)
+def path(generate, rows: int, columns: int, target: float, seed: int, scale: float) -> Race:
+    X, y = generate(int(rows * scale), columns, seed=seed)
     ours = partial(logitkit.fit_path, X, y, lambda_min_ratio=0.01)
     lambdas = ours().lambdas
-    r = R("library(glmnet); glmnet.control(fdev = 0, devmax = 1)", X=X, y=y, lambdas=lambdas)
+    setup, arrays = "library(glmnet); glmnet.control(fdev = 0, devmax = 1)", {"X": X}
+    if sparse.issparse(X):
+        setup += f"; X <- sparseMatrix(i + 1, j + 1, x = x, dims = c{X.shape})"
+        arrays = dict(zip("ijx", sparse.find(X), strict=True))
+    r, deviations = R(setup, y=y, lambdas=lambdas, **arrays), StandardScaler(with_mean=False).fit(X).var_ ** 0.5
 
     def values(result):
         coef = r.get("as.matrix(coef(fit))").reshape(100, -1) if result is r else np.c_[result.intercept, result.coef]
         z = X @ coef[:, 1:].T + coef[:, 0]
-        return (np.logaddexp(0, z) - y[:, None] * z).mean(axis=0) + lambdas * (np.abs(coef[:, 1:]) @ X.std(axis=0))
+        return (np.logaddexp(0, z) - y[:, None] * z).mean(axis=0) + lambdas * (np.abs(coef[:, 1:]) @ deviations)
 
     def glmnet(threshold):
         return r.run(f"fit <- suppressWarnings(glmnet(X, y, 'binomial', lambda = lambdas, thresh = {threshold}))")
 
     best = values(glmnet(1e-13))
     peers = {"glmnet": [partial(glmnet, 10 ** (-k / 2)) for k in range(12, 26)]}
-    return Race(ours, peers, target, lambda result: (values(result) / best - 1).max(), 1e-6, X.nbytes)
+    return Race(ours, peers, target, lambda result: (values(result) / best - 1).max(), 1e-6, size_in_bytes(X))
 
 
 def cross_validation(seed: int, scale: float) -> Race:
@@ -99,8 +105,11 @@ def cross_validation(seed: int, scale: float) -> Race:
 JOBS = {
     "multiclass": multiclass,
     "l1": text_l1,
-    "path/wide": partial(path, 1000, 10_000, 3),
-    "path/tall": partial(path, 50_000, 200, 5),
+    "path/wide": partial(path, workloads.few_matter, 1000, 10_000, 3),
+    "path/tall": partial(path, workloads.few_matter, 50_000, 200, 5),
+    "path/few-rows": partial(path, workloads.few_matter, 200, 20_000, 2),
+    "path/small": partial(path, workloads.few_matter, 500, 40, 2),
+    "path/sparse": partial(path, workloads.text, 10_000, 10_000, 2),
     "cv": cross_validation,
     "multiclass/sparse": partial(sparse_multiclass, 0.0),
     "multiclass/l1": partial(sparse_multiclass, 1.0),

@@ -58,7 +58,7 @@ def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Arra
     with objective.source.working(), np.errstate(all="ignore"):
         problem = penalty.on(objective)
         base = problem.objective
-        control = Control(1e-9) if base.pass_cost < _CHEAP else Control(good_enough=_GAP)
+        control = Control(1e-6) if base.pass_cost < _CHEAP else Control(good_enough=_GAP)
         first = _Stop(math.nan, base.start() if start is None else base.working(start))
         walk = _shortlisted if base.family is BINARY and len(strengths) > 3 else _one_by_one
         coef = np.empty((len(strengths), *base.family.matrix(first.x).shape))

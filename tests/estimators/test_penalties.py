@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import entr, expit
 from sklearn import linear_model
 from sklearn.model_selection import GroupKFold, cross_val_score
 from support import problem, quietly
@@ -176,3 +176,19 @@ def test_a_weak_l1_penalty_on_powers_of_the_year_reaches_the_optimum(seed, l1_ra
 
     unpenalised = LogisticRegression(C=np.inf).fit(X, y)
     assert value(LogisticRegression(C=1e4, l1_ratio=l1_ratio).fit(X, y)) <= value(unpenalised)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_path_too_crowded_for_a_stored_hessian_is_as_accurate(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(150, 4000)) + 2 * rng.normal(size=(150, 1)), np.arange(150) % 2
+    X[:, :8] += 0.7 * y[:, None]
+    path = fit_path(X, y, 0.5, np.geomspace(0.5, 0.003, 15), standardize=False)
+    for strength, intercept, coef in zip(path.lambdas, path.intercept, path.coef, strict=True):
+        z = intercept + X @ coef
+        value = (np.logaddexp(0, z) - y * z).mean() + strength * (np.abs(coef).sum() / 2 + coef @ coef / 4)
+        # Fenchel's dual bounds the optimum from below, at any probabilities whose residuals sum to zero.
+        p = LogisticRegression(C=1 / strength / 150, l1_ratio=0.5, tol=1e-9).fit(X, y).predict_proba(X)[:, 1]
+        excess = np.maximum(np.abs((y - p) @ X / 150) - strength / 2, 0)
+        assert abs((p - y).mean()) < 1e-9
+        assert value - (entr(p) + entr(1 - p)).mean() + excess @ excess / strength < 1e-6 * value

@@ -19,6 +19,7 @@ from logitkit.solvers.history import History
 from logitkit.solvers.truncated import conjugate_gradients
 
 _MOST_STORED = 2500  # Coefficients, for a Hessian.
+_ROUGH = 1e-3  # A decrement, as a share of the value.
 _CHEAP = 3e4  # Nanoseconds.
 
 
@@ -28,6 +29,7 @@ class ProximalNewton:
         self._share = 1.0 if objective.gram_cost < 10 * _CHEAP else sketch_share(objective)
         passes = (self._share * objective.gram_cost + 20 * objective.size**2) / (objective.pass_cost + 2e4)
         self._stores = objective.size <= 200 or (objective.size <= _MOST_STORED and passes < 200)
+        self._always_exact = self._stores and objective.gram_cost < _CHEAP
         self._hessian: Array | None = None  # Of the rows alone.
         self._last: Point | None = None  # Likewise.
         self._end: Array | None = None
@@ -37,7 +39,7 @@ class ProximalNewton:
         last, point = self._last, self._rows.evaluate(x)
         if point.finite:
             self._last = point
-            if last is not None:
+            if last is not None and not self._always_exact:
                 self._learn(last, point)
         return self._penalised(objective, point)
 
@@ -61,7 +63,7 @@ class ProximalNewton:
 
     def _stored_step(self, objective: Objective, sparsity: Sparsity, point: Point, goal: float) -> Array:
         rows = self._rows
-        if self._hessian is None or self._drift > STALE or rows.gram_cost < _CHEAP:
+        if self._hessian is None or self._drift > STALE or self._always_exact:
             sketch = None
             if self._share < 1:
                 diagonal = hessian_diagonal(rows, point.x) if self._hessian is None else self._hessian.diagonal()
@@ -107,9 +109,12 @@ class ProximalNewton:
         return np.clip(point.x + step, low, high)
 
     def minimise(
-        self, objective: Objective, sparsity: Sparsity, start: Array, control: Control, history: History | None = None
-    ) -> Solution:
+        self, objective: Objective, sparsity: Sparsity, start: Array, control: Control, history: History | None = None,
+        rough: bool = False,
+    ) -> Solution:  # fmt: skip
         """`objective` may differ from the one that this was made for only in its ridge."""
+        # A last, unchecked step closes nearly all the gap if it is exact. A truncated one may even understate it.
+        enough = _ROUGH if rough else control.good_enough * (1 if self._stores else 1e-3)
         evaluate, history = partial(self._evaluate, objective), History(objective) if history is None else history
         # Where only the penalty has changed, the last point evaluated is as good a start, and costs no pass.
         resumed = start is self._end and self._last is not None
@@ -120,11 +125,11 @@ class ProximalNewton:
         for iteration in range(1, limit + 1):
             value = point.value + sparsity.value(point.x)
             history.record(point._replace(value=value))
-            goal = max(max(control.tol**2, 1e-24) * min(value, objective.magnitude(value)), control.good_enough * value)
+            goal = max(max(control.tol**2, 1e-24) * min(value, objective.magnitude(value)), enough * value)
             end = (self._stored_step if self._stores else self._truncated_step)(objective, sparsity, point, goal)
             step = end - point.x
             decrement = -float(point.gradient @ step + sparsity.strength @ (np.abs(end) - np.abs(point.x)))
-            if decrement <= goal and (control.good_enough or not is_masked(objective, point.x, step, decrement)):
+            if decrement <= goal and (enough or not is_masked(objective, point.x, step, decrement)):
                 history.record_estimate(Point(end, value - decrement / 2, step))
                 self._end = end
                 return Solution(end, value - decrement / 2, iteration, history)

@@ -40,11 +40,10 @@ class WorkingSet:
             crowd = np.count_nonzero(wanting) > 0.05 * np.count_nonzero(self._columns) and self._checked is None
             if wanting.any() or not self._columns.any():
                 self._choose(objective, sparsity, x, point)
-            # While many columns are still to come, a rough solution will do.
-            loose = control._replace(good_enough=max(control.good_enough, 1e-3)) if crowd else control
             places = objective.spread(np.flatnonzero(self._columns))
             part = self._part.with_ridge_of(objective, self._columns)
-            solution = self._solver.minimise(part, sparsity.pick(places), x[places], loose)
+            # While many columns are still to come, a rough solution will do.
+            solution = self._solver.minimise(part, sparsity.pick(places), x[places], control, rough=bool(crowd))
             x, iterations, settled = np.zeros(len(x)), iterations + solution.iterations, not crowd
             x[places] = solution.x
             point = objective.evaluate(x)
