@@ -19,7 +19,7 @@ def main() -> None:
     ax.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colours)
     ax.plot(targets, names, "|", color="black", markersize=11, label="Target; orange misses it")
     ax.set(xscale="log", xlabel="Times faster than the fastest peer", ylim=(len(rows) - 0.4, -0.6))
-    ax.set_xticks([1, 2, 3, 5, 10, 20, 30], ["1", "2", "3", "5", "10", "20", "30"])
+    ax.set_xticks(ticks := [0.5, 1, 2, 3, 5, 10, 20, 50, 100, 200], map(str, ticks))
     ax.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper right", frameon=False)
     figure.savefig(DOCS / "images" / "speed.png")

@@ -1,4 +1,4 @@
-"""Shapes and containers that nothing was tuned to. The goal for each is twice the fastest peer."""
+"""Unusual shapes and containers. The goal for each is twice the fastest peer."""
 
 from functools import partial
 
