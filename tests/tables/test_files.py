@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import xlsxwriter
+from support import ROOT
 
 import logitkit
 from logitkit.errors import DataError, FileError
@@ -154,3 +155,12 @@ def test_a_damaged_file_is_named(name, saved):
 def test_a_name_is_no_pattern(name, saved):
     path = saved(FORMS["blank rows"].replace("吸烟", name))
     check(path, FRAME.rename(columns={"吸烟": name}))
+
+
+@pytest.mark.parametrize("memory", [None, "1"])
+@pytest.mark.parametrize("level", ["Nië Nédé-Roçdödâ", "São João", "Ærø", "µg", "≥65"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(level, memory, tmp_path):
+    births = (ROOT / "examples" / "birthwt.csv").read_text()
+    (tmp_path / "a.csv").write_text(births.replace("black", level), "utf-8")
+    model = logitkit.fit("low ~ race", tmp_path / "a.csv", reference={"race": "white"}, memory=memory)
+    assert f"race[T.{level}]" in model.terms

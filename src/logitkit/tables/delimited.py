@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -66,8 +67,10 @@ def read_delimited(
 
 
 def detect_encoding(data: bytes) -> str:
-    if data.isascii() and b"\0" not in data[:100]:
-        return "utf_8"
+    # Other encodings are almost never valid UTF-8 by chance, while a guess can take its accents for Korean.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data[:100] and (data.isascii() or data.decode()):
+            return "utf_8"
     import charset_normalizer
 
     if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()) is None:
