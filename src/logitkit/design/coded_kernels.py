@@ -13,7 +13,7 @@ from logitkit.jit import helper, kernel
 from logitkit.jit.native import call_loss
 from logitkit.jit.simd import LANES, item, load, splat, store
 
-TILE = 1024
+_TILE = 1024
 _PAIR_TILE = 4096  # Rows that one cross-table takes while it is in cache.
 
 
@@ -61,14 +61,14 @@ def _tally(codes: Array, values: Array, at: int, power: int, r: Array, out: Arra
 
 @kernel
 def add_margins(codes: Array, values: Array, start: int, power: int, coef: Array, out: Array) -> None:
-    for first in range(0, len(out), TILE):
-        _look_up(codes, values, start + first, power, coef, out[first : first + TILE])
+    for first in range(0, len(out), _TILE):
+        _look_up(codes, values, start + first, power, coef, out[first : first + _TILE])
 
 
 @kernel
 def transposed(codes: Array, values: Array, start: int, power: int, r: Array, out: Array) -> None:
-    for first in range(0, len(r), TILE):
-        _tally(codes, values, start + first, power, r[first : first + TILE], out)
+    for first in range(0, len(r), _TILE):
+        _tally(codes, values, start + first, power, r[first : first + _TILE], out)
 
 
 @kernel

@@ -13,7 +13,7 @@ class Columnar(Dense):
     """The kernels get a list of addresses in place of a matrix. `owners` keeps that memory alive."""
 
     def __init__(self, addresses: Array, owners: object, centre: Array, start: int, stop: int) -> None:
-        self._addresses, self._owners = addresses, owners
+        self._owners = owners
         self._hold(addresses, False, centre, start, stop)
 
     @classmethod
@@ -35,13 +35,13 @@ class Columnar(Dense):
         return self._of_lines, (self.gathered(np.arange(self.n_rows)), self.centre)
 
     def slice(self, start: int, stop: int) -> Self:
-        return type(self)(self._addresses, self._owners, self.centre, self.start + start, self.start + stop)
+        return type(self)(self.storage[0], self._owners, self.centre, self.start + start, self.start + stop)
 
     def take(self, rows: Array) -> Self:
         return self._of_lines(self.gathered(rows), self.centre)
 
     def recentred(self, centre: Array) -> Self:
-        return type(self)(self._addresses, self._owners, centre, self.start, self.start + self.n_rows)
+        return type(self)(self.storage[0], self._owners, centre, self.start, self.start + self.n_rows)
 
     def row_major(self) -> Dense:
         X = np.empty((self.n_rows, self.width - 1))
@@ -50,7 +50,5 @@ class Columnar(Dense):
         return Dense(X, self.centre)
 
     def columns(self, chosen: Array) -> Self:
-        picks = chosen[1:] - 1
-        return type(self)(
-            self._addresses[picks], self._owners, self.centre[picks], self.start, self.start + self.n_rows
-        )
+        picks, stop = chosen[1:] - 1, self.start + self.n_rows
+        return type(self)(self.storage[0][picks], self._owners, self.centre[picks], self.start, stop)

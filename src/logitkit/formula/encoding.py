@@ -17,7 +17,7 @@ from logitkit.formula.census import labels_of
 from logitkit.formula.expressions import Tree, evaluate
 from logitkit.formula.schema import Part, Schema
 from logitkit.formula.variables import Factor, Numeric
-from logitkit.sources.threads import each
+from logitkit.sources.threads import column_threads, each
 from logitkit.tables.columns import Columns, Numbers, is_tame, positions
 from logitkit.wording import listed
 
@@ -81,8 +81,9 @@ def encode(
         if slots[k].trees:
             values[k] = numbers(slots[k])
 
-    numeric, places = each(numbers, plain, n), np.array([0, *(product.place for product in plain)])
-    each(fill, range(len(slots)), n)
+    threads = column_threads(n)
+    numeric, places = each(numbers, plain, threads), np.array([0, *(product.place for product in plain)])
+    each(fill, range(len(slots)), threads)
     if slots and not coded and n * schema.width <= _SMALL:
         dummies = np.zeros((schema.width + 1, n))
         dummies[places[1:]] = np.reshape(numeric, (len(plain), n))

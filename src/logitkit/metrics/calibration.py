@@ -49,11 +49,11 @@ def slope_and_intercept(y: Array, p: Array, weight: Array) -> tuple[float, float
     z = np.log(p / (1 - p))
 
     def last_coefficient(X: Array, response: Response, ideal: list[float]) -> float:
-        objective = engine.build_objective(InMemory.split(Block(as_design(X, centred=False), response)))
+        objective = engine.build_objective(InMemory.split(Block(as_design(X, centred=True), response)))
         with objective.source.working(), np.errstate(all="ignore"):
-            if (near := settle(objective, np.array(ideal))).proven:
+            if (near := settle(objective, objective.working(np.array([ideal])))).proven:
                 return float(near.x[-1])
-        fit = engine.fit(objective.recentred(as_design(X, centred=True).centre), Auto(), Control())
+        fit = engine.fit(objective, Auto(), Control())
         return float(fit.coef[-1]) if fit.converged and not len(fit.aliased) else math.nan
 
     slope = last_coefficient(z[:, None], Response(y, weight), [0.0, 1.0])

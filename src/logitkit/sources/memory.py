@@ -1,7 +1,6 @@
 """Rows in this process's memory, shared out among threads."""
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -9,7 +8,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from logitkit.sources.base import Block, Source, Tally, add
-from logitkit.sources.threads import fold, serial_blas, thread_count
+from logitkit.sources.threads import each, fold, serial_blas, thread_count
 
 T = TypeVar("T")
 
@@ -59,7 +58,7 @@ class InMemory(Source):
         return fold(self.blocks, summarise, merge, self.threads)
 
     def map(self, change: Callable[[Block], Block], keep: bool = False) -> "InMemory":
-        blocks = fold(self.blocks, lambda block: [change(block)], operator.add, self.threads)
+        blocks = each(change, self.blocks, self.threads)
         return InMemory(blocks, self.threads, lambda: change(self._whole()), self.tally)
 
     def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "InMemory":

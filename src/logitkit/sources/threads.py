@@ -76,11 +76,16 @@ def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T
         abandoned = True  # After an error or Ctrl-C, the other threads stop at their next item.
 
 
-def each(work: Callable[[Item], T], items: Sequence[Item], rows: int) -> list[T]:
-    """`work` on every item, shared among threads if each item has enough `rows` to repay that."""
-    if rows < 50_000 or not items:
+def each(work: Callable[[Item], T], items: Sequence[Item], threads: int) -> list[T]:
+    """`work` on every item, in order."""
+    if threads == 1 or not items:
         return [work(item) for item in items]
-    return fold(items, lambda item: [work(item)], operator.iadd, thread_count())
+    return fold(items, lambda item: [work(item)], operator.iadd, threads)
+
+
+def column_threads(rows: int) -> int:
+    """How many threads repay sharing out columns of that length."""
+    return 1 if rows < 50_000 else thread_count()
 
 
 def ahead(items: Iterator[T], worthwhile: bool = True) -> Iterator[T]:

@@ -12,7 +12,7 @@ from logitkit.formula.census import labels_of
 from logitkit.formula.encoding import encode
 from logitkit.formula.expressions import evaluate
 from logitkit.formula.schema import Schema
-from logitkit.sources.threads import each
+from logitkit.sources.threads import column_threads, each
 from logitkit.study.outcome import Outcome, class_codes
 from logitkit.study.settings import Settings
 from logitkit.tables.columns import Column, Labels, Numbers, positions
@@ -33,7 +33,8 @@ class Rows(NamedTuple):
     @classmethod
     def complete(cls, table: Table, roles: Mapping[str, str | None]) -> "Rows":
         read = [table.column(name, role) for name, role in roles.items()]
-        columns = dict(zip(roles, each(lambda column: column.examined(), read, table.n_rows), strict=True))
+        examined = each(lambda column: column.examined(), read, column_threads(table.n_rows))
+        columns = dict(zip(roles, examined, strict=True))
         gaps = {f"missing {name}": mask for name, column in columns.items() if (mask := column.missing()) is not None}
         return cls(columns, table.n_rows, table.n_rows, None, table.numbers(), {}, table.where).without(gaps)
 
