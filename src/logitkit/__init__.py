@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from logitkit.estimators import LogisticRegression, LogisticRegressionCV, fit_path
-    from logitkit.functions import log_likelihood, logit, sigmoid
+    from logitkit.families.functions import log_likelihood, logit, sigmoid
     from logitkit.model import Model, fit, load
-    from logitkit.text_table import TextTable
+    from logitkit.model.text_table import TextTable
 
 __version__ = "0.1.0"
 __all__ = [
@@ -31,10 +31,10 @@ _HOMES = {
     "Model": "model",
     "fit": "model",
     "load": "model",
-    "TextTable": "text_table",
-    "log_likelihood": "functions",
-    "logit": "functions",
-    "sigmoid": "functions",
+    "TextTable": "model.text_table",
+    "log_likelihood": "families.functions",
+    "logit": "families.functions",
+    "sigmoid": "families.functions",
 }
 _MODULES = ("errors", "metrics", "plots", "solvers")
 

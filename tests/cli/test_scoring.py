@@ -9,8 +9,8 @@ import pytest
 from support import ROOT, command
 
 import logitkit
-from logitkit.tables import writing
-from logitkit.tables.streaming import batches
+from logitkit.data.tables import writing
+from logitkit.data.tables.streaming import batches
 
 BIRTHS = ROOT / "examples" / "birthwt.csv"
 NEW = 'id,note,SMOKE,age\n00123,=1+1,yes,25.0\n00124,"a,\nb",no,\n'
@@ -27,7 +27,7 @@ def folder(tmp_path):
 def test_rows_come_back_as_typed(kind, folder):
     result = command("predict", folder / "m.json", folder / "new.csv", "-o", out := folder / f"out.{kind}")
     frame = (
-        logitkit.tables.files.read_table(out).frame
+        logitkit.data.tables.files.read_table(out).frame
         if kind == "xlsx"
         else pl.read_csv(out, infer_schema=False)
         if kind == "csv"

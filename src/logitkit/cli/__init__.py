@@ -8,13 +8,13 @@ from typing import Annotated
 import typer
 
 import logitkit
+from logitkit._support.wording import printable
 from logitkit.cli.compare import compare
 from logitkit.cli.evaluate import evaluate
 from logitkit.cli.export import export
 from logitkit.cli.fit import fit
 from logitkit.cli.predict import predict
 from logitkit.errors import FormulaError, LogitkitError, SettingError
-from logitkit.wording import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (fit, predict, evaluate, compare, export):

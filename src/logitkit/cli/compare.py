@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Option
 
+from logitkit._support.outputs import check_output, replacing
+from logitkit._support.wording import printable
 from logitkit.cli import options
 from logitkit.errors import SettingError
-from logitkit.outputs import check_output, replacing
-from logitkit.wording import printable
 
 
 def compare(
@@ -32,12 +32,12 @@ def compare(
 
     logitkit compare births.csv --target low --plot solvers.png
     """
-    from logitkit import comparison
-    from logitkit.study.estimation import estimate
-    from logitkit.study.settings import Settings
-    from logitkit.study.study import prepare
-    from logitkit.tables.files import read_table
-    from logitkit.text import aligned
+    from logitkit._support.text import aligned
+    from logitkit.data.settings import Settings
+    from logitkit.data.study import prepare
+    from logitkit.data.tables.files import read_table
+    from logitkit.fitting import comparison
+    from logitkit.fitting.estimation import estimate
 
     if not C > 0:
         raise SettingError(f"--C must be positive; got {C}.")

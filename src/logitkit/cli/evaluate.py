@@ -23,8 +23,8 @@ def evaluate(
 
     logitkit evaluate model.json held_out.csv --threshold 0.3
     """
+    from logitkit.data.tables.files import read_table
     from logitkit.model import load
-    from logitkit.tables.files import read_table
 
     model = load(model_file)
     table = read_table(file, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from logitkit._support.outputs import check_output, replacing
+from logitkit._support.wording import printable
 from logitkit.cli import options
 from logitkit.errors import SettingError
-from logitkit.outputs import check_output, replacing
-from logitkit.wording import printable
 
 
 def export(

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from logitkit._support.outputs import check_output
 from logitkit.cli import options
 from logitkit.errors import SettingError
-from logitkit.outputs import check_output
 
 _FIELDS = ("formula", "outcome", "classes", "terms", "coef", "se", "p_values", "loglik", "null_loglik", "aic", "bic")
 
@@ -56,13 +56,13 @@ def fit(
 
     logitkit fit births.xlsx --formula "low ~ age + race" --reference race=white
     """
-    from logitkit.metrics.accuracy import accuracy
+    from logitkit.data.settings import Settings
+    from logitkit.data.streaming import studying
+    from logitkit.data.tables.sizing import matching_files
+    from logitkit.fitting.accuracy import accuracy
+    from logitkit.fitting.estimation import fit_study, fitted_objective
+    from logitkit.matrix.sources.cluster import connected
     from logitkit.model.model import Model
-    from logitkit.sources.cluster import connected
-    from logitkit.study.estimation import fit_study, fitted_objective
-    from logitkit.study.settings import Settings
-    from logitkit.study.streaming import studying
-    from logitkit.tables.sizing import matching_files
 
     settings = Settings(
         event, options.pairs("reference", reference), weights, sampling_weights, trials, offset, cov, cluster, method,

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from logitkit._support.wording import listed, printable
 from logitkit.errors import SettingError
-from logitkit.wording import listed, printable
 
 if TYPE_CHECKING:
-    from logitkit.tables.table import Table
+    from logitkit.data.tables.table import Table
 
 _READING = "Reading the file"
 File = Annotated[

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from logitkit._support.outputs import check_output, replacing
+from logitkit._support.progress import tracked
+from logitkit._support.wording import counted
 from logitkit.cli import options
 from logitkit.errors import DataError
-from logitkit.outputs import check_output, replacing
-from logitkit.progress import tracked
-from logitkit.wording import counted
 
 
 def predict(
@@ -30,9 +30,9 @@ def predict(
 
     logitkit predict model.json new.csv -o scored.xlsx
     """
+    from logitkit.data.tables import writing
+    from logitkit.data.tables.streaming import batches
     from logitkit.model import load
-    from logitkit.tables import writing
-    from logitkit.tables.streaming import batches
 
     if output is not None:
         check_output(output, [model_file, file], writing.KINDS)
@@ -68,7 +68,7 @@ def _with_predictions(model: Any, table: Any, unseen: str, as_text: bool) -> Any
     import numpy as np
     import polars as pl
 
-    from logitkit.tables.writing import without_formulas
+    from logitkit.data.tables.writing import without_formulas
 
     p = model.predict(table, unseen=unseen)
     own = p if p.ndim == 1 else p.max(axis=1)

@@ -13,17 +13,18 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import validate_data
 
-from logitkit import engine, prediction
-from logitkit.arrays import Array
-from logitkit.design import as_design
+from logitkit._support.arrays import Array
+from logitkit.data.formula.schema import Schema
 from logitkit.errors import ConvergenceWarning, SettingError
 from logitkit.estimators import frames, inputs, partitioned
 from logitkit.estimators.problem import Features
-from logitkit.formula.schema import Schema
-from logitkit.reporting.notes import has_notes, notes
+from logitkit.families import prediction
+from logitkit.fitting import engine
+from logitkit.fitting.diagnosis.notes import has_notes, notes
+from logitkit.matrix.sources.cluster import is_dask
+from logitkit.matrix.storage import as_design
 from logitkit.solvers import History
 from logitkit.solvers.base import NotFiniteError
-from logitkit.sources.cluster import is_dask
 
 if TYPE_CHECKING:
     from logitkit.model import Model
@@ -112,10 +113,10 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def model_(self) -> "Model":
+        from logitkit.data.outcome import Outcome
+        from logitkit.fitting.estimation import Estimates
         from logitkit.model.core import Provenance
         from logitkit.model.model import Model
-        from logitkit.study.estimation import Estimates
-        from logitkit.study.outcome import Outcome
 
         self._require_fit()
         schema = self._schema or Schema.of_numbers(self._column_names("x{}", 1), self._fit.has_intercept)

@@ -12,16 +12,16 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 
-from logitkit import penalty, validation
-from logitkit.arrays import Array
-from logitkit.checks import require_count
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_count
 from logitkit.errors import SettingError
 from logitkit.estimators import inputs, settings
 from logitkit.estimators.base import LinearClassifier, SharedConvergenceWarning
-from logitkit.objective import Objective
-from logitkit.penalty import Penalty
+from logitkit.fitting import penalty, validation
+from logitkit.fitting.penalty import Penalty
 from logitkit.solvers import Control
 from logitkit.solvers.names import as_solver
+from logitkit.solvers.objective import Objective
 
 
 class LogisticRegressionCV(LinearClassifier):

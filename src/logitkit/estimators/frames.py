@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from logitkit.design import Design
+from logitkit.data.formula.encoding import unseen_rows
+from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.variables import Factor, Written
+from logitkit.data.rows import Rows
+from logitkit.data.tables.columns import Labels
+from logitkit.data.tables.frames import as_table
 from logitkit.errors import DataError
-from logitkit.formula.encoding import unseen_rows
-from logitkit.formula.schema import Schema
-from logitkit.formula.variables import Factor, Written
-from logitkit.study.rows import Rows
-from logitkit.tables.columns import Labels
-from logitkit.tables.frames import as_table
+from logitkit.matrix import Design
 
 
 def has_factors(X: Any) -> bool:

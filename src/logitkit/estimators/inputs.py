@@ -7,13 +7,13 @@ from scipy import sparse
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from logitkit.arrays import LARGEST, Array
-from logitkit.design import ABSENT, Response
-from logitkit.design.device import is_device_array, to_host
+from logitkit._support.arrays import LARGEST, Array
+from logitkit._support.wording import counted, listed
 from logitkit.errors import DataError, SettingError
+from logitkit.matrix import ABSENT, Response
+from logitkit.matrix.sources.cluster import is_dask
+from logitkit.matrix.storage.device import is_device_array, to_host
 from logitkit.solvers.base import NotFiniteError
-from logitkit.sources.cluster import is_dask
-from logitkit.wording import counted, listed
 
 MOST_CLASSES = 10_000
 

@@ -6,17 +6,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from logitkit import engine, online, penalty
-from logitkit.arrays import Array
-from logitkit.design import Response
+from logitkit._support.arrays import Array
 from logitkit.estimators import inputs, partitioned, settings
 from logitkit.estimators.base import LinearClassifier
 from logitkit.estimators.problem import Features, family_for
-from logitkit.objective import Objective
+from logitkit.fitting import online, penalty
+from logitkit.matrix import Response
+from logitkit.matrix.sources.cluster import is_dask
 from logitkit.solvers import Control, Solver
 from logitkit.solvers.names import as_solver
+from logitkit.solvers.objective import Objective, build_objective
 from logitkit.solvers.rules import Rule
-from logitkit.sources.cluster import is_dask
 
 
 class LogisticRegression(LinearClassifier):
@@ -173,7 +173,7 @@ class LogisticRegression(LinearClassifier):
         spread = partitioned.spread_out(matrix, y, weight, offset, self.class_weight, self.fit_intercept)
         classes, source = stack.enter_context(spread)
         family = family_for(len(classes), offset is not None)
-        return features, classes, engine.build_objective(source, family, intercept=self.fit_intercept)
+        return features, classes, build_objective(source, family, intercept=self.fit_intercept)
 
     def _control(self) -> Control:
         return Control(self.tol, self.max_iter, seed=settings.seed(self.random_state))

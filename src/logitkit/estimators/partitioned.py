@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.design import Response, as_design
+from logitkit._support.arrays import Array
 from logitkit.errors import DataError
 from logitkit.estimators import inputs
+from logitkit.matrix import Block, Response, Source
+from logitkit.matrix.sources.cluster import is_dask, placed
+from logitkit.matrix.sources.parts import Partitioned
+from logitkit.matrix.storage import as_design
 from logitkit.solvers.base import NotFiniteError
-from logitkit.sources import Block, Source
-from logitkit.sources.cluster import is_dask, placed
-from logitkit.sources.parts import Partitioned
 
 
 def by_rows(X: Any) -> Any:

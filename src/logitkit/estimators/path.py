@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from logitkit import paths, validation
-from logitkit.arrays import Array
-from logitkit.checks import require, require_count
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require, require_count
 from logitkit.errors import DataError, SettingError
 from logitkit.estimators import inputs, settings
 from logitkit.estimators.base import SharedConvergenceWarning
 from logitkit.estimators.logistic import LogisticRegression
+from logitkit.fitting import paths, validation
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Path:
 
     def plot(self, ax: Any = None) -> Any:
         """Each coefficient against the penalty."""
-        from logitkit.reporting.figures.paths import coefficient_path
+        from logitkit.plots.paths import coefficient_path
 
         names = (
             self.terms if self.coef.ndim == 2 else [f"{term} ({name})" for name in self.classes for term in self.terms]
@@ -49,7 +49,7 @@ class Path:
 
     def plot_cv(self, ax: Any = None) -> Any:
         """The held-out deviance against the penalty."""
-        from logitkit.reporting.figures.paths import validation_curve
+        from logitkit.plots.paths import validation_curve
 
         if self.cv_mean is None or self.cv_se is None:
             raise SettingError("This path was not cross-validated. Give fit_path folds.")

@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from logitkit import engine
-from logitkit.arrays import Array
-from logitkit.design import Design, Response
-from logitkit.design.device import Device
+from logitkit._support.arrays import Array
+from logitkit.data.formula.schema import Schema
 from logitkit.errors import SettingError
 from logitkit.estimators import inputs
 from logitkit.families import BINARY, Family, Multinomial
-from logitkit.formula.schema import Schema
-from logitkit.objective import Objective
-from logitkit.penalty import Penalty
+from logitkit.fitting.penalty import Penalty
+from logitkit.matrix import Block, Design, Response
+from logitkit.matrix.source import Tally
+from logitkit.matrix.sources.memory import InMemory
+from logitkit.matrix.storage.device import Device
 from logitkit.solvers.base import NotFiniteError
-from logitkit.sources import Block, InMemory
-from logitkit.sources.base import Tally
+from logitkit.solvers.objective import Objective, build_objective
 
 
 def family_for(classes: int, has_offset: bool) -> Family:
@@ -46,9 +45,9 @@ class Features:
     def objective(self, response: Response, classes: int, intercept: bool, n_jobs: int | None) -> Objective:
         family, block = family_for(classes, len(response.offset) > 0), Block(self.design, response)
         if isinstance(self.design, Device):  # It has its own parallelism.
-            return engine.build_objective(InMemory([block], 1, lambda: block, Tally()), family, intercept=intercept)
+            return build_objective(InMemory([block], 1, lambda: block, Tally()), family, intercept=intercept)
         source = InMemory.split(block, n_jobs, family.pass_factor)
-        return engine.build_objective(source, family, intercept=intercept)
+        return build_objective(source, family, intercept=intercept)
 
     def penalty(self, l1_ratio: float, standardize: bool, factor: Any, bounds: Any) -> Penalty:
         if factor is not None:

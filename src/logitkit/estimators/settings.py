@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
 
 Rule = tuple[Callable[[Any], bool], str]

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.design import Design
+from logitkit._support.arrays import Array
 from logitkit.families.sketch import Sketch
-from logitkit.sources import Block
+from logitkit.matrix import Block, Design
 
 
 class Totals(NamedTuple):

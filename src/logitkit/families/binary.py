@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.design import Design
-from logitkit.design.matrices import scale_rows
+from logitkit._support.arrays import Array
 from logitkit.families.base import Family, Totals
+from logitkit.families.losses.binomial import compiled_loss, fill_probabilities
 from logitkit.families.sketch import Sketch
-from logitkit.losses.binomial import compiled_loss, fill_probabilities
-from logitkit.sources import Block
+from logitkit.matrix import Block, Design
+from logitkit.matrix.matrices import scale_rows
 
 
 def margins(x: Array, block: Block) -> Array:

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.design import Design
+from logitkit._support.arrays import Array
 from logitkit.errors import DataError, SettingError
 from logitkit.families.base import Family, Totals
+from logitkit.families.losses.matched import matched_sets
 from logitkit.families.sketch import Sketch
-from logitkit.losses.matched import matched_sets
-from logitkit.sources import Block
+from logitkit.matrix import Block, Design
 
 MOST_STATES = 50_000_000  # A set's rows times its cases.
 _TILE_ROWS = 4096

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.design import Design
-from logitkit.design.matrices import beside, scale_rows, stacked
+from logitkit._support.arrays import Array
 from logitkit.families.base import Family, Totals
+from logitkit.families.losses import softmax
 from logitkit.families.sketch import Sketch
-from logitkit.losses import softmax
-from logitkit.sources import Block
+from logitkit.matrix import Block, Design
+from logitkit.matrix.matrices import beside, scale_rows, stacked
 
 
 class Multinomial(Family):

@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.design import ABSENT, Design
-from logitkit.design.base import apply_loss
-from logitkit.design.matrices import beside, scale_rows, stacked
+from logitkit._support.arrays import Array
 from logitkit.families.base import Family, Totals
+from logitkit.families.functions import sigmoid
+from logitkit.families.losses.binomial import compiled_loss
 from logitkit.families.sketch import Sketch
-from logitkit.functions import sigmoid
-from logitkit.losses.binomial import compiled_loss
-from logitkit.sources import Block
+from logitkit.matrix import ABSENT, Block, Design
+from logitkit.matrix.design import apply_loss
+from logitkit.matrix.matrices import beside, scale_rows, stacked
 
 _FAR = 1e4  # A threshold that no margin is near.
 

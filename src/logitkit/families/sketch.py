@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, uint64
 
-from logitkit.arrays import Array
-from logitkit.jit import kernel
-from logitkit.jit.native import add_loosely
-from logitkit.sources import Block
+from logitkit._support.arrays import Array
+from logitkit._support.jit import kernel
+from logitkit._support.jit.native import add_loosely
+from logitkit.matrix import Block
 
 
 class Sketch(NamedTuple):

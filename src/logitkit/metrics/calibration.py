@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitkit import engine
-from logitkit.arrays import Array
-from logitkit.design import Response, as_design
-from logitkit.inference.existence import settle
-from logitkit.inference.wald import Test
+from logitkit._support.arrays import Array
+from logitkit.fitting import engine
+from logitkit.fitting.diagnosis.existence import settle
+from logitkit.fitting.inference.wald import Test
+from logitkit.matrix import Block, Response
+from logitkit.matrix.sources.memory import InMemory
+from logitkit.matrix.storage import as_design
 from logitkit.solvers import Auto, Control
-from logitkit.sources import Block, InMemory
+from logitkit.solvers.objective import build_objective
 
 
 class Groups(NamedTuple):
@@ -49,7 +51,7 @@ def slope_and_intercept(y: Array, p: Array, weight: Array) -> tuple[float, float
     z = np.log(p / (1 - p))
 
     def last_coefficient(X: Array, response: Response, ideal: list[float]) -> float:
-        objective = engine.build_objective(InMemory.split(Block(as_design(X, centred=True), response)))
+        objective = build_objective(InMemory.split(Block(as_design(X, centred=True), response)))
         with objective.source.working(), np.errstate(all="ignore"):
             if (near := settle(objective, objective.working(np.array([ideal])))).proven:
                 return float(near.x[-1])

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
 from logitkit.errors import DataError
-from logitkit.inference import wald
+from logitkit.fitting.inference import wald
 
 
 class Estimate(NamedTuple):

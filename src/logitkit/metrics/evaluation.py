@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.checks import require
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require
+from logitkit._support.text import Summary, number, p_value, span
 from logitkit.errors import DataError, SettingError
 from logitkit.metrics import calibration
 from logitkit.metrics.discrimination import Ranking, checked, interval_of
-from logitkit.text import Summary, number, p_value, span
 
 TRAINING = "training rows (optimistic)"
 _SHARED = ("accuracy", "auc", "log_loss", "brier")

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.checks import require
-from logitkit.engine import Fit
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require
+from logitkit._support.outputs import Place, check_output, replacing
+from logitkit.data.formula.expressions import Tree, leaves
+from logitkit.data.formula.schema import Schema
+from logitkit.data.outcome import Outcome
+from logitkit.data.study import Study
+from logitkit.data.tables.frames import frame_of_records
 from logitkit.errors import LogitkitWarning, SettingError
 from logitkit.families import Family, Ordinal
-from logitkit.formula.expressions import Tree, leaves
-from logitkit.formula.schema import Schema
-from logitkit.outputs import Place, check_output, replacing
+from logitkit.fitting.engine import Fit
+from logitkit.fitting.estimation import Estimates, estimate, fit_study, fitted_objective
 from logitkit.solvers import History
-from logitkit.study.estimation import Estimates, estimate, fit_study, fitted_objective
-from logitkit.study.outcome import Outcome
-from logitkit.study.study import Study
-from logitkit.tables.frames import frame_of_records
 
 
 class Origin(NamedTuple):

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support.outputs import Place
+from logitkit._support.wording import listed
+from logitkit.data.formula.variables import find_level
+from logitkit.data.tables.frames import as_table
 from logitkit.errors import DataError, SettingError
-from logitkit.export.score import Score, Scores
-from logitkit.export.single import scorer
 from logitkit.families import BINARY
-from logitkit.formula.variables import find_level
+from logitkit.model.export.score import Score, Scores
+from logitkit.model.export.single import scorer
 from logitkit.model.predicting import Predicting
-from logitkit.outputs import Place
-from logitkit.tables.frames import as_table
-from logitkit.wording import listed
 
 
 class Deploying(Predicting):
@@ -65,7 +65,7 @@ class Deploying(Predicting):
 
     def to_sql(self, event: Any = None) -> str:
         """An expression for the probability of the event, or of the class `event`. It is NULL for an unseen level."""
-        from logitkit.export.sql import to_sql
+        from logitkit.model.export.sql import to_sql
 
         if event is None and len(self.classes) > 2:
             raise SettingError(
@@ -75,7 +75,7 @@ class Deploying(Predicting):
 
     def to_onnx(self, path: Place | None = None) -> Any:
         """An ONNX model, also written to `path` if given. Each column is an input vector of doubles or strings."""
-        from logitkit.export.onnx import to_onnx
+        from logitkit.model.export.onnx import to_onnx
 
         graph = to_onnx(self._scores())
         if path is not None:

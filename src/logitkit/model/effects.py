@@ -7,16 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
+from logitkit._support.progress import tracked
+from logitkit.data.formula.expressions import evaluate, leaves
+from logitkit.data.formula.variables import Factor, find_level
+from logitkit.data.rows import Rows
+from logitkit.data.tables.columns import Numbers, is_flag
 from logitkit.errors import SettingError
-from logitkit.formula.expressions import evaluate, leaves
-from logitkit.formula.variables import Factor, find_level
-from logitkit.functions import logit, sigmoid
-from logitkit.inference import wald
+from logitkit.families.functions import logit, sigmoid
+from logitkit.fitting.inference import wald
 from logitkit.model.testing import Testing
-from logitkit.progress import tracked
-from logitkit.study.rows import Rows
-from logitkit.tables.columns import Numbers, is_flag
 
 Record = dict[str, Any]
 

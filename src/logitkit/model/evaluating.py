@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.checks import require_count
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_count
+from logitkit.data.formula.expressions import leaves
+from logitkit.data.settings import Settings
+from logitkit.data.tables.frames import as_table
 from logitkit.errors import DataError, SettingError
-from logitkit.formula.expressions import leaves
+from logitkit.fitting.estimation import binomial_terms
+from logitkit.fitting.refits import Cases, Refits
 from logitkit.metrics.evaluation import TRAINING, Evaluation
 from logitkit.model.predicting import Predicting
-from logitkit.study.estimation import binomial_terms
-from logitkit.study.refits import Cases, Refits
-from logitkit.study.settings import Settings
-from logitkit.tables.frames import as_table
 
 
 class Evaluating(Predicting):

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from logitkit.data.settings import Settings
+from logitkit.data.streaming import studying
 from logitkit.errors import FormulaError
 from logitkit.model.model import Model
-from logitkit.study.settings import Settings
-from logitkit.study.streaming import studying
 
 
 def fit(

@@ -3,18 +3,18 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from logitkit.formula.variables import Factor
+from logitkit._support.outputs import Place, check_output
+from logitkit._support.progress import tracked
+from logitkit._support.text import Summary, coefficient_table, number
+from logitkit._support.wording import counted, listed, printable
+from logitkit.data.formula.variables import Factor
 from logitkit.model import storage
 from logitkit.model.deploying import Deploying
 from logitkit.model.effects import Effects
 from logitkit.model.evaluating import Evaluating
 from logitkit.model.odds import Odds
 from logitkit.model.selecting import Selecting
-from logitkit.outputs import Place, check_output
-from logitkit.progress import tracked
-from logitkit.text import Summary, coefficient_table, number
-from logitkit.text_table import TextTable
-from logitkit.wording import counted, listed, printable
+from logitkit.model.text_table import TextTable
 
 if TYPE_CHECKING:
     from logitkit.model.plotting import Plots
@@ -76,8 +76,8 @@ class Model(Odds, Effects, Selecting, Evaluating, Deploying):
     def report(self, path: Place, data: Any = None, *, title: str | None = None, per: Any = None) -> None:
         """Write one self-contained HTML file. Performance is measured on `data` if given, or else on the rows
         fitted."""
+        from logitkit.model.page import render
         from logitkit.model.reporting import sections
-        from logitkit.reporting.report import render
 
         check_output(path, [data] if isinstance(data, str | os.PathLike) else [])
         with self._writing(path) as temporary:

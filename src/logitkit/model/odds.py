@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support.progress import tracked
+from logitkit.data.formula.census import labels_of
+from logitkit.data.formula.expressions import Tree, evaluate
+from logitkit.data.formula.schema import Term
+from logitkit.data.formula.variables import Numeric
+from logitkit.data.tables.columns import is_flag, positions
 from logitkit.errors import SettingError
-from logitkit.formula.census import labels_of
-from logitkit.formula.expressions import Tree, evaluate
-from logitkit.formula.schema import Term
-from logitkit.formula.variables import Numeric
 from logitkit.model.testing import Testing
-from logitkit.progress import tracked
-from logitkit.tables.columns import is_flag, positions
 
 Record = dict[str, Any]
 Units = Mapping[str, float | str] | str | None

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from logitkit.formula.expressions import evaluate
+from logitkit.data.formula.expressions import evaluate
 from logitkit.metrics import Evaluation
-from logitkit.reporting.figures import convergence, effects, performance
-from logitkit.reporting.figures.effects import MOST_LEVELS
+from logitkit.plots import convergence, effects, performance
+from logitkit.plots.effects import MOST_LEVELS
 
 if TYPE_CHECKING:
     from logitkit.model.effects import Effects

@@ -4,21 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.checks import require, require_choice
-from logitkit.design import Design
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require, require_choice
+from logitkit.data.formula.census import labels_of
+from logitkit.data.formula.encoding import unseen_error, unseen_rows
+from logitkit.data.formula.variables import Factor
+from logitkit.data.rows import Rows
+from logitkit.data.tables.frames import as_table, make_frame
+from logitkit.data.tables.table import Table
 from logitkit.errors import SettingError
 from logitkit.families import BINARY, binary
-from logitkit.formula.census import labels_of
-from logitkit.formula.encoding import unseen_error, unseen_rows
-from logitkit.formula.variables import Factor
-from logitkit.functions import sigmoid
-from logitkit.inference import wald
-from logitkit.inference.robust import leverages
+from logitkit.families.functions import sigmoid
+from logitkit.fitting.inference import wald
+from logitkit.fitting.inference.robust import leverages
+from logitkit.matrix import Design
 from logitkit.model.core import Core
-from logitkit.study.rows import Rows
-from logitkit.tables.frames import as_table, make_frame
-from logitkit.tables.table import Table
 
 
 class Predicting(Core):

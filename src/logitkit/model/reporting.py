@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support.text import html_table, number, p_value, span
+from logitkit.model.page import Section, svg
 from logitkit.model.plotting import Plots
-from logitkit.reporting.figures import effects
-from logitkit.reporting.report import Section, svg
-from logitkit.text import html_table, number, p_value, span
-from logitkit.text_table import TextTable
+from logitkit.model.text_table import TextTable
+from logitkit.plots import effects
 
 _MOST_LINES, _MOST_CURVES, _MOST_CRUDE = 300, 24, 100
 _MARGINS = (0.16, 0.16, 0.81, 0.75)  # Fixed, which spares the passes that lay a figure out.

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Self
 
-from logitkit.checks import require_choice
+from logitkit._support.checks import require_choice
+from logitkit._support.progress import tracked
+from logitkit._support.wording import listed
 from logitkit.errors import SettingError
 from logitkit.model.core import Core
-from logitkit.progress import tracked
-from logitkit.wording import listed
 
 
 class Selecting(Core):

@@ -8,16 +8,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from logitkit._support.outputs import Place
+from logitkit.data.formula.expressions import OPERATIONS, Tree, leaves
+from logitkit.data.formula.parser import MOST_TERMS, MOST_WAYS
+from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.variables import Factor, Numeric, Variable
+from logitkit.data.outcome import Outcome
 from logitkit.errors import FileError
 from logitkit.families import family_named
-from logitkit.formula.expressions import OPERATIONS, Tree, leaves
-from logitkit.formula.parser import MOST_TERMS, MOST_WAYS
-from logitkit.formula.schema import Schema
-from logitkit.formula.variables import Factor, Numeric, Variable
+from logitkit.fitting.estimation import Estimates
 from logitkit.model.core import Core, Provenance
-from logitkit.outputs import Place
-from logitkit.study.estimation import Estimates
-from logitkit.study.outcome import Outcome
 
 M = TypeVar("M", bound=Core)
 FORMAT, VERSION = "logitkit-model", 1

@@ -7,21 +7,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.checks import require_choice
-from logitkit.engine import Fit
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_choice
+from logitkit._support.progress import tracked
+from logitkit._support.threads import serial_blas
+from logitkit._support.wording import listed
+from logitkit.data.formula.schema import Term
 from logitkit.errors import DataError, SettingError
-from logitkit.formula.schema import Term
-from logitkit.inference import profile, wald
-from logitkit.inference.parallel_lines import slope_differences
-from logitkit.inference.rank import spans
-from logitkit.inference.wald import Test
+from logitkit.fitting.diagnosis.rank import spans
+from logitkit.fitting.engine import Fit
+from logitkit.fitting.estimation import coefficient_names
+from logitkit.fitting.inference import profile, wald
+from logitkit.fitting.inference.parallel_lines import slope_differences
+from logitkit.fitting.inference.wald import Test
 from logitkit.model.core import Core
-from logitkit.objective.sampling import heights
-from logitkit.progress import tracked
-from logitkit.sources.threads import serial_blas
-from logitkit.study.estimation import coefficient_names
-from logitkit.wording import listed
+from logitkit.solvers.objective.sampling import heights
 
 
 class Testing(Core):

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
 from logitkit.errors import DataError
-from logitkit.objective import Objective
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective
 
 STALE = 0.4  # Drift in the log-odds, as a root mean square, beyond which what stands for the Hessian is rebuilt.
 

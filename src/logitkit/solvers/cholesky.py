@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
 from logitkit.solvers.base import NotFiniteError
 
 MOST_FACTORED = 6000  # Coefficients. The Hessian then takes 288 MB.

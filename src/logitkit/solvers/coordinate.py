@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.jit import kernel
-from logitkit.objective.sparsity import Sparsity
+from logitkit._support.arrays import Array
+from logitkit._support.jit import kernel
 from logitkit.solvers.cholesky import Cholesky
+from logitkit.solvers.objective.sparsity import Sparsity
 
 
 @kernel

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 
-from logitkit.arrays import Array
-from logitkit.objective import Objective, Point
-from logitkit.objective.curvature import is_masked
-from logitkit.progress import tracked
+from logitkit._support.arrays import Array
+from logitkit._support.progress import tracked
 from logitkit.solvers.base import Control, NotFiniteError, Solution
 from logitkit.solvers.history import History
 from logitkit.solvers.line_search import line_search
+from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.curvature import is_masked
 
 # (point, length of the step that led to it, the decrement that counts as converged) -> the next step
 Direction = Callable[[Point, float, float], Array]

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from logitkit.arrays import Array
-from logitkit.objective import Objective, Point
-from logitkit.objective.curvature import preconditioner
+from logitkit._support.arrays import Array
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.solvers.descent import Direction
 from logitkit.solvers.factored import FactoredDirection, hessian_cost
+from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.curvature import preconditioner
 from logitkit.solvers.truncated import MOST_PRODUCTS, TruncatedDirection
 
 _TYPICAL_PRODUCTS = 40  # For one Newton-CG step on correlated columns.

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
 from logitkit.families import Sketch
-from logitkit.objective import Objective, Point
-from logitkit.objective.curvature import hessian_diagonal
-from logitkit.objective.sampling import on_each_block, steadied, thinned
 from logitkit.solvers.base import STALE, Control, IllConditionedError
 from logitkit.solvers.cholesky import Cholesky, factorise
 from logitkit.solvers.descent import descend
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.curvature import hessian_diagonal
+from logitkit.solvers.objective.sampling import on_each_block, steadied, thinned
 from logitkit.solvers.secant import Secants
 
 _CHEAP = 2.5e4  # Nanoseconds. A Hessian this cheap is built exactly at every step.

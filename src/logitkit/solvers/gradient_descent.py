@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from logitkit.arrays import Array
-from logitkit.checks import require_choice
-from logitkit.objective import Objective, Point
-from logitkit.objective.curvature import greatest_curvature
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_choice
 from logitkit.solvers.base import Control, Solution
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.curvature import greatest_curvature
 from logitkit.solvers.rescaled import Rescaled
 from logitkit.solvers.rules import Rule
 

@@ -5,9 +5,9 @@ from time import perf_counter
 
 import numpy as np
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
 from logitkit.errors import DataError
-from logitkit.objective import Objective, Point
+from logitkit.solvers.objective import Objective, Point
 
 _MOST_COEFFICIENTS = 1000
 

@@ -2,8 +2,8 @@
 
 import math
 
-from logitkit.arrays import Array
-from logitkit.objective import Objective, Point
+from logitkit._support.arrays import Array
+from logitkit.solvers.objective import Objective, Point
 
 _SUFFICIENT = 1e-4
 _STILL_STEEP = 0.33  # Where the loss decays exponentially, a Newton step leaves 1/e of the slope.

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count, islice, pairwise
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
-from logitkit.objective import Objective, Point
 from logitkit.solvers.base import Control, Solution, Solver
 from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.descent import descend
 from logitkit.solvers.directions import affordable_products, newton_direction
 from logitkit.solvers.factored import FactoredDirection, WarmStart, warm_start
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.row_space import row_space_start
 from logitkit.solvers.rules import Rule
 from logitkit.solvers.truncated import TruncatedDirection

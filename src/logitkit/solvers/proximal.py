@@ -6,16 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from logitkit.arrays import Array
+from logitkit._support.arrays import Array
 from logitkit.families import Sketch
-from logitkit.objective import Objective, Point
-from logitkit.objective.curvature import hessian_diagonal, is_masked, preconditioner
-from logitkit.objective.sparsity import Sparsity
 from logitkit.solvers.base import STALE, Control, NotFiniteError, Solution
 from logitkit.solvers.cholesky import factorise
 from logitkit.solvers.coordinate import minimise_quadratic
 from logitkit.solvers.factored import sketch_share
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.curvature import hessian_diagonal, is_masked, preconditioner
+from logitkit.solvers.objective.sparsity import Sparsity
 from logitkit.solvers.truncated import conjugate_gradients
 
 _MOST_STORED = 2500  # Coefficients, for a Hessian.

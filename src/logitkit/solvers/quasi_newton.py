@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from logitkit.arrays import Array
-from logitkit.checks import require_count
-from logitkit.objective import Objective, Point
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_count
 from logitkit.solvers.base import Control, Solution, Solver
+from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.rescaled import Rescaled
 from logitkit.solvers.secant import Secants
 

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from logitkit.arrays import Array
-from logitkit.objective import Objective, Point
+from logitkit._support.arrays import Array
 from logitkit.solvers.base import Control, Solution
 from logitkit.solvers.descent import descend
 from logitkit.solvers.directions import newton_direction, whitening
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective, Point
 
 _RESCALE_EVERY = 30  # Iterations.
 

@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from logitkit.arrays import Array
-from logitkit.design import as_design
-from logitkit.objective import Objective
+from logitkit._support.arrays import Array
+from logitkit.matrix import Block
+from logitkit.matrix.sources.memory import InMemory
+from logitkit.matrix.storage import as_design
 from logitkit.solvers.base import Solution
-from logitkit.sources import Block, InMemory
+from logitkit.solvers.objective import Objective
 
 _TYPICAL_PASSES = 80  # That Newton-CG would take.
 _COLUMNS_AT_ONCE = 512

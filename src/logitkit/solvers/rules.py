@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.checks import require, require_choice, require_count
-from logitkit.objective import Objective, Point
-from logitkit.progress import tracked
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require, require_choice, require_count
+from logitkit._support.progress import tracked
 from logitkit.solvers.base import Control, NotFiniteError, Solution, Solver
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective, Point
 
 _EPOCHS, _EPOCHS_WITH_TOL = 100, 10_000
 

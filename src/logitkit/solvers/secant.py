@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 
-from logitkit.arrays import Array
-from logitkit.objective import Point
+from logitkit._support.arrays import Array
+from logitkit.solvers.objective import Point
 
 
 class Secants:

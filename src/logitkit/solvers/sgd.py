@@ -6,15 +6,15 @@ from itertools import count
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.checks import require_choice, require_count
-from logitkit.objective import Objective, Point
-from logitkit.objective.rowwise import RowWise
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_choice, require_count
+from logitkit._support.threads import ahead
 from logitkit.solvers.base import Control, Solution
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.rowwise import RowWise
 from logitkit.solvers.rescaled import Rescaled
 from logitkit.solvers.rules import Decay, Rule
-from logitkit.sources.threads import ahead
 
 _PATIENCE = 5  # Epochs.
 

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.objective import Objective, Point
-from logitkit.objective.curvature import preconditioner
+from logitkit._support.arrays import Array
 from logitkit.solvers.base import STALE
+from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.curvature import preconditioner
 
 MOST_PRODUCTS = 2000
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from logitkit.arrays import Array
-from logitkit.objective import Objective, Point
-from logitkit.objective.sparsity import Sparsity
-from logitkit.progress import tracked
+from logitkit._support.arrays import Array
+from logitkit._support.progress import tracked
 from logitkit.solvers.base import Control, NotFiniteError, Solution
 from logitkit.solvers.history import History
+from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.sparsity import Sparsity
 from logitkit.solvers.proximal import ProximalNewton
 
 _FEW = 256  # Coefficients, up to which all are solved at once.

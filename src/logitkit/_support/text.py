@@ -1,0 +1,102 @@
+"""Numbers, tables and summaries, for a terminal and for HTML. Users' words stay words in each."""
+
+import html
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from rich.cells import cell_len
+
+from logitkit._support.arrays import Array
+from logitkit._support.wording import printable
+
+Rows = list[list[str]]
+
+
+def number(value: float) -> str:
+    """Four significant digits, without an exponent where that stays short. Blank for NaN."""
+    if not math.isfinite(value):
+        return "" if math.isnan(value) else f"{value:+}"
+    if value == 0 or not 1e-4 <= abs(value) < 1e6:
+        return f"{value:.4g}"
+    return f"{value:.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
+
+
+def p_value(value: float) -> str:
+    return "" if math.isnan(value) else "<0.0001" if value < 1e-4 else f"{value:.4f}"
+
+
+def span(low: float, high: float) -> str:
+    return "" if math.isnan(low) else f"{number(low)} to {number(high)}"
+
+
+def coefficient_table(terms: Sequence[str], level: float, coef: Array, *inference: Array) -> Rows:
+    """`inference` is the standard errors, p-values and intervals, if there are any."""
+    with np.errstate(over="ignore"):
+        columns = {"Term": list(terms), "Coefficient": [number(b) or "aliased" for b in coef]}
+        if inference:
+            columns |= {"Std. error": list(map(number, inference[0])), "p-value": list(map(p_value, inference[1]))}
+        columns["Odds ratio"] = list(map(number, np.exp(coef)))
+        if inference:
+            columns[f"{100 * level:g}% interval"] = [span(*limits) for limits in np.exp(inference[2])]
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    """The first `left` columns flush left and the others flush right, allowing for wide characters."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(k: int, cell: str) -> str:
+        gap = " " * (widths[k] - cell_len(cell))
+        return cell + gap if k < left else gap + cell
+
+    return ["  ".join(padded(k, cell) for k, cell in enumerate(row)).rstrip() for row in rows]
+
+
+def html_table(rows: Sequence[Sequence[str]], left: int = 1, header: bool = True) -> str:
+    def cell(i: int, k: int, text: str) -> str:
+        tag = "th" if header and not i else "td"
+        return f'<{tag} style="text-align:{"left" if k < left else "right"}">{html.escape(printable(text))}</{tag}>'
+
+    lines = ("".join(cell(i, k, text) for k, text in enumerate(row)) for i, row in enumerate(rows))
+    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+@dataclass
+class Summary:
+    facts: list[tuple[str, str]]
+    tables: dict[str, Rows]  # By heading, which may be empty.
+    measures: list[tuple[str, str]]
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        facts = [
+            (name * (not k), line)
+            for name, text in self.facts
+            for k, line in enumerate(textwrap.wrap(printable(text), 88))
+        ]
+        parts = [
+            aligned(facts, 2),
+            *([printable(name)] * bool(name) + aligned(rows) for name, rows in self.tables.items()),
+        ]
+        parts += [aligned(self.measures, 2), *(textwrap.wrap(printable(note), 100) for note in self.notes)]
+        return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+    def __contains__(self, text: str) -> bool:
+        return text in repr(self)
+
+    def _repr_html_(self) -> str:
+        def paragraph(text: str) -> str:
+            return f"<p><b>{html.escape(printable(text))}</b></p>" if text else ""
+
+        tables = (paragraph(name) + html_table(rows) for name, rows in self.tables.items())
+        parts = [
+            html_table(self.facts, 2, False),
+            *tables,
+            html_table(self.measures, 2, False),
+            *map(paragraph, self.notes),
+        ]
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

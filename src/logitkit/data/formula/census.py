@@ -1,0 +1,119 @@
+"""Levels, moments and quantiles over all the rows, which may be held in many parts."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.data.formula.expressions import TESTS, Tree, evaluate
+from logitkit.data.tables.columns import Columns, Labels, Numbers, merged_levels
+from logitkit.errors import DataError
+
+T = TypeVar("T")
+_BINS, _FEW, _MOST_DISTINCT = 4096, 100_000, 10_000_000
+
+
+class Census(Protocol):
+    """Summarises the `columns` of each part."""
+
+    def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T]) -> T: ...
+
+    def holds_labels(self, name: str) -> bool: ...
+
+
+def labels_of(tree: Tree, columns: Columns) -> Labels:
+    if tree[0] == "column":
+        return columns[tree[1]].as_labels()
+    return Numbers(evaluate(tree, columns), bool if tree[0] in TESTS else None).as_labels()
+
+
+def levels_of(tree: Tree, census: Census) -> list[Any]:
+    """Those that occur."""
+
+    def summarise(rows: Any) -> tuple[Labels, set[Any]]:
+        labels = labels_of(tree, rows.columns)
+        return labels._replace(codes=labels.codes[:0].copy()), set(labels.present())
+
+    def merge(left: Any, right: Any) -> tuple[Labels, set[Any]]:
+        return merged_levels(left[0], right[0]), left[1] | right[1]
+
+    labels, present = census.reduce(summarise, merge)
+    return [level for level in labels.levels if level in present]
+
+
+class Spread:
+    """The values of a tree."""
+
+    def __init__(self, tree: Tree, census: Census) -> None:
+        self._tree, self._census = tree, census
+        self.count, total, self.low, self.high = self._reduce(
+            lambda x: (len(x), x.sum(), x.min(), x.max()),
+            lambda a, b: (a[0] + b[0], a[1] + b[1], np.minimum(a[2], b[2]), np.maximum(a[3], b[3])),
+        )
+        self.mean = total / self.count
+
+    def _reduce(self, summarise: Callable[[Array], T], merge: Callable[[T, T], T]) -> T:
+        tree = self._tree
+        return self._census.reduce(lambda rows: summarise(evaluate(tree, rows.columns)), merge)
+
+    def deviation(self, lost: int = 0) -> float:
+        mean = self.mean
+        return float(self._reduce(lambda x: np.square(x - mean).sum(), operator.add) / max(self.count - lost, 1)) ** 0.5
+
+    def triangle(self, columns: Callable[[Array], Array]) -> Array:
+        """R of the QR factorisation of `columns(values)`."""
+        upper: Any = partial(np.linalg.qr, mode="r")
+        return self._reduce(lambda x: upper(columns(x)), lambda a, b: upper(np.vstack([a, b])))
+
+    def distinct(self) -> Array:
+        def merge(left: Array, right: Array) -> Array:
+            if len(both := np.union1d(left, right)) > _MOST_DISTINCT:
+                raise DataError("cr cannot stream so many distinct values. Use ns, or give its knots.")
+            return both
+
+        return self._reduce(np.unique, merge)
+
+    def quantiles(self, shares: Array) -> Array:
+        """Exact, and interpolated as NumPy does by default."""
+        places = shares * (self.count - 1)
+        below = np.floor(places).astype(np.int64)
+        lower, upper = np.split(self._ranked(np.concatenate([below, np.minimum(below + 1, self.count - 1)])), 2)
+        return lower + (upper - lower) * (places - below)
+
+    def _ranked(self, ranks: Array) -> Array:
+        found = np.empty(len(ranks))
+        pending = [(self.low, self.high, 0, self.count, np.arange(len(ranks)))] * bool(len(ranks))
+        while pending:  # Histograms narrow down each rank until few enough values are left to sort.
+            low, high, before, count, wanted = pending.pop()
+            if low == high:
+                found[wanted] = low
+            elif count <= _FEW:
+                values = self._reduce(partial(_between, low, high), lambda a, b: np.concatenate([a, b]))
+                found[wanted] = np.sort(values)[ranks[wanted] - before]
+            else:
+                counts, lows, highs = self._reduce(partial(_histogram, low, high), _add_histograms)
+                ends = before + counts.cumsum()
+                bins = np.searchsorted(ends, ranks[wanted], "right")
+                pending += [
+                    (lows[k], highs[k], ends[k] - counts[k], counts[k], wanted[bins == k]) for k in np.unique(bins)
+                ]
+        return found
+
+
+def _between(low: float, high: float, x: Array) -> Array:
+    return x[(x >= low) & (x <= high)]
+
+
+def _histogram(low: float, high: float, x: Array) -> tuple[Array, Array, Array]:
+    x, lows, highs = _between(low, high, x), np.full(_BINS + 1, np.inf), np.full(_BINS + 1, -np.inf)
+    bins = ((x - low) / (high - low) * _BINS).astype(np.intp)
+    np.minimum.at(lows, bins, x)
+    np.maximum.at(highs, bins, x)
+    return np.bincount(bins, minlength=_BINS + 1), lows, highs
+
+
+def _add_histograms(left: Any, right: Any) -> tuple[Array, Array, Array]:
+    return left[0] + right[0], np.minimum(left[1], right[1]), np.maximum(left[2], right[2])

@@ -1,0 +1,139 @@
+"""Builds the design of a schema from complete rows."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logitkit._support.arrays import LARGEST, Array
+from logitkit._support.threads import column_threads, each
+from logitkit._support.wording import listed
+from logitkit.data.formula.census import labels_of
+from logitkit.data.formula.expressions import Tree, evaluate
+from logitkit.data.formula.schema import Part, Schema
+from logitkit.data.formula.variables import Factor, Numeric
+from logitkit.data.tables.columns import Columns, Numbers, is_tame, positions
+from logitkit.errors import DataError
+from logitkit.matrix import Design
+from logitkit.matrix.storage.coded import Coded
+from logitkit.matrix.storage.columnar import Columnar
+
+MOST_CELLS = 4_000_000_000  # Rows times numeric columns and factors.
+_SMALL = 200_000  # Cells, below which dummies are cheaper than codes.
+
+
+class _Product(NamedTuple):
+    place: int  # Its column of the design, or the first that it can take.
+    trees: list[Tree]
+    factors: list[tuple[Factor, bool, int]]  # As `layout` gives them.
+
+
+def unseen_rows(factor: Factor, columns: Columns) -> Array | None:
+    """A mask of the rows whose level the factor lacks, if there are any."""
+    labels = labels_of(factor.tree, columns)
+    unseen = positions(labels.levels, factor.levels) < 0
+    return rows if unseen.any() and (rows := labels.mapped(np.append(unseen, False))).any() else None
+
+
+def unseen_error(factor: Factor, level: Any, place: str) -> DataError:
+    return DataError(
+        f"{factor.name} has the level {level!r} in {place}, which the model has not seen. It knows "
+        f"{listed(map(repr, factor.levels))}. To go on, set unseen to 'missing' or 'reference'."
+    )
+
+
+def encode(
+    schema: Schema, columns: Columns, n: int, row: Callable[[int], str], *, centred: bool, coded: bool
+) -> Design:
+    """`row` names a position in an error. An unseen level counts as the reference, or as no level if none is.
+
+    Few rows get dummies, unless they must be `coded` like other parts of the data.
+    """
+    plain, slots = _arranged(schema)
+    if n * (len(plain) + len(slots)) > MOST_CELLS:
+        raise DataError(
+            f"{n:,} rows of {len(plain) + len(slots):,} columns pass the limit of {MOST_CELLS:,} cells in memory."
+        )
+    for factor in schema.used:
+        computed = isinstance(factor, Factor) and factor.tree[0] != "column"
+        if computed and (gaps := labels_of(factor.tree, columns).missing()) is not None:
+            raise DataError(f"{factor.name} cannot be computed in {row(int(gaps.argmax()))}.")
+
+    def numbers(product: _Product) -> Array:
+        (first, *others) = product.trees
+        if not others and first[0] == "column" and isinstance(own := columns[first[1]], Numbers) and own.tame:
+            return own.values
+        with np.errstate(all="ignore"):
+            out = np.broadcast_to(reduce(np.multiply, [evaluate(tree, columns) for tree in product.trees]), n)
+        if not is_tame(out) and not (usable := np.abs(out) <= LARGEST).all():
+            k, name = int(usable.argmin()), schema.names[product.place]
+            raise DataError(f"{name} is {out[k]:g} in {row(k)}. It must be a finite number below 1e100.")
+        return out
+
+    values = np.empty((sum(bool(slot.trees) for slot in slots), n))
+    codes: Array = np.empty((len(slots), n), np.uint16 if schema.width < 65_535 else np.uint32)
+
+    def fill(k: int) -> None:
+        codes[k] = _codes(slots[k], columns, schema.width, codes.dtype)
+        if slots[k].trees:
+            values[k] = numbers(slots[k])
+
+    threads = column_threads(n)
+    numeric, places = each(numbers, plain, threads), np.array([0, *(product.place for product in plain)])
+    each(fill, range(len(slots)), threads)
+    if slots and not coded and n * schema.width <= _SMALL:
+        dummies = np.zeros((schema.width + 1, n))
+        dummies[places[1:]] = np.reshape(numeric, (len(plain), n))
+        for k, slot in enumerate(codes):
+            dummies[slot, np.arange(n)] = values[k] if k < len(values) else 1.0
+        return Columnar.of(list(dummies[1:-1]), n, centred)
+    design = Columnar.of(numeric, n, centred, [getattr(column, "owner", None) for column in columns.values()])
+    return Coded(design, places, codes, values, schema.width) if slots else design
+
+
+def _arranged(schema: Schema) -> tuple[list[_Product], list[_Product]]:
+    """The products that fill one column each; and those whose column depends on a level, the ones with values first."""
+    plain: list[_Product] = []
+    slots: list[_Product] = []
+    start = 1
+    for part in (part for term in schema.terms for part in term.parts):
+        factors, combinations, size = layout(schema, part)
+        if size:
+            (slots if factors else plain).extend(
+                _Product(start + shift, trees, factors) for shift, trees in combinations
+            )
+        start += size
+    return plain, sorted(slots, key=lambda slot: not slot.trees)
+
+
+def layout(schema: Schema, part: Part) -> tuple[list[tuple[Factor, bool, int]], list[tuple[int, list[Tree]]], int]:
+    """A product's factors with their strides; its combinations of numeric columns with their shifts; its size."""
+    factors, choices, stride = [], [], 1
+    for position, reduced in part:
+        variable = schema.variables[position]
+        if isinstance(variable, Numeric):
+            choices.append([(k * stride, tree) for k, tree in enumerate(variable.columns.values())])
+        else:
+            factors.append((variable, reduced, stride))
+        stride *= schema.count(position, reduced)
+    if math.prod(map(len, choices)) > 100_000:
+        raise DataError("An interaction has more than 100,000 numeric columns.")
+    combinations = [(sum(shift for shift, _ in mix), [tree for _, tree in mix]) for mix in product(*choices)]
+    return factors, sorted(combinations, key=lambda pair: pair[0]), stride
+
+
+def _codes(slot: _Product, columns: Columns, spare: int, dtype: Any) -> Array:
+    place, _, factors = slot
+    total: Any = place
+    for factor, reduced, stride in factors:
+        labels = labels_of(factor.tree, columns)
+        k = np.append(positions(labels.levels, factor.levels), -1)
+        absent = (k < 0) | (reduced & (k == factor.reference))
+        shifts = np.where(absent, spare, (k - (reduced & (k > factor.reference))) * stride)
+        if len(factors) == 1:
+            return labels.mapped(np.minimum(place + shifts, spare).astype(dtype))
+        total = total + labels.mapped(shifts)
+    return np.minimum(total, spare)

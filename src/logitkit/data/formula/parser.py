@@ -1,0 +1,168 @@
+"""Wilkinson's notation, with formulaic's order of terms. Limits are checked before anything is multiplied out."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from logitkit.data.formula.expressions import MOST_NESTING, Call
+from logitkit.errors import FormulaError
+
+MOST_TERMS, MOST_WAYS, MOST_CHARACTERS = 100_000, 8, 2_000_000
+Product = tuple[str, ...]  # The variables of a term. A plain column's name is in back-quotes.
+_TOKEN = re.compile(r"\s*(`[^`]*`|\*\*|[-+*/:^(){~]|[\w.]+)")
+_INSIDE = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|[(){}]""")
+
+
+class Formula(NamedTuple):
+    outcome: str
+    terms: list[Product]
+    intercept: bool
+
+
+def parse_outcome(text: str) -> str:
+    return _Parser(text, list).outcome()
+
+
+def parse(text: str, others: Callable[[], list[str]]) -> Formula:
+    """`others` gives the columns that a dot stands for."""
+    parser = _Parser(text, others)
+    outcome, terms = parser.outcome(), parser.sum(0)
+    if parser.token:
+        raise parser.unexpected()
+    return Formula(outcome, sorted(terms, key=len), parser.intercept)
+
+
+def _distinct(terms: Iterable[Product]) -> list[Product]:
+    found: dict[frozenset[str], Product] = {}
+    for term in terms:
+        found.setdefault(frozenset(term), term)
+    if len(found) > MOST_TERMS:
+        raise FormulaError(f"The formula has more than {MOST_TERMS:,} terms.")
+    return list(found.values())
+
+
+def _crossed(left: list[Product], right: list[Product]) -> list[Product]:
+    if len(left) * len(right) > 4 * MOST_TERMS:
+        raise FormulaError(f"The formula has more than {MOST_TERMS:,} terms.")
+    terms = _distinct(tuple(dict.fromkeys(a + b)) for a in left for b in right)
+    if max(map(len, terms), default=0) > MOST_WAYS:
+        raise FormulaError(f"An interaction may join at most {MOST_WAYS} variables.")
+    return terms
+
+
+class _Parser:
+    def __init__(self, text: str, others: Callable[[], list[str]]) -> None:
+        if not isinstance(text, str) or "~" not in text:
+            raise FormulaError(f"A formula is text such as 'outcome ~ age + sex'; got {str(text)[:60]!r}.")
+        if len(text) > MOST_CHARACTERS:
+            raise FormulaError(f"The formula is longer than {MOST_CHARACTERS:,} characters.")
+        self._text, self._others, self._end = text.rstrip(), others, 0
+        self.token, self.intercept = "", True
+        self._take()
+
+    def _take(self) -> str:
+        taken, self._start = self.token, self._end
+        match = _TOKEN.match(self._text, self._end)
+        if match is None and self._end < len(self._text):
+            raise self.unexpected()
+        self.token, self._end = (match[1], match.end()) if match else ("", self._end)
+        if self.token == "{" or (self._text.startswith("(", self._end) and re.match(r"\w", self.token)):
+            self._take_brackets(self._end - (self.token == "{"))
+        return taken
+
+    def _take_brackets(self, start: int) -> None:
+        depth = 0
+        for match in _INSIDE.finditer(self._text, start):
+            depth += (match[0] in "({") - (match[0] in ")}")
+            if not depth:
+                self.token, self._end = self._text[self._start : match.end()].strip(), match.end()
+                return
+        raise FormulaError(f"A bracket is not closed in {self._text[self._start :][:60].strip()!r}.")
+
+    def unexpected(self) -> FormulaError:
+        rest = self._text[self._start :].strip()
+        if not rest:
+            return FormulaError("The formula ends where a term or a bracket is needed.")
+        return FormulaError(
+            f"Cannot understand the formula from {rest[:40]!r}. Put a name with spaces or signs in "
+            "back-quotes: `like this`."
+        )
+
+    def outcome(self) -> str:
+        outcome = self._variable()
+        if self.token != "~":
+            raise self.unexpected()
+        self._take()
+        return outcome
+
+    def sum(self, depth: int) -> list[Product]:
+        if depth > MOST_NESTING:
+            raise FormulaError(f"The formula nests more than {MOST_NESTING} deep.")
+        terms: list[Product] = []
+        sign = self._take() if self.token in ("+", "-") else "+"
+        while True:
+            if self.token in ("0", "1"):
+                self.intercept = (self._take() == "1") == (sign == "+")
+            elif sign == "+":
+                terms += self._product(depth)
+                terms = _distinct(terms) if len(terms) > 2 * MOST_TERMS else terms
+            else:
+                gone = {frozenset(term) for term in self._product(depth)}
+                terms = [term for term in terms if frozenset(term) not in gone]
+            if self.token not in ("+", "-"):
+                return _distinct(terms)
+            sign = self._take()
+
+    def _product(self, depth: int) -> list[Product]:
+        terms = self._interaction(depth)
+        while self.token in ("*", "/"):
+            if self._take() == "*":
+                right = self._interaction(depth)
+                terms = _distinct(terms + right + _crossed(terms, right))
+            else:
+                terms = _distinct(terms + _crossed([sum(terms, ())], self._interaction(depth)))
+        return terms
+
+    def _interaction(self, depth: int) -> list[Product]:
+        terms = self._power(depth)
+        while self.token == ":":
+            self._take()
+            terms = _crossed(terms, self._power(depth))
+        return terms
+
+    def _power(self, depth: int) -> list[Product]:
+        terms = base = self._atom(depth)
+        if self.token in ("**", "^"):
+            self._take()
+            if not self.token.isdecimal() or not 0 < int(self.token[:9]) <= MOST_WAYS:
+                raise FormulaError(f"A power of terms must be a whole number from 1 to {MOST_WAYS}.")
+            if len(base) == 1:
+                name = base[0][0].strip("`")
+                raise FormulaError(
+                    f"A power means interactions in a formula. For arithmetic, write I({name}**{self.token})."
+                )
+            for _ in range(int(self._take()) - 1):
+                terms = _crossed(terms, base)
+        return terms
+
+    def _atom(self, depth: int) -> list[Product]:
+        if self.token == ".":
+            self._take()
+            return [(f"`{name}`",) for name in self._others()]
+        if self.token != "(":
+            return [(self._variable(),)]
+        self._take()
+        terms = self.sum(depth + 1)
+        if self.token != ")":
+            raise self.unexpected()
+        self._take()
+        return terms
+
+    def _variable(self) -> str:
+        if not re.match(r"[\w`{]|\.\w", self.token):
+            raise self.unexpected()
+        token = self._take()
+        if token[0] == "`" or token[-1] not in ")}":
+            return token if token[0] == "`" else f"`{token}`"
+        call = Call(token[1:-1] if token[0] == "{" else token)
+        return f"{{{call.text(call.node)}}}" if token[0] == "{" else call.text(call.node)

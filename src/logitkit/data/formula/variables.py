@@ -1,0 +1,125 @@
+"""The variables of a formula: as written, and once the data has given them levels or knots."""
+
+import ast
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logitkit._support.wording import listed
+from logitkit.data.formula.bases import BASES
+from logitkit.data.formula.census import Census, Spread, levels_of
+from logitkit.data.formula.expressions import Call, Tree, leaves, renamed
+from logitkit.data.tables.columns import positions
+from logitkit.errors import DataError, FormulaError, SettingError
+
+MOST_LEVELS = 1_000_000
+
+
+class Numeric(NamedTuple):
+    name: str
+    tree: Tree  # What the basis, if there is one, is a function of.
+    columns: dict[str, Tree]  # By the label that follows the name.
+
+
+class Factor(NamedTuple):
+    name: str
+    tree: Tree
+    levels: list[Any]
+    reference: int = 0
+
+
+Variable = Numeric | Factor
+
+
+class Written(NamedTuple):
+    name: str
+    tree: Tree
+    function: str | None = None  # "C" or a basis.
+    options: Any = None
+
+    @classmethod
+    def parse(cls, text: str, resolve: Callable[[str], str]) -> "Written":
+        if text[0] == "`":
+            return cls(name := resolve(text[1:-1]), ("column", name))
+        call = Call(text[1:-1] if text[0] == "{" else text)
+        node, function, options = call.node, None, None
+        if isinstance(node, ast.Call) and (called := ast.unparse(node.func)) in ("offset", "cbind", "factor", "strata"):
+            instead = {"cbind": "the argument trials", "factor": "C()"}.get(called, f"the argument {called}")
+            raise FormulaError(f"In place of {called}(), use {instead}.")
+        if isinstance(node, ast.Call) and node.args and (called in BASES or called == "C"):
+            function, options = called, _options(call, node, called)
+            node = node.args[0]
+        tree = renamed(call.tree(node), resolve)
+        if not any(leaves(tree)):
+            raise FormulaError(f"{text} uses no column.")
+        return cls(call.text(call.node), tree, function, options)
+
+    def roles(self) -> dict[str, str | None]:
+        """How each column is to be read."""
+        if self.tree[0] == "column" and self.function in (None, "C"):
+            return {self.tree[1]: self.function and "label"}
+        return {leaf[1]: "label" if leaf[0] == "is" else "number" for leaf in leaves(self.tree)}
+
+    def learn(self, census: Census, reference: Any = None) -> Variable:
+        for _, name, text in (leaf for leaf in leaves(self.tree) if leaf[0] == "is"):
+            find_level(text, levels_of(("column", name), census), name)
+        if self.function == "C" or (self.tree[0] == "column" and census.holds_labels(self.tree[1])):
+            return self._factor(levels_of(self.tree, census), reference)
+        if reference is not None:
+            raise SettingError(f"{self.name} holds numbers, so it has no reference level. Write C({self.name}).")
+        with np.errstate(all="ignore"):
+            # If a value is not finite, the design will name its row.
+            if self.function is None or not np.isfinite((values := Spread(self.tree, census)).mean):
+                return Numeric(self.name, self.tree, {"": self.tree})
+        try:
+            return Numeric(self.name, self.tree, BASES[self.function](self.tree, values, **self.options))
+        except (TypeError, ValueError) as error:
+            raise FormulaError(f"In {self.name}: {error}") from None
+
+    def _factor(self, levels: list[Any], reference: Any) -> Factor:
+        options = self.options or {}
+        if len(levels) > MOST_LEVELS:
+            raise DataError(f"{self.name} has {len(levels):,} levels, and the limit is {MOST_LEVELS:,}.")
+        if (order := options.get("levels")) is not None:
+            places = positions(levels, list(order))
+            if places.min() < 0:
+                raise FormulaError(f"{self.name} does not list the level {levels[places.argmin()]!r}.")
+            levels = [levels[k] for k in places.argsort()]
+        reference = options.get("reference") if reference is None else reference
+        return Factor(
+            self.name, self.tree, levels, 0 if reference is None else find_level(reference, levels, self.name)
+        )
+
+
+def find_level(level: Any, levels: list[Any], name: str) -> int:
+    if (place := int(positions([level], levels)[0])) < 0:
+        raise DataError(
+            f"{name} has no level {level!r} in the rows used. Its levels are {listed(map(repr, levels), 20)}."
+        )
+    return place
+
+
+def _factor_options(x: object, values: object, reference: Any = None, levels: Any = None) -> None:
+    """The signature of `C`."""
+
+
+def _options(call: Call, node: ast.Call, function: str) -> dict[str, Any]:
+    def literal(argument: ast.expr) -> Any:
+        if isinstance(argument, ast.Call) and ast.unparse(argument.func) in ("Treatment", "contr.treatment"):
+            inner = [*argument.args, *(keyword.value for keyword in argument.keywords)]
+            return literal(inner[0]) if inner else None
+        return ast.literal_eval(argument)
+
+    try:
+        named = {str(keyword.arg): literal(keyword.value) for keyword in node.keywords}
+        bound = inspect.signature(BASES.get(function, _factor_options)).bind(
+            0, 0, *map(literal, node.args[1:]), **named
+        )
+    except (TypeError, ValueError):
+        allowed = list(inspect.signature(BASES.get(function, _factor_options)).parameters)[2:]
+        raise FormulaError(
+            f"In {call.text(node)}: {function} takes plain values for {listed(allowed) or 'nothing'}."
+        ) from None
+    return dict(list(bound.arguments.items())[2:])

@@ -1,0 +1,118 @@
+"""What is modelled: which value is the event, or which classes there are."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit._support.wording import counted, listed
+from logitkit.data.formula.census import labels_of
+from logitkit.data.formula.expressions import Tree
+from logitkit.data.formula.variables import find_level
+from logitkit.data.tables.columns import Labels, level_key, merged_levels, positions
+from logitkit.errors import DataError
+
+MOST_CLASSES = 1000
+_PAIRS = (
+    "no/yes n/y f/t control/case controls/cases negative/positive neg/pos -/+ absent/present failure/success fail/pass "
+    "alive/dead benign/malignant healthy/diseased healthy/sick normal/abnormal nein/ja non/oui "
+    "否/是 无/有 阴性/阳性 对照/病例 对照组/病例组 未患病/患病 存活/死亡 正常/异常"
+)
+_EVENTS = {frozenset(pair.split("/")): pair.split("/")[1] for pair in _PAIRS.split()}
+
+
+class Outcome(NamedTuple):
+    name: str
+    tree: Tree
+    classes: list[Any]  # Of two, the second is the event.
+    pooled: bool = False  # Whether the first class stands for every value but the event.
+    trials: str | None = None
+    offset: str | None = None
+    weights: str | None = None
+    survey: bool = False  # Whether those are sampling weights.
+
+
+class Tallied(NamedTuple):
+    """The outcome's values, each with its number of observations and the row where it is first seen."""
+
+    labels: Labels
+    found: dict[Any, tuple[float, str]]
+
+    @classmethod
+    def of(cls, tree: Tree, weights: str | None, rows: Any) -> "Tallied":
+        labels = labels_of(tree, rows.columns)
+        if labels.missing() is not None:
+            raise DataError(f"The outcome cannot be computed in {rows.place(int(labels.codes.argmin()))}.")
+        sizes = (
+            labels.counts() if weights is None else np.bincount(labels.codes, rows.values(weights), len(labels.levels))
+        )
+        kept = np.flatnonzero(sizes)[: MOST_CLASSES + 1].tolist()
+        found = {
+            labels.levels[k]: (sizes[k], rows.place(int((labels.codes == k).argmax())) if len(kept) <= 100 else "a row")
+            for k in kept
+        }
+        return cls(
+            labels._replace(codes=labels.codes[:0].copy(), levels=labels.levels if labels.declared else list(found)),
+            found,
+        )
+
+    def merge(self, other: "Tallied") -> "Tallied":
+        both = {level: (size + other.found.get(level, [0])[0], place) for level, (size, place) in self.found.items()}
+        return (
+            self if len(both) > MOST_CLASSES else Tallied(merged_levels(self.labels, other.labels), other.found | both)
+        )
+
+
+def choose_classes(name: str, tallied: Tallied, event: Any, order: Sequence[Any] | None) -> tuple[list[Any], bool]:
+    """The classes, and whether the first pools several values."""
+    found, ordered = [level for level in tallied.labels.levels if level in tallied.found], tallied.labels.ordered
+    if len(found) == 1:
+        raise DataError(f"The outcome {name} has only one class, {found[0]!r}, in the rows used. A fit needs two.")
+    if order is not None:
+        if len({level_key(level) for level in order}) < len(order):
+            raise DataError(f"order repeats a value: {listed(map(repr, order))}.")
+        if (places := positions(found, list(order))).min() < 0:
+            stray = found[places.argmin()]
+            raise DataError(f"The outcome is {stray!r} in {tallied.found[stray][1]}, which order does not list.")
+        return [found[k] for k in places.argsort()], False
+    if event is not None:
+        chosen = found.pop(find_level(event, found, name))
+        return [found[0] if len(found) == 1 else f"not {chosen}", chosen], len(found) > 1
+    if len(found) == 2:
+        words = [str(level).casefold() for level in found]
+        if usual := _EVENTS.get(frozenset(words)):
+            return found[::-1] if words[0] == usual else found, False
+        return found if ordered else sorted(found, key=lambda level: (isinstance(level, str), level)), False
+    if not ordered:
+        _check_classes(name, tallied, found)
+    return found, False
+
+
+def _check_classes(name: str, tallied: Tallied, found: list[Any]) -> None:
+    if len(found) > MOST_CLASSES or any(isinstance(level, float) and not level.is_integer() for level in found):
+        raise DataError(
+            f"The outcome {name} has values such as {listed(found[:4])}, and does not look like classes (at most "
+            f"{MOST_CLASSES:,}). For events out of trials give trials; for a cut-off write I({name} > 5) ~ ..."
+        )
+    rising = sorted(found, key=lambda level: tallied.found[level][0])
+    sizes, (fewest, place) = [tallied.found[level][0] for level in rising], tallied.found[rising[0]]
+    pair = frozenset(str(level).casefold() for level in rising[-2:])
+    if fewest == 1 or (sizes[-3] < sum(sizes) / 50 and (pair in _EVENTS or (pair == {"0", "1"} and 2 not in found))):
+        raise DataError(
+            f"The outcome {name} is {rising[0]!r} in just {counted(fewest, 'row')}, first {place}; its values are "
+            f"{listed(map(repr, found))}. Correct or empty such cells, or name the event to set it against the rest."
+        )
+
+
+def class_codes(outcome: Outcome, labels: Labels, place: Callable[[int], str]) -> Array:
+    """Each row's position among the classes, as a double."""
+    places = positions(labels.levels, outcome.classes)
+    codes = labels.mapped(np.append(np.maximum(places, 0) if outcome.pooled else places, -1.0))
+    if places.min(initial=0) < 0 and codes.min(initial=0) < 0:
+        row = int(codes.argmin())
+        known = listed(map(repr, outcome.classes))
+        raise DataError(
+            f"The outcome is {labels.levels[labels.codes[row]]!r} in {place(row)}; the model knows {known}."
+        )
+    return codes

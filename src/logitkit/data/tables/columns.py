@@ -1,0 +1,187 @@
+"""The two kinds of column that a model sees."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from logitkit._support.arrays import LARGEST, Array
+from logitkit._support.jit import kernel
+from logitkit._support.jit.native import add_loosely, bits_of
+
+_WORTH_COMPILING = 50_000  # Rows.
+
+
+class Numbers(NamedTuple):
+    values: Array  # Doubles, with NaN for a missing value.
+    kind: type | None = float  # Of its values when they serve as levels. None for whole numbers where possible.
+    tame: bool = False  # Whether it is known that no value is missing or huge.
+    owner: Any = None  # What `values` is a view of. While it is held, pandas copies before a write, and spares them.
+    seal: int | None = None  # A checksum of `values`, while they may be someone else's to edit.
+
+    def examined(self) -> "Numbers":
+        """A short column is copied. A long one is left where it is, and sealed."""
+        if self.tame:
+            return self
+        if len(self.values) < _WORTH_COMPILING:
+            return Numbers(values := self.values.copy(), self.kind, is_tame(values))
+        squares, seal = _scan(values := _packed(self.values))
+        return self._replace(values=values, tame=squares <= LARGEST**2, seal=seal)
+
+    def detached(self) -> "Numbers":
+        return self._replace(owner=None, seal=None)
+
+    def is_edited(self) -> bool:
+        return self.seal is not None and _scan(self.values)[1] != self.seal
+
+    def take(self, rows: Array | slice) -> "Numbers":
+        return self._replace(values=self.values[rows], seal=None)
+
+    def missing(self) -> Array | None:
+        """A mask, or None if nothing is missing."""
+        return np.isnan(self.values) if not self.tame and len(self.values) and np.isnan(self.values.min()) else None
+
+    def as_labels(self) -> "Labels":
+        values = self.values
+        if len(values) and (ones := values == 1).any() and np.count_nonzero(ones) == np.count_nonzero(values):
+            distinct, codes = np.array([0.0, 1.0]), ones.view(np.int8)
+        else:
+            distinct = np.unique(values[~np.isnan(values)])
+            codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
+        kind = self.kind or (int if all(map(float.is_integer, distinct.tolist())) else float)
+        return Labels(codes, [kind(value) for value in distinct])
+
+
+class Labels(NamedTuple):
+    codes: Array  # Positions in `levels`, or -1 for a missing value.
+    levels: list[Any]
+    declared: bool = False  # By a categorical type.
+    ordered: bool = False
+
+    def take(self, rows: Array | slice) -> "Labels":
+        return self._replace(codes=self.codes[rows])
+
+    def missing(self) -> Array | None:
+        return self.codes < 0 if self.codes.min(initial=0) < 0 else None
+
+    def as_labels(self) -> "Labels":
+        return self
+
+    def detached(self) -> "Labels":
+        return self
+
+    def examined(self) -> "Labels":
+        """In the smallest type that holds the codes."""
+        return self._replace(codes=self.codes.astype(np.min_scalar_type(-len(self.levels) - 1), copy=False))
+
+    def counts(self) -> Array:
+        """The rows at each level."""
+        if len(self.codes) < _WORTH_COMPILING:
+            return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.levels) + 1)[1:]
+        counts = np.zeros((4, len(self.levels) + 1), np.int64)
+        _count(self.codes, counts)
+        return counts.sum(axis=0)[1:]
+
+    def present(self) -> list[Any]:
+        return [level for level, count in zip(self.levels, self.counts(), strict=True) if count]
+
+    def mapped(self, table: Array) -> Array:
+        """Each row's entry in `table`, which has one for each level and then one for a missing value."""
+        if len(self.codes) < _WORTH_COMPILING:
+            return table[self.codes]
+        out = np.empty(len(self.codes), table.dtype)
+        _look_up(self.codes, np.roll(table, 1), out)
+        return out
+
+    def first_row(self, level: Any) -> int:
+        return int((self.codes == self.levels.index(level)).argmax())
+
+
+Column = Numbers | Labels
+Columns = Mapping[str, Column]
+
+
+def _packed(values: Array) -> Array:
+    view = np.ascontiguousarray(values).view()
+    view.setflags(write=False)  # One compiled kernel then serves every column.
+    return view
+
+
+def is_tame(values: Array) -> bool:
+    """A quick proof that all are numbers below `LARGEST`. BLAS would leave its threads spinning beside the fit."""
+    with np.errstate(all="ignore"):
+        return bool(np.einsum("i,i", values, values) <= LARGEST**2)
+
+
+def is_flag(values: Array) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
+def merged_levels(left: Labels, right: Labels) -> Labels:
+    """`left` with the levels of both: in the order that they share if that is declared, and otherwise sorted."""
+    if left.levels == right.levels:
+        return left
+    levels = list(dict.fromkeys(left.levels + right.levels))
+    own_order = left.declared and (
+        left.ordered or any(each.levels != sorted(each.levels, key=_sort_key) for each in (left, right))
+    )
+    return left._replace(levels=levels if own_order else sorted(levels, key=_sort_key))
+
+
+def _sort_key(level: Any) -> tuple[bool, Any]:
+    return isinstance(level, str), level
+
+
+def concatenated(parts: list[Any]) -> Column:
+    if all(isinstance(part, Numbers) for part in parts):
+        return Numbers(np.concatenate([part.values for part in parts]), parts[0].kind)
+    labels = [part.as_labels() for part in parts]
+    whole = reduce(merged_levels, labels)
+    return whole._replace(
+        codes=np.concatenate([each.mapped(np.append(positions(each.levels, whole.levels), -1)) for each in labels])
+    )
+
+
+def level_key(level: Any) -> Any:
+    """The same for 1, 1.0, "1" and "true", since files and frames spell a level differently."""
+    if not isinstance(level, str):
+        return level
+    text = level.strip()
+    try:
+        number = {"true": 1, "false": 0}[text.lower()] if text.isalpha() else float(text)
+    except (KeyError, ValueError):
+        return text
+    return number if abs(number) < 1e15 else text
+
+
+def positions(found: list[Any], known: list[Any]) -> Array:
+    """Where each of the levels `found` stands among those `known`, or -1."""
+    exact = {level: k for k, level in enumerate(known)}
+    if all(level in exact for level in found):
+        return np.array([exact[level] for level in found], np.int64)
+    loose = {level_key(level): k for k, level in enumerate(known)}
+    return np.array([exact.get(level, loose.get(level_key(level), -1)) for level in found], np.int64)
+
+
+@kernel
+def _scan(values: Array) -> tuple[float, int]:
+    """The sum of the squares, and a checksum that depends on the order of the values."""
+    squares, checksum = 0.0, uint64(0)
+    for i in range(len(values)):
+        squares, bits = add_loosely(squares, values[i] * values[i]), bits_of(values[i])
+        checksum += (bits ^ (bits >> uint64(32))) * uint64(2 * i + 1)
+    return squares, checksum
+
+
+@kernel
+def _count(codes: Array, counts: Array) -> None:
+    for i in range(len(codes)):
+        counts[uint64(i & 3), uint64(codes[i] + 1)] += 1
+
+
+@kernel
+def _look_up(codes: Array, table: Array, out: Array) -> None:
+    for i in range(len(codes)):
+        out[i] = table[uint64(codes[i] + 1)]

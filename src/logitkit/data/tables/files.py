@@ -1,0 +1,95 @@
+"""Opens a table by its file's name."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import sys
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from logitkit.data.tables.delimited import read_delimited
+from logitkit.data.tables.frames import from_polars
+from logitkit.data.tables.sheets import read_sheet
+from logitkit.data.tables.table import Table
+from logitkit.errors import FileError, SettingError
+
+MOST_UNPACKED = 8 << 30  # Bytes of text from a compressed file.
+SHEETS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
+_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+@contextmanager
+def naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Any failure to read becomes an error that names the file."""
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        FileError,
+        lzma.LZMAError,
+        zlib.error,
+        zipfile.BadZipFile,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ) as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise FileError(f"Cannot read {os.fspath(path)!r}: {reason.rstrip('.')}.") from None
+
+
+def open_text(path: Path) -> IO[bytes]:
+    """The bytes of a text file, unpacked if its name says so. "-" is the standard input."""
+    if str(path) == "-":
+        return sys.stdin.buffer
+    if path.suffix.lower() == ".zip":
+        archive = zipfile.ZipFile(path)
+        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(members) != 1:
+            raise FileError(f"it holds {len(members)} files, and one is needed")
+        return archive.open(members[0])
+    return _UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+) -> Table:
+    """Each option that is None is worked out from the file."""
+    if decimal not in (None, ".", ","):
+        raise SettingError(f"decimal must be '.' or ','; got {decimal!r}.")
+    file = Path(path).expanduser()
+    with naming(path):
+        if file.suffix.lower() in SHEETS:
+            table = read_sheet(file.read_bytes(), sheet, decimal, header)
+        elif sheet is not None:
+            raise SettingError("sheet applies only to a spreadsheet file.")
+        elif file.suffix.lower() in PARQUET:
+            table = from_polars(pl.read_parquet(file, glob=False))
+        else:
+            table = read_delimited(_contents(file), encoding, separator, decimal, header)
+    table.sources = [file.absolute()]
+    return table
+
+
+def _contents(file: Path) -> bytes:
+    with open_text(file) as stream:
+        if isinstance(stream, io.BufferedReader):
+            return stream.read()
+        text = io.BytesIO()
+        while part := stream.read(1 << 24):
+            if text.write(part) and text.tell() > MOST_UNPACKED:
+                raise FileError(f"it unpacks to more than {MOST_UNPACKED >> 30} GB")
+        return text.getvalue()

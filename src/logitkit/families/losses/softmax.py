@@ -1,0 +1,75 @@
+"""The multinomial log-loss on a matrix of margins, with a column for each class."""
+
+import math
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit._support.jit import kernel
+
+
+@kernel
+def _lower(z: Array, y: Array, weight: Array) -> float:
+    """Take each row's largest margin off the row, and return the weighted shortfall of the observed classes."""
+    shortfall = 0.0
+    for i in range(len(z)):
+        top = z[i, 0]
+        for k in range(z.shape[1]):
+            top = z[i, k] if z[i, k] > top else top
+        if len(y):
+            shortfall += (top - z[i, int(y[i])]) * (weight[i] if len(weight) else 1.0)
+        for k in range(z.shape[1]):
+            # A margin of minus infinity comes from bad data, and must not pass for a probability of zero.
+            z[i, k] = max(z[i, k] - top, -700.0) + 0.0 * z[i, k]
+    return shortfall
+
+
+@kernel
+def _finish(odds: Array, y: Array, weight: Array, residual: Array) -> float:
+    loss = 0.0
+    for i in range(len(odds)):
+        own, others, w = int(y[i]), 0.0, weight[i] if len(weight) else 1.0
+        for k in range(odds.shape[1]):
+            others += odds[i, k] if k != own else 0.0
+        # Summing the other classes apart keeps the digits of a well-fitted row.
+        loss += w * math.log1p(others + (odds[i, own] - 1.0))
+        share = 1.0 / (others + odds[i, own])
+        for k in range(odds.shape[1]):
+            odds[i, k] *= share
+            residual[i, k] = w * odds[i, k]
+        residual[i, own] = -w * others * share
+    return loss
+
+
+def evaluate(z: Array, y: Array, weight: Array, p: Array) -> float:
+    """The loss. Turns `z` into the weighted residuals and fills `p` with the probabilities."""
+    shortfall = _lower(z, y, weight)
+    return shortfall + _finish(np.exp(z, out=p), y, weight, z)
+
+
+@kernel
+def _normalise(odds: Array) -> None:
+    for i in range(len(odds)):
+        mass = 0.0
+        for k in range(odds.shape[1]):
+            mass += odds[i, k]
+        for k in range(odds.shape[1]):
+            odds[i, k] *= 1.0 / mass
+
+
+def to_probabilities(z: Array) -> Array:
+    """In place."""
+    _lower(z, np.empty(0), np.empty(0))
+    _normalise(np.exp(z, out=z))
+    return z
+
+
+@kernel
+def apply_curvature(p: Array, weight: Array, z: Array) -> None:
+    """Multiply each row of `z` by its `weight * (diag(p) - p p')`."""
+    for i in range(len(z)):
+        mean, w = 0.0, weight[i] if len(weight) else 1.0
+        for k in range(z.shape[1]):
+            mean += p[i, k] * z[i, k]
+        for k in range(z.shape[1]):
+            z[i, k] = w * p[i, k] * (z[i, k] - mean)

@@ -1,0 +1,1 @@
+"""From a `Dataset` to a `Result`: methods, covariances, diagnosis, paths and folds."""

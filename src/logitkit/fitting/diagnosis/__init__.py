@@ -1,0 +1,1 @@
+"""Whether an optimum exists, and whether it is unique."""

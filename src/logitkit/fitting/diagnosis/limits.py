@@ -1,0 +1,40 @@
+"""Separation in any family, by reducing it to the binary case."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.fitting.diagnosis.existence import settle
+from logitkit.fitting.diagnosis.rank import condition
+from logitkit.fitting.diagnosis.separation import Limit, find_limit
+from logitkit.matrix import Block, Response
+from logitkit.matrix.storage import as_design
+from logitkit.solvers import Auto, Control
+from logitkit.solvers.objective import Coordinates, Objective
+
+
+def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
+    """As `find_limit`, with `objective` and `coef` in the user's own coordinates.
+
+    The family's comparisons, taken as rows that are all events, are separated exactly when it is.
+    """
+
+    family = objective.family
+
+    def compare(block: Block) -> Block:
+        matrix = family.comparisons(block)
+        return Block(as_design(matrix, centred=False), Response(np.ones(matrix.shape[0])))
+
+    held = np.flatnonzero(np.concatenate([[True], ~objective.free()]))  # The comparisons have no constant.
+    whole = condition(Objective(objective.source.map(compare), Coordinates(np.zeros(objective.size)), fixed=held))
+    limit = find_limit(whole, whole.objective.coordinates.padded(np.concatenate([[0.0], coef])), keep=True)
+    if limit is None:
+        return None
+    separation = limit.separation._replace(rows=0, signs=limit.separation.signs[1:], splitters=np.empty(0, np.intp))
+    if limit.optimum is None:
+        return Limit(separation, limit.x[1:], objective, None, limit.held)
+    # So far along the direction the separated comparisons weigh nothing, and the rest settle at their limits.
+    rest = replace(objective.fixing(limit.held - 1), conditioned=True)
+    optimum = settle(rest, Auto().minimise(rest, Control(tol=1e-7), limit.x[1:]).x)
+    return Limit(separation, optimum.x, rest, optimum, limit.held)

@@ -1,0 +1,139 @@
+"""From rows to a checked fit: the one path behind the estimator, the formula and the command line."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.families import BINARY, Family, Multinomial, Totals
+from logitkit.fitting.diagnosis.existence import Optimum, Peak, settle
+from logitkit.fitting.diagnosis.limits import find_family_limit
+from logitkit.fitting.diagnosis.rank import Rank, condition
+from logitkit.fitting.diagnosis.separation import InconclusiveError, Limit, Separation, find_limit
+from logitkit.solvers import Auto, Control, History, Solution, Solver
+from logitkit.solvers.base import IllConditionedError
+from logitkit.solvers.objective import Objective
+
+_NONE = np.empty(0, np.intp)
+_INFERENCE_TOL = 1e-6  # Tight enough that one exact Hessian serves for both the proof and the errors.
+
+
+class Fit(NamedTuple):
+    """Coefficients are laid out as the family says. Only `peak` holds rows of data."""
+
+    coef: Array  # Always finite: under separation, a point where the probabilities are at their limits.
+    value: float  # Of the objective.
+    penalty: float | None  # The penalty's part of that, if there is one.
+    family: Family
+    totals: Totals
+    has_intercept: bool
+    iterations: int
+    history: History
+    failure: str | None  # Why the solver stopped short.
+    covariance_root: Array | None = None  # `R` with `R @ R.T` the covariance, for an unpenalised optimum.
+    peak: Peak | None = None
+    aliased: Array = _NONE  # All the columns that the data cannot tell apart, counting the constant as 0 ...
+    dropped: Array = _NONE  # ... and those of them whose coefficients were held at zero.
+    separation: Separation | None = None
+    conclusive: bool = True  # Whether the checks for separation and aliasing reached a verdict.
+
+    @property
+    def converged(self) -> bool:
+        return self.failure is None and self.separation is None
+
+    def relative(self) -> "Fit":
+        """With several classes' coefficients measured from the first's."""
+        if self.family.outputs < self.family.classes:
+            return self
+        family, classes = Multinomial(self.family.classes), self.family.classes
+        coef, separation = family.vector(self.coef.reshape(classes, -1)), self.separation
+        separation = separation and separation._replace(signs=separation.signs[-len(coef) :])
+        return self._replace(family=family, coef=coef, separation=separation)
+
+
+def fit(objective: Objective, solver: Solver, control: Control, start: Array | None = None) -> Fit:
+    """Minimise `objective`, from the matrix of coefficients `start` if given. Raises `NotFiniteError` on bad data."""
+    with objective.source.working(), np.errstate(all="ignore"):
+        if solver.literal:
+            return _follow_rule(objective, solver, control, start)
+        if objective.ridge is None:
+            return _maximise_likelihood(objective, solver, control, start)
+        try:
+            solution = solver.minimise(objective, control, _working(objective, start))
+        except IllConditionedError:
+            objective = conditioned(objective)[0]
+            solution = solver.minimise(objective, control, _working(objective, start))
+        return as_fit(objective, solution)
+
+
+def conditioned(objective: Objective) -> tuple[Objective, Rank]:
+    """With aliased columns fixed and nearly aliased ones replaced."""
+    rank = condition(objective.columns())
+    return rank.objective if objective.family is BINARY else objective.over(rank.objective), rank
+
+
+def as_fit(objective: Objective, solution: Solution) -> Fit:
+    coef = objective.coordinates.original(solution.x)
+    penalty = None if objective.ridge is None else objective.ridge.at(solution.x)[0]
+    progress = solution.iterations, solution.history, solution.failure
+    return Fit(coef, solution.value, penalty, objective.family, objective.totals, objective.has_intercept, *progress)
+
+
+def _working(objective: Objective, coef: Array | None) -> Array | None:
+    return None if coef is None else objective.working(coef)
+
+
+def _follow_rule(objective: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
+    """The rule's own coefficients, with what the exact fit can say of them."""
+    exact, raw = fit(objective, Auto(), Control()), objective.as_written()
+    own = as_fit(raw, solver.minimise(raw, control, _working(raw, start)))
+    if own.failure is None and exact.separation is None and own.value > (1 + solver.accuracy) * exact.value:
+        own = own._replace(failure=f"the loss is {own.value:.7g}, and its least is {exact.value:.7g}")
+    if own.failure is None and not len(exact.aliased):
+        own = own._replace(covariance_root=exact.covariance_root, peak=exact.peak)
+    return own._replace(aliased=exact.aliased, separation=exact.separation, conclusive=exact.conclusive)
+
+
+def _maximise_likelihood(given: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
+    (objective, rank), tight = conditioned(given), Control(min(control.tol, _INFERENCE_TOL))
+    # A start could leave a dropped column's coefficient away from zero.
+    start = None if len(rank.dropped) else _working(objective, start)
+    solution = solver.minimise(objective, control._replace(tol=tight.tol), start)
+    result = as_fit(objective, solution)._replace(
+        aliased=rank.involved(), dropped=rank.dropped, conclusive=rank.conclusive
+    )
+    # The checks need the optimum even where the solver was stopped short of it.
+    x = solution.x if solution.converged and solver.polished else Auto().minimise(objective, tight, solution.x).x
+    optimum = settle(objective, x)
+    if not optimum.proven:
+        try:
+            coef, limit = _limit(given, objective, rank, optimum.x)
+        except (InconclusiveError, MemoryError):
+            return result._replace(conclusive=False)
+        if limit is not None:
+            result = result._replace(coef=coef, value=0.0, failure=None, separation=limit.separation)
+            return result if limit.optimum is None else with_errors(result, limit.rest, limit.optimum)
+        patient = Auto().minimise(objective, tight._replace(optimum_exists=True), optimum.x)
+        optimum, result = settle(objective, patient.x), result._replace(failure=result.failure or patient.failure)
+    if result.failure is not None:
+        return result
+    if not solver.polished and result.value <= (1 + solver.accuracy) * optimum.value:
+        return with_errors(result, objective, optimum._replace(value=result.value))
+    return with_errors(result._replace(coef=objective.coordinates.original(optimum.x)), objective, optimum)
+
+
+def _limit(given: Objective, objective: Objective, rank: Rank, x: Array) -> tuple[Array, Limit | None]:
+    """The user's coefficients at the limit, if there is one."""
+    coordinates = objective.coordinates
+    if objective.family is BINARY:
+        limit = find_limit(rank, x)
+        return x if limit is None else coordinates.original(coordinates.padded(limit.x)), limit
+    limit = find_family_limit(given.uncentred().fixing(given.spread(rank.dropped)), coordinates.original(x))
+    return x if limit is None else limit.x, limit
+
+
+def with_errors(result: Fit, objective: Objective, optimum: Optimum) -> Fit:
+    if optimum.factor is None:
+        return result._replace(value=optimum.value)
+    peak = Peak(objective, optimum.x, optimum.value, optimum.factor.inverse_root()[:, objective.free()])
+    return result._replace(value=optimum.value, covariance_root=objective.coordinates.original(peak.root), peak=peak)

@@ -1,0 +1,121 @@
+"""The elastic net, as users state it, and a fit under it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.errors import SettingError
+from logitkit.fitting import engine
+from logitkit.fitting.engine import Fit
+from logitkit.matrix import Block
+from logitkit.solvers import Auto, Control, Solver
+from logitkit.solvers.objective import Objective
+from logitkit.solvers.objective.sparsity import Sparsity
+from logitkit.solvers.working_set import WorkingSet
+
+
+class Penalty(NamedTuple):
+    """`strength * Σ factor * (l1_ratio * |s b| + (1 - l1_ratio) * (s b)² / 2)` over the slopes `b`.
+
+    `s` is the column's standard deviation if `standardize`, and otherwise 1.
+    """
+
+    l1_ratio: float = 0.0
+    standardize: bool = False
+    factor: Array | None = None
+    bounds: tuple[Array, Array] | None = None
+
+    @property
+    def has_corners(self) -> bool:
+        return self.l1_ratio > 0 or self.bounds is not None
+
+    def on(self, objective: Objective) -> "Penalised":
+        unit = np.ones(objective.width)
+        unit[0] = 0.0
+        factor = unit if self.factor is None else np.concatenate([[0.0], self.factor])
+        scale = deviations(objective) if self.standardize else unit
+        if self.has_corners and objective.family.relative:
+            objective = objective.with_every_class()
+            objective = objective.fixing(np.zeros(1, np.intp))  # One intercept is redundant.
+        limits = np.full((2, objective.width), [[-np.inf], [np.inf]])
+        if self.bounds is not None:
+            limits[:, 1:] = self.bounds
+        l1, l2 = self.l1_ratio * factor * scale, (1 - self.l1_ratio) * factor * scale**2
+        return Penalised(objective, l1, l2, np.tile(limits, objective.family.outputs))
+
+
+def deviations(objective: Objective) -> Array:
+    """Of each column, with the weights and divisor n. A constant column counts as 1."""
+
+    def moments(block: Block) -> tuple[Array, Array]:
+        weight = block.response.weights()
+        return block.design.transposed(weight), block.design.transposed(weight, 2)
+
+    mean, square = (total / objective.totals.weight for total in objective.source.reduce(moments))
+    variance = square - mean**2
+    return np.sqrt(np.where(variance > 1e-13 * square, variance, 1.0))
+
+
+class Penalised(NamedTuple):
+    """An objective, and the shape of a penalty on its columns."""
+
+    objective: Objective
+    l1: Array
+    l2: Array
+    limits: Array  # Each coefficient's lower bound, and its upper.
+
+    @property
+    def has_corners(self) -> bool:
+        return bool(self.l1.any() or np.isfinite(self.limits).any())
+
+    def restricted(self, columns: Array) -> "Penalised":
+        limits = self.limits.take(self.objective.spread(columns), axis=1)
+        return Penalised(self.objective.restricted(columns), self.l1[columns], self.l2[columns], limits)
+
+    def at(self, strength: float) -> tuple[Objective, Sparsity]:
+        return self.smooth(strength), Sparsity(np.tile(strength * self.l1, self.objective.family.outputs), *self.limits)
+
+    def smooth(self, strength: float) -> Objective:
+        return self.objective.with_ridge(strength * self.l2) if strength and self.l2.any() else self.objective
+
+
+def fit(
+    objective: Objective,
+    penalty: Penalty,
+    strength: float,
+    solver: Solver,
+    control: Control,
+    start: Array | None = None,
+) -> Fit:
+    """As `engine.fit`, for an objective that has no penalty yet."""
+    penalty = penalty if strength else Penalty(bounds=penalty.bounds)
+    with objective.source.working(), np.errstate(all="ignore"):
+        problem = penalty.on(objective)
+        if not penalty.has_corners:
+            result = engine.fit(problem.smooth(strength), solver, control, start)
+            loose = (problem.l2 == 0) & (result.penalty is not None)
+        elif solver.literal:
+            raise SettingError("A solver with a learning rate takes no L1 penalty and no bounds. Use solver='auto'.")
+        else:
+            smooth, sparsity = problem.at(strength)
+            x = smooth.start() if start is None else smooth.working(start)
+            solution = WorkingSet(smooth).minimise(smooth, sparsity, x, control)
+            result = engine.as_fit(smooth, solution)
+            result = result._replace(penalty=(result.penalty or 0.0) + sparsity.value(solution.x))
+            inside = sparsity.is_inside(solution.x).reshape(-1, objective.width).all(axis=0)
+            loose = (strength * (problem.l1 + problem.l2) == 0) & inside
+    return _diagnosed(result, objective, np.flatnonzero(loose[1:]) + 1) if loose[1:].any() else result
+
+
+def _diagnosed(result: Fit, objective: Objective, loose: Array) -> Fit:
+    """Columns that nothing restrains can still be separated or aliased."""
+    columns = np.concatenate([[0], loose])
+    alone = engine.fit(replace(objective, ridge=None).restricted(columns), Auto(), Control())
+    if alone.separation is not None:
+        signs = np.zeros((result.family.outputs, objective.width))
+        signs[-alone.family.outputs :, columns] = alone.separation.signs.reshape(-1, len(columns))
+        separation = alone.separation._replace(signs=signs.ravel(), splitters=columns[alone.separation.splitters])
+        result = result._replace(separation=separation, failure=None)
+    return result._replace(aliased=columns[alone.aliased])

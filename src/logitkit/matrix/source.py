@@ -1,0 +1,83 @@
+"""Blocks of rows, and what any holder of blocks can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from logitkit._support.arrays import Array
+from logitkit.errors import SettingError
+from logitkit.matrix import Design, Response
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Block:
+    design: Design
+    response: Response
+    # The latest coefficients and what the family noted at them. It only saves work: any block can recompute it.
+    memo: tuple[Array, Any] | None = None
+    lengths: tuple[Array, Array] | None = None  # Likewise: the columns' units, and the rows' squared lengths in them.
+
+    def slice(self, start: int, stop: int) -> "Block":
+        return Block(self.design.slice(start, stop), self.response.pick(slice(start, stop)))
+
+    def take(self, rows: Array) -> "Block":
+        return Block(self.design.take(rows), self.response.pick(rows))
+
+    def reweighted(self, weight: Array) -> "Block":
+        return Block(self.design, self.response._replace(weight=weight))
+
+
+def add(left: Any, right: Any) -> Any:
+    """The usual merge: sum two numbers, two arrays (into the left one) or two tuples of them."""
+    if isinstance(left, tuple):
+        return tuple(map(add, left, right))
+    left += right
+    return left
+
+
+@dataclass(slots=True)
+class Tally:
+    """The rows visited so far, by a source and all that are made from it."""
+
+    rows: int = 0
+
+
+class Source(ABC):
+    n_rows: int
+    width: int
+    centre: Array
+    pass_cost: float  # As for a design, summed over the blocks.
+    threads: int
+    latency = 0.0  # Nanoseconds that a pass takes however little it does.
+    tally: Tally
+
+    @property
+    @abstractmethod
+    def gram_cost(self) -> float: ...
+
+    @abstractmethod
+    def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        """Summarise every block and merge the summaries, in an order that does not depend on timing."""
+
+    @abstractmethod
+    def map(self, change: Callable[[Block], Block], keep: bool = False) -> "Source":
+        """The source whose blocks are `change(block)`. `change` must give the same rows every time.
+
+        With `keep` they are worth storing, being much smaller than the blocks that they come from.
+        """
+
+    @abstractmethod
+    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "Source":
+        """As `map`, with a change for each block."""
+
+    def whole(self) -> Block:
+        """Every row at once, for methods that visit them in any order."""
+        raise SettingError("This method needs all the rows in memory.")
+
+    @abstractmethod
+    def working(self) -> AbstractContextManager[object]:
+        """The context for a run of passes, in which the source has the processors to itself."""

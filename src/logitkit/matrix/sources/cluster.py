@@ -1,0 +1,97 @@
+"""Objects that stay on the workers of a Dask cluster. A lost one is recomputed from its task."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from logitkit.errors import SettingError
+from logitkit.matrix.source import add
+from logitkit.matrix.sources.disk import spilled
+from logitkit.matrix.sources.parts import Change, Parts, changed
+
+T = TypeVar("T")
+_FAN_IN = 16
+
+
+def distributed() -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise SettingError("Dask needs an extra: pip install 'logitkit[dask]'.") from None
+    return distributed
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(data, "__dask_graph__")
+
+
+def _run(changes: "_Opaque", item: Any) -> Any:
+    with np.errstate(all="ignore"):
+        return changed(changes.value, item)
+
+
+def _merged(merge: "_Opaque", *summaries: Any) -> Any:
+    from copy import deepcopy
+
+    total = deepcopy(summaries[0])  # A merge may work in place, and a task may be run twice.
+    for summary in summaries[1:]:
+        total = merge.value(total, summary)
+    return total
+
+
+class _Opaque:
+    """Keeps Dask from searching an argument for tasks."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+class OnCluster(Parts):
+    latency = 2e7
+
+    def __init__(self, client: Any, futures: Sequence[Any]) -> None:
+        super().__init__(futures)
+        self._client, self.threads = client, max(1, sum(client.nthreads().values()))
+
+    def _submit(self, *more: Change) -> list[Any]:
+        changes = [_Opaque((*old, *more)) for _, old in self.items]
+        return self._client.map(_run, changes, [handle for handle, _ in self.items], pure=False)
+
+    def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
+        level = self._submit(summarise)
+        # A last round of merging would take longer on the cluster than here.
+        while len(level) > _FAN_IN:
+            groups = (level[k : k + _FAN_IN] for k in range(0, len(level), _FAN_IN))
+            level = [self._client.submit(_merged, _Opaque(merge), *group, pure=False) for group in groups]
+        return _merged(_Opaque(merge), *self._client.gather(level))
+
+    def persist(self) -> Self:
+        return self._with([(future, ()) for future in self._submit()])
+
+
+@contextmanager
+def placed(tasks: Sequence[Any]) -> Iterator[Parts]:
+    """Delayed objects, on the current client's workers; with no client, computed one by one and spilled to disk."""
+    try:
+        client = distributed().default_client()
+    except ValueError:
+        with spilled((task.compute() for task in tasks), 2) as parts:
+            yield parts
+    else:
+        yield OnCluster(client, client.compute(list(tasks)))
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    library = distributed()
+    try:
+        client = library.Client(address, timeout=15)
+    except (OSError, ValueError) as error:
+        raise SettingError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
+    with client:
+        yield

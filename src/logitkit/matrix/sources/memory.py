@@ -1,0 +1,73 @@
+"""Rows in this process's memory, shared out among threads."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeVar
+
+from logitkit._support.threads import each, fold, serial_blas, thread_count
+from logitkit.matrix.source import Block, Source, Tally, add
+
+T = TypeVar("T")
+
+# In nanoseconds of one pass. Waking a thread costs tens of microseconds, and Ctrl-C waits for a block.
+_LEAST_PER_THREAD = 1.5e5
+_MOST_PER_BLOCK = 8e6
+_TOO_SMALL_FOR_BLAS_THREADS = 2e4
+
+
+def block_bounds(n_rows: int, width: int, pass_cost: float, n_jobs: int | None) -> tuple[list[int], int]:
+    """Where blocks of rows begin and end, and how many threads they are for."""
+    if pass_cost < 2 * _LEAST_PER_THREAD:
+        return [0, n_rows], 1
+    threads = max(1, min(thread_count(n_jobs), int(pass_cost / _LEAST_PER_THREAD)))
+    # Each block returns a vector as long as a row, which must stay a small part of its work.
+    count = threads * math.ceil(pass_cost / threads / max(_MOST_PER_BLOCK, 200 * width))
+    return sorted({n_rows * k // count for k in range(count + 1)}), threads
+
+
+class InMemory(Source):
+    def __init__(self, blocks: list[Block], threads: int, whole: Callable[[], Block], tally: Tally) -> None:
+        self._whole, self.tally = whole, tally
+        self.blocks, self.width, self.centre = blocks, blocks[0].design.width, blocks[0].design.centre
+        self.n_rows, self.pass_cost = 0, 0.0
+        for block in blocks:
+            self.n_rows += block.design.n_rows
+            self.pass_cost += block.design.pass_cost
+        self.threads = threads if self.pass_cost >= _LEAST_PER_THREAD else 1
+
+    @classmethod
+    def split(cls, rows: Block, n_jobs: int | None = None, pass_factor: float = 1.0) -> "InMemory":
+        design = rows.design
+        bounds, threads = block_bounds(
+            design.n_rows, design.width * int(pass_factor), design.pass_cost * pass_factor, n_jobs
+        )
+        blocks = [rows] if len(bounds) == 2 else [rows.slice(*ends) for ends in pairwise(bounds)]
+        return cls(blocks, threads, lambda: rows, Tally())
+
+    @cached_property
+    def gram_cost(self) -> float:
+        return sum([block.design.gram_cost for block in self.blocks])
+
+    def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+        self.tally.rows += self.n_rows
+        if len(self.blocks) == 1:
+            return summarise(self.blocks[0])
+        return fold(self.blocks, summarise, merge, self.threads)
+
+    def map(self, change: Callable[[Block], Block], keep: bool = False) -> "InMemory":
+        blocks = each(change, self.blocks, self.threads)
+        return InMemory(blocks, self.threads, lambda: change(self._whole()), self.tally)
+
+    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "InMemory":
+        blocks = [change(block) for change, block in zip(changes, self.blocks, strict=True)]
+        return InMemory(blocks, self.threads, super().whole, self.tally)
+
+    def whole(self) -> Block:
+        return self.blocks[0] if len(self.blocks) == 1 else self._whole()
+
+    def working(self) -> AbstractContextManager[object]:
+        tiny = self.pass_cost < _TOO_SMALL_FOR_BLAS_THREADS and self.width < 32
+        return nullcontext() if tiny else serial_blas()

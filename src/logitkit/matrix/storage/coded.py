@@ -1,0 +1,134 @@
+"""X as numeric columns and factors, which are never expanded into dummies."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit._support.jit.simd import aligned_zeros
+from logitkit.matrix.design import Design, Response, Tile
+from logitkit.matrix.storage import coded_kernels as kernels
+from logitkit.matrix.storage.columnar import Columnar
+from logitkit.matrix.storage.narrow_kernels import Workspace
+
+
+class Coded(Design):
+    """`places` says where the constant and the numeric columns stand. See the kernels for `codes` and `values`."""
+
+    def __init__(
+        self, numeric: Columnar, places: Array, codes: Array, values: Array, width: int, start: int = 0
+    ) -> None:
+        self._numeric, self._places, self._storage = numeric, places, (codes, values, start)
+        self.n_rows, self.width = numeric.n_rows, width
+
+    @cached_property
+    def centre(self) -> Array:  # type: ignore[override]
+        centre = np.zeros(self.width - 1)
+        centre[self._places[1:] - 1] = self._numeric.centre
+        return centre
+
+    def _with(self, numeric: Columnar, codes: Array, values: Array, start: int) -> Self:
+        return type(self)(numeric, self._places, codes, values, self.width, start)
+
+    @property
+    def pass_cost(self) -> float:
+        return self._numeric.pass_cost + 0.6 * self.n_rows * len(self._storage[0])
+
+    @property
+    def gram_cost(self) -> float:
+        slots = len(self._storage[0])
+        return self._numeric.gram_cost + self.n_rows * slots * (0.25 * slots + 0.5 + self._numeric.width / 12)
+
+    def slice(self, start: int, stop: int) -> Self:
+        codes, values, first = self._storage
+        return self._with(self._numeric.slice(start, stop), codes, values, first + start)
+
+    def take(self, rows: Array) -> Self:
+        codes, values, start = self._storage
+        return self._with(self._numeric.take(rows), codes.take(rows + start, 1), values.take(rows + start, 1), 0)
+
+    def recentred(self, centre: Array) -> Self:
+        return self._with(self._numeric.recentred(centre[self._places[1:] - 1]), *self._storage)
+
+    def margins(self, coef: Array, power: int | None = None) -> Array:
+        out = self._numeric.margins(coef[self._places], power)
+        kernels.add_margins(*self._storage, power or 1, np.append(coef, 0.0), out)
+        return out
+
+    def transposed(self, values: Array, power: int | None = None) -> Array:
+        sums = np.zeros((4, self.width + 1))
+        kernels.transposed(*self._storage, power or 1, values, sums)
+        return self._joined(sums, self._numeric.transposed(values, power))
+
+    def _joined(self, sums: Array, numeric: Array) -> Array:
+        out = sums.sum(axis=0)[:-1]
+        out[self._places] = numeric
+        return out
+
+    def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
+        gradient, sums = np.zeros(len(self._places)), np.zeros((4, self.width + 1))
+        numeric = *self._numeric.storage, coef[self._places], gradient
+        coded = *self._storage, np.append(coef, 0.0), sums
+        value = kernels.sweep(*numeric, *coded, loss, *response[:3], np.empty(self._numeric.tile_length), curvature)
+        return value, self._joined(sums, gradient)
+
+    def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
+        if rows is not None:
+            return self.take(rows).gram(weight)
+        places, workspace = self._places, Workspace.of(len(self._places))
+        half, sums = np.zeros((self.width + 1, self.width + 1)), aligned_zeros(2, self.width + 1, len(workspace.square))
+        kernels.cross_tables(*self._storage, weight, half)
+        kernels.numeric_products(*self._numeric.storage, *self._storage, weight, *workspace, sums)
+        half.flat[:: self.width + 2] += sums[1, :, len(places) - 1] / 2  # A dummy is its own square.
+        half[:, places] = sums.sum(axis=0)[:, workspace.order()]
+        kernels.add_transpose(half)
+        gram = half[:-1, :-1]
+        gram[np.ix_(places, places)] = workspace.gram()
+        return gram
+
+    def matrix(self) -> Any:
+        from scipy import sparse
+
+        (codes, values, start), n, first = self._storage, self.n_rows, len(self._places)
+        columns, data = np.empty((n, first + len(codes)), np.int32), np.ones((n, first + len(codes)))
+        columns[:, :first], columns[:, first:] = self._places, codes[:, start : start + n].T
+        data[:, :first], data[:, first : first + len(values)] = self._numeric.matrix(), values[:, start : start + n].T
+        kept = columns < self.width
+        starts = np.concatenate([[0], kept.sum(axis=1).cumsum()])
+        return sparse.csr_array((data[kept], columns[kept], starts), shape=(n, self.width))
+
+    # The rarer verbs go through compressed rows, a part at a time.
+
+    def _compressed(self) -> Design:
+        from logitkit.matrix.storage.sparse import Sparse
+
+        X = self.matrix()[:, 1:]
+        return Sparse(X.indptr, X.indices, X.data, self.centre)
+
+    def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
+        return self.take(rows)._compressed().pack(np.arange(len(rows)), row_scale, column_scale, dtype)
+
+    def squared_lengths(self, matrix: Array) -> Array:
+        return np.concatenate([part._compressed().squared_lengths(matrix) for _, part in self.parts(1 << 17)])
+
+    @property
+    def tile_rows(self) -> int:
+        return 8192
+
+    def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
+        return self.take(rows)._compressed().tile(np.arange(len(rows)), column_scale)
+
+    def entry_counts(self) -> Array:
+        codes, _, start = self._storage
+        counts = np.bincount(codes[:, start : start + self.n_rows].ravel(), minlength=self.width + 1)[:-1] * 1.0
+        counts[self._places] = self.n_rows
+        return counts
+
+    def columns(self, chosen: Array) -> Design:
+        (codes, values, start), kept = self._storage, np.isin(self._places, chosen)
+        moved = np.full(self.width + 1, len(chosen), codes.dtype)
+        moved[chosen] = np.arange(len(chosen))
+        rows = slice(start, start + self.n_rows)
+        numeric, places = self._numeric.columns(np.flatnonzero(kept)), moved[self._places[kept]].astype(np.intp)
+        return Coded(numeric, places, moved[codes[:, rows]], np.ascontiguousarray(values[:, rows]), len(chosen))

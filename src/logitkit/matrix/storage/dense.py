@@ -1,0 +1,163 @@
+"""X as an array of any layout and number type, read where it lies."""
+
+import builtins
+import operator
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import Any, Self
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.matrix.design import Design, Response, Tile
+from logitkit.matrix.storage import dense_kernels as kernels
+from logitkit.matrix.storage.narrow_kernels import Workspace, narrow_gram, narrow_lengths
+
+_CENTRE_ROWS = 15
+_BROAD = 1000  # Columns, beyond which copying tiles for BLAS costs more than it saves.
+_NARROW, _WORTH_COMPILING = 72, 2000  # Columns and rows, for our own kernels.
+
+
+def spaced_rows(n_rows: int) -> builtins.slice:
+    return slice(0, n_rows, max(1, n_rows // _CENTRE_ROWS))
+
+
+def typical_row(X: Array) -> Array:
+    """Each column's median over a few rows: near the bulk of the data, whatever its outliers."""
+    sample = X[spaced_rows(len(X))].astype(np.float64)
+    sample.sort(axis=0)
+    return sample[len(sample) // 2].copy()
+
+
+class Dense(Design):
+    def __init__(self, X: Array, centre: Array, start: int = 0, stop: int | None = None) -> None:
+        row_step, column_step = X.strides
+        self.X, by_row = X, X.flags.c_contiguous or abs(column_step) <= abs(row_step)
+        lines: Array = X.view() if by_row else X.T
+        lines.setflags(write=False)  # One compiled kernel then serves writable and read-only input.
+        self._hold(lines, by_row, centre, start, len(X) if stop is None else stop)
+
+    def _hold(self, lines: Array, by_row: bool, centre: Array, start: int, stop: int) -> None:
+        self.centre, self.start, self._by_row = centre, start, by_row
+        self.n_rows, self.width = stop - start, len(centre) + 1
+        self.storage: tuple[Array, Array | None, Array | None, int]  # As the kernels take it.
+        if by_row:
+            self.tile_length = max(16, min(256, 2048 // self.width // 16 * 16))
+            self.storage = (lines, centre, None, start)
+        else:
+            self.tile_length = 512 if self.width <= 256 else 256
+            self.storage = (lines, None, centre, start)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.X, self.centre, self.start, self.start + self.n_rows)
+
+    @property
+    def pass_cost(self) -> float:
+        return self.n_rows * (2 + 0.2 * self.width)
+
+    def slice(self, start: int, stop: int) -> Self:
+        return type(self)(self.X, self.centre, self.start + start, self.start + stop)
+
+    def take(self, rows: Array) -> Self:
+        if not self._by_row:
+            return type(self)(self.gathered(rows, self.X.dtype).T, self.centre)
+        # np.take is quicker than indexing, but would first copy an array that has gaps.
+        rows = rows + self.start
+        return type(self)(self.X.take(rows, axis=0) if self.X.flags.c_contiguous else self.X[rows], self.centre)
+
+    def gathered(self, rows: Array, dtype: Any = np.float64) -> Array:
+        """From storage by columns: a copy of chosen rows, not centred, with a line for each column."""
+        lines = np.empty((self.width - 1, len(rows)), dtype)
+        kernels.gather(self.storage[0], self.start, rows, lines)
+        return lines
+
+    def recentred(self, centre: Array) -> Self:
+        return type(self)(self.X, centre, self.start, self.start + self.n_rows)
+
+    def row_major(self) -> "Dense":
+        if self._by_row:
+            return self
+        return type(self)(np.ascontiguousarray(self.X[self.start : self.start + self.n_rows]), self.centre)
+
+    def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
+        if column_scale is None and self._by_row and not self.centre.any():
+            return Tile(self.storage[0], None, rows + self.start)
+        return super().tile(rows, column_scale)
+
+    def margins(self, coef: Array, power: int | None = None) -> Array:
+        out = np.empty(self.n_rows)
+        kernels.margins(*self.storage, self.tile_length, power, coef, out)
+        return out
+
+    def transposed(self, values: Array, power: int | None = None) -> Array:
+        out = np.zeros(self.width)
+        kernels.transposed(*self.storage, self.tile_length, power, values, out)
+        return out
+
+    def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
+        gradient, scratch = np.zeros(self.width), np.empty(self.tile_length)
+        value = kernels.sweep(*self.storage, self.tile_length, coef, loss, *response[:3], scratch, curvature, gradient)
+        return value, gradient
+
+    def curvature_product(self, curvature: Array, vector: Array) -> Array:
+        out = np.zeros(self.width)
+        kernels.curvature_product(*self.storage, self.tile_length, curvature, vector, np.empty(self.tile_length), out)
+        return out
+
+    def columns(self, chosen: Array) -> Self:
+        lines, picks, rows = self.storage[0], chosen[1:] - 1, slice(self.start, self.start + self.n_rows)
+        if self._by_row and lines.flags.c_contiguous:
+            return type(self)(lines[rows].take(picks, axis=1), self.centre[picks])
+        return type(self)(self.X[rows].T[picks].T, self.centre[picks])
+
+    def _tiles(self) -> Iterator[tuple[builtins.slice, Array]]:
+        for rows in self.tiles(np.arange(self.n_rows)):
+            yield slice(rows[0], rows[-1] + 1), self.rows(rows)
+
+    def times(self, matrix: Array) -> Array:
+        out = np.empty((self.n_rows, matrix.shape[1]))
+        for rows, tile in self._tiles():
+            np.matmul(tile, matrix, out=out[rows])
+        return out
+
+    def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
+        if power is None and self.width > _BROAD and matrix.shape[1] <= 16:
+            vectors = np.zeros((-(-matrix.shape[1] // 4) * 4, self.n_rows))
+            vectors[: matrix.shape[1]], out = matrix.T, np.zeros((len(vectors), self.width))
+            out[:, 0] = vectors.sum(axis=1)
+            kernels.transposed_many(*self.storage, vectors, out)
+            return out[: matrix.shape[1]].T
+        parts = ((tile if power is None else tile**power).T @ matrix[rows] for rows, tile in self._tiles())
+        return reduce(operator.iadd, parts)
+
+    def round_trip(self, matrix: Array, change: Callable[[Array, builtins.slice], None]) -> Array:
+        total = np.zeros(matrix.shape)
+        for rows, tile in self._tiles():
+            change(z := tile @ matrix, rows)
+            total += tile.T @ z
+        return total
+
+    @property
+    def _narrow(self) -> bool:
+        return self.width <= _NARROW and self.n_rows >= _WORTH_COMPILING
+
+    def squared_lengths(self, matrix: Array) -> Array:
+        if not self._narrow or matrix.shape[1] > self.width:
+            return super().squared_lengths(matrix)
+        out, workspace = np.empty(self.n_rows), Workspace.of(self.width)
+        workspace.square[workspace.order(), : matrix.shape[1]] = matrix
+        narrow_lengths(*self.storage, out, *workspace)
+        return out
+
+    def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
+        if rows is not None or not self._narrow:
+            return super().gram(weight, rows, unit)
+        narrow_gram(*self.storage, weight, *(workspace := Workspace.of(self.width)))
+        return workspace.gram()
+
+    def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
+        # BLAS is up to twice as fast on a whole number of vectors.
+        width = self.width if self.width < 24 else -(-self.width // 8) * 8
+        lines: Array = np.empty((len(rows), width) if self._by_row else (width, len(rows)), dtype)
+        kernels.pack(*self.storage, rows, row_scale, column_scale, lines)
+        return lines if self._by_row else lines.T

@@ -1,0 +1,186 @@
+"""X as compressed sparse rows, which stay sparse."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from logitkit._support.arrays import Array
+from logitkit.errors import DataError
+from logitkit.matrix.design import Design, Response, Tile
+from logitkit.matrix.storage import sparse_kernels as kernels
+from logitkit.matrix.storage.dense import typical_row
+
+_SWEEP_ROWS = 32
+_FAR_FROM_ZERO = 30  # Spreads between a column's centre and zero, beyond which centring is worth a copy.
+
+
+def _as_read_only(values: Array, dtype: Any) -> Array:
+    view = np.ascontiguousarray(values).view(dtype)
+    view.setflags(write=False)
+    return view
+
+
+class Sparse(Design):
+    """`data` has its centre taken off already. Only a column with a value in every row can have one."""
+
+    def __init__(self, starts: Array, columns: Array, data: Array, centre: Array) -> None:
+        unsigned = f"u{columns.itemsize}"
+        starts = _as_read_only(starts, f"u{starts.itemsize}")
+        self._storage = (starts, _as_read_only(columns, unsigned), _as_read_only(data, data.dtype))
+        self.centre, self.n_rows, self.width = centre, len(starts) - 1, len(centre) + 1
+        self._entries = slice(int(starts[0]), int(starts[-1]))
+
+    @classmethod
+    def from_scipy(cls, X: Any, *, centred: bool) -> Self:
+        X = X.tocsr()
+        data = X.data if X.dtype in (np.float32, np.float64) else X.data.astype(np.float64)
+        design = cls(X.indptr, X.indices, data, np.zeros(X.shape[1]))
+        design._check_indices()
+        return design._with_offsets_removed() if centred else design
+
+    def _check_indices(self) -> None:
+        starts, columns, data = self._storage
+        sound = starts[-1] <= min(len(columns), len(data)) and (starts[1:] >= starts[:-1]).all()
+        if not sound or columns[self._entries].max(initial=0) >= self.width - 1:
+            raise DataError("X is a damaged sparse matrix: its indices point outside its shape or its data.")
+
+    def _with_offsets_removed(self) -> Self:
+        """Centre columns such as years and timestamps, which a pipeline stacks beside its dummies."""
+        sample = self.take(np.arange(0, self.n_rows, max(1, self.n_rows // 15)))._matrix()
+        full = np.flatnonzero(np.bincount(sample.indices, minlength=self.width - 1) >= sample.shape[0])
+        values = sample[:, full].toarray()
+        middle = typical_row(values)
+        with np.errstate(invalid="ignore"):
+            far = np.abs(middle) > _FAR_FROM_ZERO * typical_row(np.abs(values - middle))
+        far &= (values != middle).any(axis=0) | (np.abs(middle) > _FAR_FROM_ZERO)
+        if not far.any():
+            return self
+        X = self._matrix().astype(np.float64)
+        X.sum_duplicates()
+        centre = np.zeros(self.width - 1)
+        centre[full[far]] = middle[far]
+        centre[np.bincount(X.indices, minlength=len(centre)) < self.n_rows] = 0.0
+        X.data -= centre[X.indices]
+        return type(self)(X.indptr, X.indices, X.data, centre)
+
+    def _matrix(self) -> Any:
+        """SciPy's view of these rows, without the constant."""
+        starts, columns, data = self._storage
+        starts, columns = (starts - starts[0]).view(f"i{starts.itemsize}"), columns.view(f"i{columns.itemsize}")
+        matrix = sparse.csr_array((self.n_rows, self.width - 1), dtype=data.dtype)
+        # Set directly, because the constructor copies a small part of a large array.
+        matrix.indptr, matrix.indices, matrix.data = starts, columns[self._entries], data[self._entries]
+        return matrix
+
+    @property
+    def pass_cost(self) -> float:
+        return 1.3 * (self._entries.stop - self._entries.start) + 5.0 * self.n_rows
+
+    @cached_property
+    def _pairwise_cost(self) -> float:
+        lengths = np.diff(self._storage[0]) + 2.0
+        return float(np.square(lengths).sum()) * (0.5 if self.width < 500 else 1.0)
+
+    @property
+    def gram_cost(self) -> float:
+        return min(self._pairwise_cost, super().gram_cost)
+
+    def slice(self, start: int, stop: int) -> Self:
+        starts, columns, data = self._storage
+        return type(self)(starts[start : stop + 1], columns, data, self.centre)
+
+    def take(self, rows: Array) -> Self:
+        X = self._matrix()[rows]
+        return type(self)(X.indptr, X.indices, X.data, self.centre)
+
+    def recentred(self, centre: Array) -> Self:
+        (moved,) = np.nonzero(shift := self.centre - centre)
+        if not len(moved):
+            return self
+        entries = (
+            np.tile(shift[moved], self.n_rows),
+            np.tile(moved, self.n_rows),
+            np.arange(self.n_rows + 1) * len(moved),
+        )
+        X = self._matrix() + sparse.csr_array(entries, shape=(self.n_rows, len(centre)))
+        return type(self)(X.indptr, X.indices, X.data, centre)
+
+    @property
+    def tile_rows(self) -> int:
+        return 4096
+
+    def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
+        X = self._matrix()[rows]
+        return Tile(None, X.indptr, X.indices, X.data if column_scale is None else X.data * column_scale[1:][X.indices])
+
+    def entry_counts(self) -> Array:
+        return np.concatenate([[float(self.n_rows)], np.bincount(self._matrix().indices, minlength=self.width - 1)])
+
+    def _pairs(self, inputs: Array | float) -> Array:
+        pairs = np.zeros(2 * self.width)
+        pairs[::2] = inputs
+        return pairs
+
+    def margins(self, coef: Array, power: int | None = None) -> Array:
+        out = np.empty(self.n_rows)
+        kernels.margins(*self._storage, power, self._pairs(coef), out)
+        return out
+
+    def transposed(self, values: Array, power: int | None = None) -> Array:
+        pairs = self._pairs(0.0)
+        kernels.transposed(*self._storage, power, values, pairs)
+        return pairs[1::2].copy()
+
+    def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
+        pairs = self._pairs(coef)
+        value = kernels.sweep(*self._storage, loss, *response[:3], np.empty(_SWEEP_ROWS), curvature, pairs)
+        return value, pairs[1::2].copy()
+
+    def curvature_product(self, curvature: Array, vector: Array) -> Array:
+        pairs = self._pairs(vector)
+        kernels.curvature_product(*self._storage, curvature, pairs)
+        return pairs[1::2].copy()
+
+    def times(self, matrix: Array) -> Array:
+        out = np.empty((self.n_rows, matrix.shape[1]))
+        kernels.times(*self._storage, np.ascontiguousarray(matrix), out)
+        return out
+
+    def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
+        # Whole vectors can be added to padded rows, which is much faster than storing part of one.
+        out = np.zeros((self.width, -(-matrix.shape[1] // 8) * 8))
+        kernels.transposed_times(*self._storage, power, np.ascontiguousarray(matrix), out)
+        return out[:, : matrix.shape[1]]
+
+    def squared_lengths(self, matrix: Array) -> Array:
+        if self._pairwise_cost > super().gram_cost:
+            return super().squared_lengths(matrix)
+        out = np.empty(self.n_rows)
+        kernels.quadratic_forms(*self._storage, matrix @ matrix.T, out)
+        return np.maximum(out, 0.0)
+
+    def columns(self, chosen: Array) -> Self:
+        starts, columns, data = self._storage
+        moved = np.full(self.width - 1, -1, np.int32)
+        moved[chosen[1:] - 1] = np.arange(len(chosen) - 1)
+        room = kernels.count_selected(columns[self._entries], moved) + 1
+        kept = np.zeros(self.n_rows + 1, starts.dtype), np.empty(room, columns.dtype), np.empty(room, data.dtype)
+        kernels.select_columns(starts, columns, data, moved, *kept)
+        return type(self)(*kept, self.centre[chosen[1:] - 1])
+
+    def matrix(self) -> Any:
+        return sparse.hstack([sparse.csr_array(np.ones((self.n_rows, 1))), self._matrix()], "csr", np.float64)
+
+    def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
+        out: Array = np.zeros((len(rows), self.width), dtype)
+        kernels.pack(*self._storage, rows, row_scale, column_scale, out)
+        return out
+
+    def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
+        if self._pairwise_cost > super().gram_cost:
+            return super().gram(weight, rows, unit)
+        half = np.zeros((self.width, self.width))
+        kernels.half_gram(*self._storage, np.arange(self.n_rows) if rows is None else rows, weight, half)
+        return half + half.T

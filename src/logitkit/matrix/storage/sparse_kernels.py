@@ -1,0 +1,150 @@
+"""Kernels for compressed sparse rows. Entries may be unsorted or repeated; repeats add up.
+
+Indices are unsigned, which spares Numba's test for negative ones. `pairs` holds each column's input
+and output side by side, so that a row's scatter finds the cache lines that its gather just loaded.
+"""
+
+from numba import int64, uint64
+
+from logitkit._support.arrays import Array
+from logitkit._support.jit import helper, kernel
+from logitkit._support.jit.native import add_loosely, call_loss
+from logitkit._support.jit.simd import LANES, load, splat, store
+
+
+@helper
+def _entry(data: Array, k: int, power: int | None) -> float:
+    x = data[k] * 1.0
+    if power is not None:
+        x = x * x if power == 2 else (x * x) * (x * x)
+    return x
+
+
+@helper
+def _gather(starts: Array, columns: Array, data: Array, power: int | None, i: int, pairs: Array) -> float:
+    margin = 0.0
+    for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+        margin = add_loosely(margin, _entry(data, k, power) * pairs[uint64(2) * columns[k] + uint64(2)])
+    return margin + pairs[0]
+
+
+@helper
+def _scatter(starts: Array, columns: Array, data: Array, power: int | None, i: int, r: float, pairs: Array) -> None:
+    pairs[1] += r
+    for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+        pairs[uint64(2) * columns[k] + uint64(3)] += r * _entry(data, k, power)
+
+
+@kernel
+def margins(starts: Array, columns: Array, data: Array, power: int | None, pairs: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = _gather(starts, columns, data, power, i, pairs)
+
+
+@kernel
+def transposed(starts: Array, columns: Array, data: Array, power: int | None, r: Array, pairs: Array) -> None:
+    for i in range(len(r)):
+        _scatter(starts, columns, data, power, i, r[i], pairs)
+
+
+@kernel
+def curvature_product(starts: Array, columns: Array, data: Array, curvature: Array, pairs: Array) -> None:
+    for i in range(len(curvature)):
+        r = curvature[i] * _gather(starts, columns, data, None, i, pairs)
+        _scatter(starts, columns, data, None, i, r, pairs)
+
+
+@kernel
+def sweep(
+    starts: Array, columns: Array, data: Array, loss: int, y: Array, weight: Array, offset: Array,
+    z: Array, curvature: Array, pairs: Array,
+) -> float:  # fmt: skip
+    value = 0.0
+    for first in range(0, len(y), len(z)):
+        rows = min(len(z), len(y) - first)
+        for i in range(rows):
+            z[i] = _gather(starts, columns, data, None, first + i, pairs)
+        value += call_loss(loss, first, rows, z, curvature, y, weight, offset)
+        for i in range(rows):
+            _scatter(starts, columns, data, None, first + i, z[i], pairs)
+    return value
+
+
+@kernel
+def half_gram(starts: Array, columns: Array, data: Array, rows: Array, weight: Array, out: Array) -> None:
+    """Add each pair of a row's entries once, so that the Gram matrix is `out + out.T`."""
+    for i in range(len(rows)):
+        first, stop = uint64(starts[rows[i]]), uint64(starts[rows[i] + 1])
+        out[0, 0] += 0.5 * weight[i]
+        for a in range(first, stop):
+            line, x = out[columns[a] + uint64(1)], weight[i] * data[a]
+            line[0] += x
+            line[columns[a] + uint64(1)] += 0.5 * x * data[a]
+            for b in range(first, a):
+                line[columns[b] + uint64(1)] += x * data[b]
+
+
+@kernel
+def pack(starts: Array, columns: Array, data: Array, rows: Array, root: Array, scale: Array, out: Array) -> None:
+    for i in range(len(rows)):
+        out[i, 0] = root[i] * scale[0]
+        for k in range(uint64(starts[rows[i]]), uint64(starts[rows[i] + 1])):
+            j = columns[k] + uint64(1)
+            out[i, j] += data[k] * scale[j] * root[i]
+
+
+@kernel
+def times(starts: Array, columns: Array, data: Array, matrix: Array, out: Array) -> None:
+    for i in range(len(out)):
+        for c in range(0, out.shape[1], LANES):
+            count = out.shape[1] - c
+            z = load(matrix, (0, c), count)
+            for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+                z += splat(data[k]) * load(matrix, (int64(columns[k]) + 1, c), count)
+            store(out, (i, c), count, z)
+
+
+@kernel
+def transposed_times(starts: Array, columns: Array, data: Array, power: int | None, r: Array, out: Array) -> None:
+    for i in range(len(r)):
+        for c in range(0, r.shape[1], LANES):
+            part = load(r, (i, c), r.shape[1] - c)
+            store(out, (0, c), LANES, load(out, (0, c), LANES) + part)
+            for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+                at = int64(columns[k]) + 1, c
+                store(out, at, LANES, load(out, at, LANES) + splat(_entry(data, k, power)) * part)
+
+
+@kernel
+def quadratic_forms(starts: Array, columns: Array, data: Array, matrix: Array, out: Array) -> None:
+    for i in range(len(out)):
+        first, form = uint64(starts[i]), matrix[0, 0]
+        for a in range(first, uint64(starts[i + 1])):
+            line = matrix[columns[a] + uint64(1)]
+            half = line[0] + 0.5 * data[a] * line[columns[a] + uint64(1)]
+            for b in range(first, a):
+                half += data[b] * line[columns[b] + uint64(1)]
+            form += 2.0 * data[a] * half
+        out[i] = form
+
+
+@kernel
+def select_columns(
+    starts: Array, columns: Array, data: Array, moved: Array, new_starts: Array, new_columns: Array, new_data: Array
+) -> None:
+    """Keep the entries whose column has a place in `moved`, without a branch to mispredict."""
+    count = uint64(0)
+    for i in range(len(starts) - 1):
+        for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+            place = moved[columns[k]]
+            new_columns[count], new_data[count] = place, data[k]
+            count += uint64(place >= 0)
+        new_starts[i + 1] = count
+
+
+@kernel
+def count_selected(columns: Array, moved: Array) -> int:
+    count = 0
+    for k in range(len(columns)):
+        count += moved[columns[k]] >= 0
+    return count

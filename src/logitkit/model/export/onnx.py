@@ -1,0 +1,126 @@
+"""An ONNX graph from the raw columns, each a vector, to `probability`."""
+
+import math
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from logitkit.data.formula.expressions import Tree
+from logitkit.data.formula.variables import Factor
+from logitkit.errors import SettingError
+from logitkit.model.export.score import Score, Scores, Summand
+
+_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "**": "Pow", "minimum": "Min", "maximum": "Max"}
+_TESTS = {"<": "Less", "<=": "LessOrEqual", ">": "Greater", ">=": "GreaterOrEqual", "==": "Equal"}
+_INT64, _STRING, _DOUBLE = 7, 8, 11
+
+
+class _Graph:
+    def __init__(self, onnx: Any) -> None:
+        self.onnx = onnx
+        self.nodes: list[Any] = []
+        self.inputs: dict[str, int] = {}
+        self._known: dict[Any, str] = {}
+
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"logitkit/{len(self.nodes)}"
+        self.nodes.append(self.onnx.helper.make_node(operator, inputs, [name], **attributes))
+        return name
+
+    def constant(self, value: Any, dtype: type = np.float64) -> str:
+        return self.add("Constant", value=self.onnx.numpy_helper.from_array(np.array(value, dtype)))
+
+    def column_of(self, vector: str) -> str:
+        return self.add("Unsqueeze", vector, self.constant([1], np.int64))
+
+    def _words(self, name: str, levels: list[str]) -> str:
+        """Positions from 1, and 0 for any other text."""
+        self.inputs[name] = _STRING
+        places = list(range(1, len(levels) + 1))
+        found = self.add(
+            "LabelEncoder", name, domain="ai.onnx.ml", keys_strings=levels, values_int64s=places, default_int64=0
+        )
+        return self.add("Cast", found, to=_DOUBLE)
+
+    def expression(self, tree: Tree) -> str:
+        if tree not in self._known:
+            self._known[tree] = self._translated(tree)
+        return self._known[tree]
+
+    def _translated(self, tree: Tree) -> str:
+        zero, one = ("number", 0.0), ("number", 1.0)
+        match tree:
+            case ("number", value):
+                return self.constant(value)
+            case ("column", name):
+                self.inputs[name] = _DOUBLE
+                return str(name)
+            case ("is", name, text):
+                return self._words(name, [text])
+            case ("log2" | "log10" as name, x):
+                return self.expression(("/", ("log", x), ("number", math.log(int(name[3:])))))
+            case ("log1p", x):
+                return self.expression(("log", ("+", one, x)))
+            case ("cos", x):
+                return self.expression(("sin", ("+", x, ("number", math.pi / 2))))
+            case ("!=", a, b):
+                return self.expression(("-", one, ("==", a, b)))
+            case ("and" | "or" as sign, a, b):
+                return self.expression(("!=", ("*" if sign == "and" else "+", ("abs", a), ("abs", b)), zero))
+            case (sign, a, b) if sign in _TESTS:
+                flag = self.add("Cast", self.add(_TESTS[sign], self.expression(a), self.expression(b)), to=_DOUBLE)
+                return self.add("Add", flag, self.expression(("*", zero, ("+", a, b))))  # Keeps a NaN.
+        return self.add(_OPERATORS.get(tree[0], tree[0].capitalize()), *map(self.expression, tree[1:]))
+
+    def _position(self, factor: Factor) -> str:
+        if any(isinstance(level, str) for level in factor.levels):
+            return self._words(factor.tree[1], list(map(str, factor.levels)))
+        matches = self.add("Equal", self.column_of(self.expression(factor.tree)), self.constant(factor.levels))
+        return self.add(
+            "MatMul", self.add("Cast", matches, to=_DOUBLE), self.constant(np.arange(len(factor.levels)) + 1)
+        )
+
+    def _summand(self, summand: Summand) -> str:
+        value = self.constant(summand.table if not summand.factors else 0.0)
+        if summand.factors:
+            table = np.pad(summand.table, (1, 0), constant_values=np.nan)
+            for factor, size in zip(summand.factors, table.shape, strict=True):
+                value = self.add("Add", self.add("Mul", value, self.constant(size)), self._position(factor))
+            value = self.add("Gather", self.constant(table.ravel()), self.add("Cast", value, to=_INT64))
+        return reduce(lambda left, tree: self.add("Mul", left, self.expression(tree)), summand.trees, value)
+
+    def log_odds(self, score: Score) -> str:
+        return reduce(
+            lambda left, each: self.add("Add", left, self._summand(each)), score.summands, self.constant(score.constant)
+        )
+
+    def sigmoid(self, negated: str) -> str:
+        return self.add("Div", self.constant(1.0), self.add("Add", self.constant(1.0), self.add("Exp", negated)))
+
+
+def to_onnx(model: Scores) -> Any:
+    try:
+        import onnx
+    except ImportError:
+        raise SettingError("ONNX export needs an extra: pip install 'logitkit[onnx]'.") from None
+    graph, helper = _Graph(onnx), onnx.helper
+    sums, shape = [graph.log_odds(score) for score in model.scores], ["rows"]
+    if not graph.inputs or "probability" in graph.inputs:
+        raise SettingError("An ONNX graph needs at least one predictor, and none called 'probability'.")
+    if model.thresholds is not None:
+        ends = ([-np.inf, *model.thresholds], [*model.thresholds, np.inf])
+        low, high = (graph.sigmoid(graph.add("Sub", graph.column_of(sums[0]), graph.constant(end))) for end in ends)
+        result, shape = graph.add("Sub", high, low), ["rows", "classes"]
+    elif len(sums) == 1:
+        result = graph.sigmoid(graph.add("Neg", sums[0]))
+    else:
+        result = graph.add("Softmax", graph.add("Concat", *map(graph.column_of, sums), axis=1), axis=1)
+        shape = ["rows", "classes"]
+    graph.nodes.append(helper.make_node("Identity", [result], ["probability"]))
+    inputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in graph.inputs.items()]
+    body = helper.make_graph(
+        graph.nodes, "logitkit", inputs, [helper.make_tensor_value_info("probability", _DOUBLE, shape)]
+    )
+    versions = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)]
+    return helper.make_model(body, opset_imports=versions, ir_version=8, producer_name="logitkit")

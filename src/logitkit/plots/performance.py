@@ -1,0 +1,69 @@
+"""Curves of an evaluation. Each says which rows it comes from."""
+
+from typing import Any
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.metrics import Evaluation
+from logitkit.plots import style
+
+_SIZE = (4.8, 4.4)
+
+
+def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
+    """Only the points that a reader could tell apart."""
+    cells = np.round(np.nan_to_num([x, y]) * 400)
+    kept = np.concatenate([[True], np.diff(cells).any(axis=0)])
+    kept[-1] = True
+    return x[kept], y[kept]
+
+
+def _done(ax: Any, evaluation: Evaluation, x: str, y: str) -> Any:
+    ax.set_title(f"From {evaluation.basis}", fontsize="small", color=style.GREY, loc="right")
+    return style.finished(ax, x, y, True)
+
+
+def roc(evaluation: Evaluation, ax: Any = None) -> Any:
+    ax, ranking = style.axes(ax, _SIZE), evaluation.ranking
+    ax.plot(
+        *_thinned(np.append(0, ranking.fall_out), np.append(0, ranking.sensitivity)),
+        color=style.colour(0),
+        label=f"AUC {ranking.auc:.3f}",
+    )
+    ax.plot([0, 1], [0, 1], ":", color=style.GREY)
+    ax.plot(
+        1 - evaluation.specificity,
+        evaluation.sensitivity,
+        "o",
+        color=style.colour(1),
+        label=f"Threshold {evaluation.threshold:.3g}",
+    )
+    return _done(ax, evaluation, "1 − specificity", "Sensitivity")
+
+
+def precision_recall(evaluation: Evaluation, ax: Any = None) -> Any:
+    ax, ranking = style.axes(ax, _SIZE), evaluation.ranking
+    label = f"Average precision {ranking.average_precision:.3f}"
+    ax.step(*_thinned(ranking.sensitivity, ranking.precision), color=style.colour(0), label=label)
+    ax.axhline(ranking.precision[-1], linestyle=":", color=style.GREY, label="Overall rate")
+    ax.set_ylim(0, 1.03)
+    return _done(ax, evaluation, "Recall (sensitivity)", "Precision")
+
+
+def lift(evaluation: Evaluation, ax: Any = None) -> Any:
+    ax, shares = style.axes(ax, _SIZE), np.linspace(0.02, 1, 99)
+    ax.plot(shares, evaluation.lift(shares), color=style.colour(0), label=f"Top tenth: {evaluation.lift():.2f}")
+    ax.axhline(1, linestyle=":", color=style.GREY)
+    return _done(ax, evaluation, "Share of the rows, from the highest risk", "Lift")
+
+
+def calibration(evaluation: Evaluation, ax: Any = None) -> Any:
+    ax, (total, predicted, observed) = style.axes(ax, _SIZE), evaluation.calibration()
+    # Wilson's interval.
+    middle = (observed + 1.92 / total) / (1 + 3.84 / total)
+    reach = 1.96 * np.sqrt(np.abs(observed * (1 - observed)) / total + 0.96 / total**2) / (1 + 3.84 / total)
+    ax.vlines(predicted, middle - reach, middle + reach, color=style.colour(0), alpha=0.5)
+    ax.plot(predicted, observed, "o", color=style.colour(0), label="Groups of equal size, with 95% intervals")
+    ax.plot(*[[0, max(predicted.max(), observed.max())]] * 2, ":", color=style.GREY, label="Perfect")
+    return _done(ax, evaluation, "Predicted risk", "Observed rate")

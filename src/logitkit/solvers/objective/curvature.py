@@ -1,0 +1,95 @@
+"""What can be known of the Hessian without building it."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.matrix import Block
+from logitkit.solvers.objective.objective import Objective
+
+_FAR = 0.1  # A change in one row's log-odds.
+
+
+def _diagonals(objective: Objective, x: Array) -> Array:
+    """A row for each row of `family.matrix`."""
+    squares = objective.source.reduce(partial(objective.family.moments, x, 2))
+    if objective.ridge is not None:
+        pull = objective.ridge.diagonal()[: objective.size - objective.family.extras].reshape(-1, objective.width)
+        squares[-len(pull) if len(pull) > 1 else 0 :] += pull
+    return squares
+
+
+def hessian_diagonal(objective: Objective, x: Array) -> Array:
+    """The Hessian's diagonal, or near it."""
+    family = objective.family
+    squares = _diagonals(objective, x)[family.relative :].ravel()
+    return np.concatenate([squares, np.full(family.extras, squares[0])]) if family.extras else squares
+
+
+def preconditioner(objective: Objective, x: Array) -> Callable[[Array], Array]:
+    """Multiplication by the inverse of the Hessian that the columns would have if uncorrelated."""
+    family, diagonal = objective.family, _diagonals(objective, x)
+    free, mean = objective.family.matrix(objective.free()).astype(bool), np.zeros(diagonal.shape)
+    free[: family.relative] = free.any(axis=0)
+    if objective.has_intercept and diagonal[:, 0].min() > 0:
+        mean = objective.source.reduce(partial(family.moments, x, None)) * (free & free[:, :1]) / diagonal[:, :1]
+        mean[:, 0] = 0.0
+    spread = np.maximum(diagonal - mean * mean * diagonal[:, :1], 1e-6 * diagonal)
+    inverse = free / np.where(spread > 1e-290, spread, np.inf)
+
+    def apply(vector: Array) -> Array:
+        rows = family.matrix(vector)
+        if family.relative:  # The first class's gradient is what makes all the classes' sum to zero.
+            rows[0] = -rows.sum(axis=0)
+        rows = rows - rows[:, :1] * mean
+        rows *= inverse
+        rows[:, 0] -= np.vecdot(mean, rows)
+        flat = (rows[1:] - rows[0] if family.relative else rows).ravel()
+        if family.extras:
+            flat = np.concatenate([flat, vector[len(flat) :] / diagonal[0, 0]])
+        return objective.without_fixed(flat)
+
+    return apply
+
+
+def is_masked(objective: Objective, x: Array, step: Array, decrement: float) -> bool:
+    """Whether a small decrement may understate the gap, because the step moves a well-fitted row far.
+
+    The loss of such a row is decaying, not quadratic: one far outlier holds back every step until it is fitted.
+    """
+    family = objective.family
+
+    def masked(block: Block) -> bool:
+        curvature = family.curvature(x, block)
+        if curvature.min() > (most := decrement / _FAR**2):  # A heavier row that moved far would show in it.
+            return False
+        rows = np.flatnonzero((curvature <= most) & (curvature > 0))
+        if not len(rows):
+            return False
+        few = 20 * len(rows) < len(curvature)
+        swings = family.swings(step, block.design.take(rows)) if few else family.swings(step, block.design)[rows]
+        return bool(((swings > _FAR) & (swings**2 * curvature[rows] > 1e-12 * decrement)).any())
+
+    return objective.source.reduce(masked, max)
+
+
+def greatest_curvature(objective: Objective) -> float:
+    """A bound on the Hessian's eigenvalues anywhere, by power iteration."""
+    columns, bound = objective.columns(), 0.25 if objective.family.outputs == 1 else 0.5
+    vector = np.random.default_rng(0).uniform(1, 2, objective.width)
+    for _ in range(20):
+        vector = columns.without_fixed(vector / np.linalg.norm(vector))
+        product = objective.source.reduce(partial(gram_times, vector)) * bound
+        vector = product if columns.ridge is None else product + columns.ridge.times(vector)
+    return float(np.linalg.norm(vector))
+
+
+def gram_times(vector: Array, block: Block) -> Array:
+    return block.design.curvature_product(block.response.weights(), vector)
+
+
+def column_squares(objective: Objective) -> Array:
+    """The diagonal of the columns' Gram matrix."""
+    return objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2))

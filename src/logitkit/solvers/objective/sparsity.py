@@ -1,0 +1,41 @@
+"""The part of a penalty that has corners: L1, and bounds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+
+
+class Sparsity(NamedTuple):
+    """`Σ strength * |x|` for `lower <= x <= upper`, with a value of each for every coordinate."""
+
+    strength: Array
+    lower: Array
+    upper: Array
+
+    def value(self, x: Array) -> float:
+        return float(self.strength @ np.abs(x))
+
+    def pick(self, coordinates: Array) -> "Sparsity":
+        return Sparsity(*(values[coordinates] for values in self))
+
+    def slope(self, x: Array, gradient: Array) -> Array:
+        """The gradient of the whole along the steepest way down. It is zero everywhere just at the optimum."""
+        rising = gradient + np.where(x >= 0, self.strength, -self.strength)
+        falling = gradient + np.where(x > 0, self.strength, -self.strength)
+        return np.minimum(rising, 0.0) * (x < self.upper) + np.maximum(falling, 0.0) * (x > self.lower)
+
+    def leaves_zero(self, gradient: Array) -> Array:
+        """Which coordinates, were they at zero, would move off it."""
+        return ((gradient > self.strength) & (self.lower < 0)) | ((-gradient > self.strength) & (self.upper > 0))
+
+    def face(self, x: Array, slope: Array) -> tuple[Array, Array]:
+        """The box around `x`, on the side that `slope` leads down to, within which the penalty is linear."""
+        side = np.where(x != 0, x, -slope) * (self.strength > 0)
+        lower = np.where(side > 0, np.maximum(self.lower, 0.0), self.lower)
+        return lower, np.where(side < 0, np.minimum(self.upper, 0.0), self.upper)
+
+    def is_inside(self, x: Array) -> Array:
+        """Which coordinates are at no corner."""
+        return ((x != 0) | (self.strength == 0)) & (x > self.lower) & (x < self.upper)

@@ -1,1 +1,0 @@
-"""A formula applied to data, and the estimates that come of it."""

@@ -1,0 +1,107 @@
+"""Designs are judged by formulaic's."""
+
+import formulaic
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import quietly
+
+import logitkit
+from logitkit.data.settings import Settings
+from logitkit.data.study import prepare
+from logitkit.data.tables.frames import as_table
+from logitkit.errors import DataError, FormulaError, LogitkitError
+from logitkit.matrix.matrices import dense
+
+
+def table(n):
+    rng = np.random.default_rng(0)
+    columns = {"a": rng.choice(list("pqr"), n), "b": rng.choice(list("uv"), n), "k": rng.integers(1, 4, n)}
+    return pd.DataFrame(columns | {"x": rng.uniform(1, 9, n), "体 重": rng.normal(size=n), "y": rng.integers(0, 2, n)})
+
+
+SMALL, LARGE = table(200), table(60_000)
+
+
+def design(formula, data):
+    study = prepare(formula, as_table(data), Settings())
+    first = not study.schema.intercept
+    return study.schema.names[first:], dense(study.rows.design(study.schema).matrix())[:, first:]
+
+
+@pytest.mark.parametrize("data", [SMALL, LARGE], ids=["dummies", "codes"])
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "a * b * x", "a:b", "a + a:b", "b:a + a + b", "0 + a + b", "a:b - 1", "a / x", "x:b + a:x",
+        "a*b - a", ". - k", "1",
+        "(a + b + x)**2", "a:b:x + x", "C(k) * np.log(x)", "I(x**2/3) + {x+1} + I(x > 3)",
+        "exp(`体 重` / 2):a + np.sqrt(x)",
+        "a * poly(x,3)", "poly(x, 2, raw=True):poly(k, 2):b", "bs(x, df=5)", "center(x) + scale(k)",
+        "C(a, contr.treatment('q')) * b", "C(a, levels=['r', 'p', 'q'])",
+    ],
+)  # fmt: skip
+def test_names_and_columns(terms, data):
+    names, matrix = design(f"y ~ {terms}", data)
+    expected = formulaic.model_matrix(f"y ~ {terms}", data).rhs
+    assert names == list(expected.columns)
+    np.testing.assert_allclose(matrix, expected.to_numpy(float), atol=1e-9)
+
+
+def test_natural_splines_are_rs():
+    """`splines::ns(c(1, 2, 4, 7, 11, 16), df = 3)` in R, and its prediction at 20."""
+    study = prepare("y ~ ns(x, 3)", as_table({"x": [1, 2, 4, 7, 11, 16], "y": [0, 1] * 3}), Settings())
+    got = [study.rows.replacing("x", x).design(study.schema).matrix()[0, 1:] for x in (4, 20)]
+    np.testing.assert_allclose(
+        got, [[-0.104339517, 0.549793601, -0.342264291], [-0.77941693, 0.501931858, 1.277485072]], atol=1e-8
+    )
+
+
+def test_cardinal_splines_span_formulaics():
+    ours, theirs = design("y ~ cr(x, df=5)", SMALL)[1], formulaic.model_matrix("0 + cr(x, df=5)", SMALL).to_numpy()
+    np.testing.assert_allclose(ours[:, 1:], theirs[:, 1:], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "term",
+    ["I(__import__('os').getcwd())", "{x.sum()}", "np.save('f', x)", "I((lambda: 1)())", "C(a, print(1))", "I(x[0])"],
+)
+def test_a_formula_runs_no_code(term):
+    with pytest.raises(FormulaError):
+        logitkit.fit(f"y ~ {term}", SMALL)
+
+
+@pytest.mark.parametrize(
+    ("terms", "message"),
+    [
+        ("(" * 500 + "x" + ")" * 500, "nests"),
+        ("log(" * 90 + "x" + ")" * 90, "nests"),
+        ("(" + "+".join(f"I(x+{k})" for k in range(100)) + ")**6", "terms"),
+        ("C(x):C(`体 重`)", "limit"),
+        ("C(x)", "limit for standard errors"),
+        ("poly(x, 1000000)", "degree"),
+        ("x**2", r"I\(x\*\*2\)"),
+        ("log(x - 2)", r"is nan in row \d+"),
+        ("C(log(k - 2))", "cannot be computed in row"),
+        ("x +", "ends"),
+    ],
+    ids=range(10),
+)
+def test_limits_and_slips(terms, message):
+    with pytest.raises((FormulaError, DataError), match=message):
+        logitkit.fit(f"y ~ {terms}", LARGE)
+
+
+PIECES = [*"abxk+-*/:()`.,{}~^012'", "C(", "I(", "log(", "ns(", "poly(", "df=", "**", " == ", "y"]
+
+
+@settings(max_examples=600)
+@given(st.lists(st.sampled_from(PIECES), max_size=9))
+def test_any_text_gives_a_model_or_our_own_error(pieces):
+    try:
+        with quietly():
+            assert logitkit.fit("y ~ " + "".join(pieces), SMALL[:40]).n_obs == 40
+    except LogitkitError as error:
+        assert str(error)

@@ -1,0 +1,94 @@
+"""Threads, forks, signals and the kernel cache."""
+
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+from support import problem
+from threadpoolctl import threadpool_info
+
+from logitkit import LogisticRegression
+from logitkit._support.threads import thread_count
+
+PRELUDE = """
+import os, numpy as np
+from logitkit import LogisticRegression
+rng = np.random.default_rng(0)
+X = rng.normal(size=(60_000, 30)); y = X[:, 0] + rng.logistic(size=len(X)) > 0
+fit = lambda: LogisticRegression(n_jobs=2).fit(X, y).coef_
+"""
+
+
+def run(script, **environment):
+    result = subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout.split()
+
+
+def test_concurrent_fits_give_the_same_bits():
+    X, y = problem(60_000, 30)
+    LogisticRegression().fit(X, y)
+    limits = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: LogisticRegression(n_jobs=2).fit(X, y).coef_, range(8)))
+    assert all(np.array_equal(result, results[0]) for result in results)
+    assert threadpool_info() == limits
+
+
+def test_joblib_workers_fit_memory_mapped_input():
+    X, y = problem(60_000, 30)
+    expected = LogisticRegression().fit(X, y).coef_
+    for model in joblib.Parallel(2)(joblib.delayed(LogisticRegression().fit)(X, y) for _ in range(2)):
+        np.testing.assert_allclose(model.coef_, expected, atol=1e-5)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_can_fit():
+    script = "first = fit()\nif not os.fork(): os._exit(int((fit() != first).any()))\nprint(os.wait()[1])"
+    assert run(PRELUDE + script) == ["0"]
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs timers")
+def test_an_interrupt_stops_a_fit_and_leaves_the_pool_usable():
+    script = """
+import signal
+first = fit()
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    while True: fit()
+except KeyboardInterrupt:
+    print((fit() == first).all())
+"""
+    assert run(PRELUDE + script) == ["True"]
+
+
+def test_it_runs_where_no_cache_can_be_written():
+    script = """
+from numba.core import caching
+caching.CacheImpl._locator_classes = []
+from logitkit import LogisticRegression
+print(LogisticRegression().fit([[0.0], [1.0]], [0, 1]).converged_)
+"""
+    assert run(script) == ["True"]
+
+
+def test_threads_follow_the_share_of_the_processors(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (thread_count(), thread_count(3)) == (1, 3)
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    script = "import sys, logitkit.cli; print(*{'numba', 'numpy', 'polars', 'sklearn'} & set(sys.modules))"
+    assert run(script) == []
