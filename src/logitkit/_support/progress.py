@@ -13,7 +13,8 @@ _display = threading.Lock()  # Of nested or concurrent loops, one draws.
 
 
 def tracked(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    began, remaining = perf_counter(), enumerate(items, 1)
+    began = perf_counter()
+    remaining = enumerate(items, 1)
     for done, item in remaining:
         yield item
         if perf_counter() - began > _PATIENCE and _is_terminal() and _display.acquire(blocking=False):

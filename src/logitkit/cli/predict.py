@@ -39,7 +39,9 @@ def predict(
     model = load(model_file)
     model.threshold = model.threshold if threshold is None else threshold
     tables = batches(file, True, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
-    first, blank, kind = next(tables), 0, "" if output is None else output.suffix.lower()
+    first = next(tables)
+    blank = 0
+    kind = "" if output is None else output.suffix.lower()
     as_text = kind not in (".parquet", ".xlsx")
 
     def scored() -> Iterator[Any]:

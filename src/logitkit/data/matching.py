@@ -18,7 +18,8 @@ _MOST_CELLS = 1_000_000_000
 
 def uninformative(response: Response) -> tuple[Array, int, int]:
     """A mask of the rows in sets with only cases or only controls; the count of those sets, and of the others."""
-    cases, sizes = np.bincount(response.group, response.y), np.bincount(response.group)
+    cases = np.bincount(response.group, response.y)
+    sizes = np.bincount(response.group)
     idle = (cases == 0) | (cases == sizes)
     if idle.all():
         raise DataError("No matched set has both a case and a control.")

@@ -66,7 +66,8 @@ class Tallied(NamedTuple):
 
 def choose_classes(name: str, tallied: Tallied, event: Any, order: Sequence[Any] | None) -> tuple[list[Any], bool]:
     """The classes, and whether the first pools several values."""
-    found, ordered = [level for level in tallied.labels.levels if level in tallied.found], tallied.labels.ordered
+    found = [level for level in tallied.labels.levels if level in tallied.found]
+    ordered = tallied.labels.ordered
     if len(found) == 1:
         raise DataError(f"The outcome {name} has only one class, {found[0]!r}, in the rows used. A fit needs two.")
     if order is not None:
@@ -96,7 +97,8 @@ def _check_classes(name: str, tallied: Tallied, found: list[Any]) -> None:
             f"{MOST_CLASSES:,}). For events out of trials give trials; for a cut-off write I({name} > 5) ~ ..."
         )
     rising = sorted(found, key=lambda level: tallied.found[level][0])
-    sizes, (fewest, place) = [tallied.found[level][0] for level in rising], tallied.found[rising[0]]
+    sizes = [tallied.found[level][0] for level in rising]
+    fewest, place = tallied.found[rising[0]]
     pair = frozenset(str(level).casefold() for level in rising[-2:])
     if fewest == 1 or (sizes[-3] < sum(sizes) / 50 and (pair in _EVENTS or (pair == {"0", "1"} and 2 not in found))):
         raise DataError(

@@ -117,7 +117,8 @@ class Rows(NamedTuple):
         self, outcome: Outcome, settings: Settings, mean_weight: float | None = None, groups: list[Any] | None = None
     ) -> Response:
         """A part of the data is given the `mean_weight` and the `groups` of the whole."""
-        repeats, trials = self.values(settings.weights, counts=True), self.values(outcome.trials, counts=True)
+        repeats = self.values(settings.weights, counts=True)
+        trials = self.values(outcome.trials, counts=True)
         weight = repeats
         if settings.sampling_weights is not None:
             weight = self.values(settings.sampling_weights)

@@ -70,7 +70,8 @@ def studying(
     )
     if (first := next(tables, None)) is None:
         raise DataError("The data has no rows.")
-    first.sources, text = [file.absolute() for file in files], formula(first)
+    first.sources = [file.absolute() for file in files]
+    text = formula(first)
     roles, objections = _first_look(text, settings, first)
     with spilled(ahead(_typed(roles, table) for table in chain([first], tables)), int(budget / (4 * size))) as parts:
         head = first.heading()
@@ -136,7 +137,8 @@ def _typed(roles: dict[str, str | None], table: Table) -> Table:
 
 class _Census:
     def __init__(self, parts: Parts, labels: set[str]) -> None:
-        self.parts, self._labels = parts, labels
+        self.parts = parts
+        self._labels = labels
 
     def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
         return self.parts.reduce(summarise, merge)
@@ -193,7 +195,8 @@ def _streamed(formula: str, settings: Settings, head: Table, objections: dict[st
             "A conditional model cannot be streamed, since a set's rows must be together. Load the data."
         )
     plan, labels = _settled(formula, settings, head, objections, parts)
-    parts, settings = parts.map(partial(usable_rows, plan)), plan.settings
+    parts = parts.map(partial(usable_rows, plan))
+    settings = plan.settings
     each, weights = zip(*parts.each(partial(_counts, settings.sampling_weights)), strict=True)
     dropped = dict(sum((Counter(rows.dropped) for rows in each), Counter[str]()))
     counts = Rows({}, sum(rows.n for rows in each), sum(rows.given for rows in each), None, None, dropped)

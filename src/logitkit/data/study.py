@@ -65,7 +65,8 @@ def prepare(formula: str, table: Table, settings: Settings, plan: Plan | None = 
     study.response = rows.response(study.outcome, plan.settings)
     if settings.strata:
         idle, idle_sets, sets = uninformative(study.response)
-        study.response, remark = study.response._replace(weight=1.0 - idle), f"{sets:,} of {plan.settings.strata}"
+        study.response = study.response._replace(weight=1.0 - idle)
+        remark = f"{sets:,} of {plan.settings.strata}"
         if idle_sets:
             study.rows = rows._replace(
                 dropped=rows.dropped | {"in a set with only cases or only controls": int(idle.sum())}
@@ -76,7 +77,8 @@ def prepare(formula: str, table: Table, settings: Settings, plan: Plan | None = 
 
 
 def usable_rows(plan: Plan, table: Table) -> Rows:
-    rows, settings = Rows.complete(table, plan.roles), plan.settings
+    rows = Rows.complete(table, plan.roles)
+    settings = plan.settings
     counts = filter(None, [settings.weights, settings.sampling_weights, settings.trials])
     return rows.without({f"zero {name}": rows.values(name) == 0 for name in counts})
 
@@ -106,7 +108,8 @@ def learn(plan: Plan, census: Census, counts: Rows, table: Table) -> Study:
 
 
 def _outcome(plan: Plan, census: Any) -> tuple[Outcome, Family]:
-    written, settings = plan.outcome, plan.settings
+    written = plan.outcome
+    settings = plan.settings
     weights = settings.weights or settings.sampling_weights, settings.sampling_weights is not None
     outcome = Outcome(written.name, written.tree, [0, 1], False, settings.trials, settings.offset, *weights)
     if settings.trials is not None:

@@ -46,7 +46,8 @@ def _by_chunk(method: Callable[..., Array]) -> Callable[..., Any]:
         if offset is not None:
             raise SettingError("With a Dask X, add the offset to decision_function(X).")
         example = method(self, X._meta_nonempty if hasattr(X, "columns") else np.zeros((1, X.shape[-1])))
-        X, plain = partitioned.by_rows(X), copy(self)
+        X = partitioned.by_rows(X)
+        plain = copy(self)
         plain._columns = None
         shape = {"drop_axis": 1} if example.ndim == 1 else {"chunks": (X.chunks[0], example.shape[1:])}
         return X.map_blocks(
@@ -82,11 +83,15 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         return Features(X, as_design(X, centred=False), None, self._columns)
 
     def _store(self, fit: engine.Fit, classes: Array, method: str) -> Self:
-        self._fit, self._method, self.classes_ = fit._replace(peak=None), method, classes
+        self._fit = fit._replace(peak=None)
+        self._method = method
+        self.classes_ = classes
         matrix = fit.family.centred(fit.coef)
-        self.intercept_, self.coef_ = matrix[:, 0].copy(), matrix[:, 1:].copy()
+        self.intercept_ = matrix[:, 0].copy()
+        self.coef_ = matrix[:, 1:].copy()
         self.n_iter_ = np.array([fit.iterations], np.int32)
-        self.converged_, self.history_ = fit.converged, fit.history
+        self.converged_ = fit.converged
+        self.history_ = fit.history
         self.aliased_ = self.separated_ = np.empty(0, np.intp)
         if has_notes(fit):
             self.aliased_ = fit.aliased[fit.aliased > 0] - 1
@@ -137,12 +142,14 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if type(coef) is not np.ndarray:
             coef = coef.toarray() if sparse.issparse(coef) else np.atleast_2d(coef)
         matrix = np.empty((len(coef), coef.shape[1] + 1))
-        matrix[:, 0], matrix[:, 1:] = self.intercept_, coef
+        matrix[:, 0] = self.intercept_
+        matrix[:, 1:] = coef
         return matrix
 
     def _predict(self, compute: Any, X: Any, offset: Any) -> Array:
         self._require_fit()
-        matrix, features = self._matrix(), self._features(X)
+        matrix = self._matrix()
+        features = self._features(X)
         if offset is not None and len(matrix) > 1:
             raise SettingError("offset needs two classes.")
         shift = inputs.as_row_values("offset", offset, features.design.n_rows)

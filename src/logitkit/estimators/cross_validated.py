@@ -97,7 +97,9 @@ class LogisticRegressionCV(LinearClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
         """`groups` goes to the splitter."""
         settings.check_settings(self)
-        solver, ratios, features = as_solver(self.solver), self._ratios(), self._learn_features(X, True)
+        solver = as_solver(self.solver)
+        ratios = self._ratios()
+        features = self._learn_features(X, True)
         classes, response = inputs.as_response(y, features.design.n_rows, sample_weight, self.class_weight, offset)
         objective = features.objective(response, len(classes), self.fit_intercept, self.n_jobs)
         shapes = [features.penalty(ratio, self.standardize, self.penalty_factor, self.bounds) for ratio in ratios]
@@ -119,9 +121,11 @@ class LogisticRegressionCV(LinearClassifier):
         if not self.refit:
             ratio, best = np.unravel_index(scores.reshape(len(scores), -1).argmax(axis=1), scores.shape[1:])
             matrix = routes[np.arange(len(scores)), ratio, best].mean(axis=0)
-            self.intercept_, self.coef_ = matrix[:, 0], matrix[:, 1:]
+            self.intercept_ = matrix[:, 0]
+            self.coef_ = matrix[:, 1:]
         order = slice(None) if isinstance(self.Cs, Integral) else np.searchsorted(-grid, -1 / np.ravel(self.Cs))
-        self.Cs_, self.l1_ratios_ = 1 / grid[order], np.array(ratios)
+        self.Cs_ = 1 / grid[order]
+        self.l1_ratios_ = np.array(ratios)
         chosen = float(np.mean(1 / grid[best])), float(np.mean(self.l1_ratios_[ratio]))
         self._publish(*chosen, scores[:, :, order], routes[:, :, order])
         return self
@@ -149,11 +153,17 @@ class LogisticRegressionCV(LinearClassifier):
     def _losses(self, X: Any, classes: Array, weighted: bool, coef: Array, test: Objective) -> Array:
         """The user's score of each matrix of coefficients, negated."""
         y, weight = test.source.whole().response[:2]
-        rows, trial, scorer = np.flatnonzero(weight), copy.copy(self), check_scoring(self, self.scoring)
-        X, y = _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows), classes[y[rows].astype(int)]
-        extra, losses = {"sample_weight": weight[rows]} if weighted else {}, []
+        rows = np.flatnonzero(weight)
+        trial = copy.copy(self)
+        scorer = check_scoring(self, self.scoring)
+        X = _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
+        y = classes[y[rows].astype(int)]
+        extra = {"sample_weight": weight[rows]} if weighted else {}
+        losses = []
         for matrix in coef:
-            trial.classes_, trial.intercept_, trial.coef_ = classes, matrix[:, 0], matrix[:, 1:]
+            trial.classes_ = classes
+            trial.intercept_ = matrix[:, 0]
+            trial.coef_ = matrix[:, 1:]
             losses.append(-scorer(trial, X, y, **extra))
         return np.array(losses)
 
@@ -161,11 +171,15 @@ class LogisticRegressionCV(LinearClassifier):
         """scikit-learn puts the intercept last, and in its older shapes the ratio after C."""
         routes = np.roll(routes, -1, axis=-1) if self.fit_intercept else routes[..., 1:]
         if not self.use_legacy_attributes:
-            self.C_, self.l1_ratio_, self.scores_, self.coefs_paths_ = C, l1_ratio, scores, routes
+            self.C_ = C
+            self.l1_ratio_ = l1_ratio
+            self.scores_ = scores
+            self.coefs_paths_ = routes
             return
         scores, routes = (each[:, 0] if self.l1_ratios is None else each.swapaxes(1, 2) for each in (scores, routes))
         labels = self.classes_[-len(self.coef_) :].tolist()
-        self.C_, self.l1_ratio_ = np.full(len(labels), C), np.full(len(labels), l1_ratio)
+        self.C_ = np.full(len(labels), C)
+        self.l1_ratio_ = np.full(len(labels), l1_ratio)
         self.scores_ = dict.fromkeys(labels, scores)
         self.coefs_paths_ = {label: routes[..., k, :] for k, label in enumerate(labels)}
 

@@ -38,7 +38,8 @@ def encode(X: Any, schema: Schema) -> Design:
     rows = _complete(as_table(X), schema.roles)
     for factor in schema.used:
         if isinstance(factor, Factor) and (mask := unseen_rows(factor, rows.columns)) is not None:
-            labels, row = rows.columns[factor.name].as_labels(), int(mask.argmax())
+            labels = rows.columns[factor.name].as_labels()
+            row = int(mask.argmax())
             raise DataError(
                 f"Column {factor.name!r} has the level {labels.levels[labels.codes[row]]!r} in row {row}, "
                 "which the fit did not "

@@ -26,7 +26,8 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
     """X as a NumPy array or SciPy sparse matrix, with its columns recorded or checked against the record."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         if fitting and not hasattr(estimator, "feature_names_in_"):
-            estimator.n_features_in_, estimator._columns = X.shape[1], None
+            estimator.n_features_in_ = X.shape[1]
+            estimator._columns = None
             return X
         if not fitting and estimator._columns is None and X.shape[1] == getattr(estimator, "n_features_in_", 0):
             return X
@@ -36,7 +37,8 @@ def as_matrix(estimator: Any, X: Any, *, fitting: bool) -> Any:
         )
     if is_device_array(X):
         if fitting:
-            estimator.n_features_in_, estimator._columns = X.shape[-1], None
+            estimator.n_features_in_ = X.shape[-1]
+            estimator._columns = None
         return X
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
@@ -63,7 +65,8 @@ def locate_bad_value(X: Any, columns: list[Any] | None) -> DataError:
             entries = part.tocoo()
             rows, places = (axis[~(np.abs(entries.data, dtype=np.float64) <= LARGEST)] for axis in entries.coords)
         if len(rows):
-            value, column = part[rows[0], places[0]], int(places[0])
+            value = part[rows[0], places[0]]
+            column = int(places[0])
             place = f"row {start + rows[0]}, column {column if columns is None else repr(columns[column])}"
             if np.isnan(value):
                 return DataError(f"X has a missing value (NaN) in {place}. Drop such rows or fill them in.")

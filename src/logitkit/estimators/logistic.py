@@ -116,7 +116,8 @@ class LogisticRegression(LinearClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit to `X` and `y`. `offset` is added to each row's log-odds."""
         settings.check_settings(self)
-        solver, (strength, l1_ratio) = as_solver(self.solver), settings.elastic_net(self)
+        solver = as_solver(self.solver)
+        strength, l1_ratio = settings.elastic_net(self)
         with ExitStack() as stack:
             if type(X) is not np.ndarray and is_dask(X):
                 features, classes, objective = self._on_workers(stack, X, y, sample_weight, offset)
@@ -130,7 +131,9 @@ class LogisticRegression(LinearClassifier):
             shape = features.penalty(l1_ratio, self.standardize, self.penalty_factor, self.bounds)
             start = self._start(len(classes), objective.width) if self.warm_start else None
             fit = penalty.fit(objective, shape, strength, solver, self._control(), start)
-        self._memory, self._batches, self._had_offset = None, 0, offset is not None
+        self._memory = None
+        self._batches = 0
+        self._had_offset = offset is not None
         return self._store(fit, classes, "ml" if fit.penalty is None else settings.method(l1_ratio))
 
     @available_if(
@@ -143,7 +146,9 @@ class LogisticRegression(LinearClassifier):
         that of `fit` on all the batches so far. L1, bounds and `standardize` need all the rows, so they rule it out.
         """
         settings.check_settings(self)
-        first, solver, (strength, _) = not hasattr(self, "classes_"), as_solver(self.solver), settings.elastic_net(self)
+        first = not hasattr(self, "classes_")
+        solver = as_solver(self.solver)
+        strength, _ = settings.elastic_net(self)
         features = self._learn_features(X, True) if first else self._features(X)
         labels = inputs.as_labels(y, features.design.n_rows)
         classes, codes = inputs.encode_batch(labels, classes, None if first else self.classes_)
@@ -151,14 +156,17 @@ class LogisticRegression(LinearClassifier):
         response = Response(codes, weight, inputs.as_row_values("offset", offset, len(codes)))
         batch = features.objective(response, len(classes), self.fit_intercept, self.n_jobs)
         batch = features.penalty(0.0, False, self.penalty_factor, None).on(batch).smooth(strength)
-        control, start = self._control()._replace(epoch=self._batches), self._start(len(classes), batch.width)
+        control = self._control()._replace(epoch=self._batches)
+        start = self._start(len(classes), batch.width)
         with features.blamed():
             if isinstance(solver, Rule) and solver.literal:
-                fit, self._memory = online.follow_rule(batch, solver, control, start), None
+                fit = online.follow_rule(batch, solver, control, start)
+                self._memory = None
             else:
                 memory = self._memory or online.Memory.before(batch, None if first else (self._fit, start))
                 fit, self._memory = memory.learn(batch, control)
-        self._batches, self._had_offset = self._batches + 1, offset is not None
+        self._batches = self._batches + 1
+        self._had_offset = offset is not None
         self._store(fit if first else fit._replace(history=fit.history.continuing(self.history_)), classes, "online")
         self.converged_ = False  # There is no one optimum to have reached.
         return self

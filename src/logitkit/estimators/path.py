@@ -101,8 +101,10 @@ def fit_path(
     coef = route.coef[order, 0] if len(classes) == 2 else route.coef[order]
     path = Path(grid[order], coef[..., 1:], coef[..., 0], classes, reader._column_names("x{}", 1))
     if checked is not None:
-        path.cv_mean, path.cv_se = 2 * checked.mean[order], 2 * checked.se[order]
-        path.lambda_min, path.lambda_1se = float(grid[checked.best]), float(grid[checked.within_one_se])
+        path.cv_mean = 2 * checked.mean[order]
+        path.cv_se = 2 * checked.se[order]
+        path.lambda_min = float(grid[checked.best])
+        path.lambda_1se = float(grid[checked.within_one_se])
     return path
 
 

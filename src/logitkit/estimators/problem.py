@@ -43,7 +43,8 @@ class Features:
             raise inputs.locate_bad_value(self.X if self.schema is None else np.zeros((1, 1)), self.columns) from None
 
     def objective(self, response: Response, classes: int, intercept: bool, n_jobs: int | None) -> Objective:
-        family, block = family_for(classes, len(response.offset) > 0), Block(self.design, response)
+        family = family_for(classes, len(response.offset) > 0)
+        block = Block(self.design, response)
         if isinstance(self.design, Device):  # It has its own parallelism.
             return build_objective(InMemory([block], 1, lambda: block, Tally()), family, intercept=intercept)
         source = InMemory.split(block, n_jobs, family.pass_factor)
@@ -65,7 +66,8 @@ class Features:
                 f"bounds must be (lower, upper), each a number, None or one for each column; got {bounds!r}."
             )
         lower, upper = (self._by_column("bounds", end) for end in ends)
-        lower, upper = np.where(np.isnan(lower), -np.inf, lower), np.where(np.isnan(upper), np.inf, upper)
+        lower = np.where(np.isnan(lower), -np.inf, lower)
+        upper = np.where(np.isnan(upper), np.inf, upper)
         if (crossed := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
             j = crossed.argmax()
             raise SettingError(f"The bounds of column {j} are crossed: lower is {lower[j]:g} and upper {upper[j]:g}.")

@@ -54,7 +54,8 @@ class Family(ABC):
             counts = self._by_class(y, None)
             return Totals(len(y), len(y), 1.0, float(offset.sum()) if len(offset) else 0.0, counts, counts)
         used = weight > 0
-        least, shift = float(weight.min(where=used, initial=math.inf)), float(offset @ weight) if len(offset) else 0.0
+        least = float(weight.min(where=used, initial=math.inf))
+        shift = float(offset @ weight) if len(offset) else 0.0
         by_class = self._by_class(y, used * 1.0), self._by_class(y, weight)
         return Totals(int(np.count_nonzero(used)), float(weight.sum()), least, shift, *by_class)
 

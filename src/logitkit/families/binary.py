@@ -31,7 +31,8 @@ class Binary(Family):
         return float((1 - y) @ weight), float(y @ weight)
 
     def start(self, totals: Totals, width: int) -> Array:
-        x, (others, events) = np.zeros(width), totals.class_weights
+        x = np.zeros(width)
+        others, events = totals.class_weights
         if min(events, others) > 0:
             x[0] = math.log(events / others) - totals.offset / totals.weight
         return x
@@ -53,7 +54,8 @@ class Binary(Family):
 
     def residuals(self, x: Array, block: Block) -> Array:
         """Each row's weight times its fitted less its observed share of events."""
-        y, p = block.response.y, self.probabilities(x, block.design, block.response.offset)
+        y = block.response.y
+        p = self.probabilities(x, block.design, block.response.offset)
         return block.response.weights() * ((1 - y) * p[:, 1] - y * p[:, 0])
 
     def gradients(self, points: Array, block: Block) -> Array:

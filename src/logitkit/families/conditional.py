@@ -22,7 +22,9 @@ def set_starts(group: Array) -> Array:
 
 
 class Conditional(Family):
-    name, independent_rows, has_products = "conditional", False, False
+    name = "conditional"
+    independent_rows = False
+    has_products = False
     pass_factor = 3.0
 
     def start(self, totals: Totals, width: int) -> Array:
@@ -36,12 +38,15 @@ class Conditional(Family):
                 f"A set has {sizes.max():,} rows, and rows times cases may be at most {MOST_STATES:,}. "
                 "With sets so large, put the strata in the formula as a factor."
             )
-        chance, D, most = np.empty(len(z)), np.zeros(X.shape), cases.max() + 1
+        chance = np.empty(len(z))
+        D = np.zeros(X.shape)
+        most = cases.max() + 1
         scratch = np.empty((sizes.max(initial=0) + 1, most)), np.empty(most), np.empty((most, X.shape[1]))
         return matched_sets(starts, z, y, chance, X, D, *scratch), chance, D
 
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
-        y, z = block.response.y, block.design.shifted_margins(x, block.response.offset)
+        y = block.response.y
+        z = block.design.shifted_margins(x, block.response.offset)
         loss, chance, _ = self._run(set_starts(block.response.group), z, y, np.empty((len(y), 0)))
         block.memo = (x, (z, chance))
         return loss, block.design.transposed(chance - y)
@@ -51,7 +56,9 @@ class Conditional(Family):
         return np.abs(chance * (1 - chance))
 
     def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array:
-        starts, z, half = set_starts(block.response.group), self.memo(x, block)[0], np.zeros((len(x), len(x)))
+        starts = set_starts(block.response.group)
+        z = self.memo(x, block)[0]
+        half = np.zeros((len(x), len(x)))
         for first, last in pairwise(
             np.unique([*np.searchsorted(starts, np.arange(0, len(z), _TILE_ROWS)), len(starts) - 1])
         ):
@@ -65,8 +72,10 @@ class Conditional(Family):
 
     def comparisons(self, block: Block) -> Any:
         """Each case against each control of its set."""
-        y, group = block.response.y, block.response.group
-        cases, controls = np.flatnonzero(y), np.flatnonzero(y == 0)
+        y = block.response.y
+        group = block.response.group
+        cases = np.flatnonzero(y)
+        controls = np.flatnonzero(y == 0)
         first, end = (np.searchsorted(group[controls], group[cases], side) for side in ("left", "right"))
         counts = end - first
         if counts.sum() * block.design.width > 4 * MOST_STATES:

@@ -20,8 +20,11 @@ class Multinomial(Family):
     name = "multinomial"
 
     def __init__(self, classes: int, relative: bool = True) -> None:
-        self.classes, self.relative, self.outputs = classes, relative, classes - relative
-        self.pass_factor, self.gram_factor = 1 + classes / 3, classes * (classes - 1) / 2
+        self.classes = classes
+        self.relative = relative
+        self.outputs = classes - relative
+        self.pass_factor = 1 + classes / 3
+        self.gram_factor = classes * (classes - 1) / 2
 
     def matrix(self, x: Array) -> Array:
         rows = x.reshape(self.outputs, -1)
@@ -37,7 +40,9 @@ class Multinomial(Family):
         return self._flat(x.T)
 
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
-        (y, weight), p, losses = block.response[:2], np.empty((block.design.n_rows, self.classes)), []
+        y, weight = block.response[:2]
+        p = np.empty((block.design.n_rows, self.classes))
+        losses = []
 
         def residuals(z: Array, rows: slice) -> None:
             losses.append(softmax.evaluate(z, y[rows], weight[rows], p[rows]))
@@ -55,14 +60,17 @@ class Multinomial(Family):
 
     def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array:
         """A sum over pairs of classes, each of which is a binary Hessian. So a sketch stays positive definite."""
-        p, weight, width = self.memo(x, block).T.copy(), block.response.weights(), block.design.width
+        p = self.memo(x, block).T.copy()
+        weight = block.response.weights()
+        width = block.design.width
         if sketch is not None:
             sketch = sketch._replace(diagonal=sketch.diagonal.reshape(-1, width).mean(axis=0))
         hessian = np.zeros((self.outputs, width, self.outputs, width))
         for first, second in combinations(range(self.classes), 2):
             curvature = weight * p[first] * p[second]
             gram = block.design.gram(curvature) if sketch is None else sketch.gram(block, curvature)
-            j, k = first - self.relative, second - self.relative
+            j = first - self.relative
+            k = second - self.relative
             hessian[k, :, k] += gram
             if j >= 0:
                 hessian[j, :, j] += gram
@@ -70,7 +78,8 @@ class Multinomial(Family):
         return hessian.reshape(len(x), len(x))
 
     def hessian_times(self, x: Array, vector: Array, block: Block) -> Array:
-        p, weight = self.memo(x, block), block.response.weight
+        p = self.memo(x, block)
+        weight = block.response.weight
         product = block.design.round_trip(
             self.matrix(vector).T, lambda z, rows: softmax.apply_curvature(p[rows], weight[rows], z)
         )
@@ -84,7 +93,8 @@ class Multinomial(Family):
 
     def scores(self, x: Array, block: Block) -> Any:
         residuals = self.memo(x, block) - (block.response.y[:, None] == np.arange(self.classes))
-        X, weight = block.design.matrix(), block.response.weights()
+        X = block.design.matrix()
+        weight = block.response.weights()
         return beside([scale_rows(X, weight * column) for column in residuals.T[self.relative :]])
 
     def comparisons(self, block: Block) -> Any:
@@ -92,7 +102,9 @@ class Multinomial(Family):
         from scipy import sparse
 
         used = block.response.weights() > 0
-        X, y, parts = sparse.csr_array(block.design.matrix()[used]), block.response.y[used], []
+        X = sparse.csr_array(block.design.matrix()[used])
+        y = block.response.y[used]
+        parts = []
         for shift in range(1, self.classes):
             signs = ((y == k) * 1.0 - ((y + shift) % self.classes == k) for k in range(self.relative, self.classes))
             parts.append(beside([scale_rows(X, sign) for sign in signs]))
@@ -102,6 +114,7 @@ class Multinomial(Family):
         return softmax.to_probabilities(design.times(self.matrix(coef).T))
 
     def risk_gradients(self, coef: Array, design: Design, offset: Array, weight: Array) -> Array:
-        p, unit = self.probabilities(coef, design, offset), np.eye(self.classes)
+        p = self.probabilities(coef, design, offset)
+        unit = np.eye(self.classes)
         slopes = ((weight * p[:, k])[:, None] * (unit[k] - p) for k in range(self.classes))
         return np.array([self._flat(design.transposed_times(slope)) for slope in slopes])

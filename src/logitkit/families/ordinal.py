@@ -21,11 +21,14 @@ _FAR = 1e4  # A threshold that no margin is near.
 
 
 class Ordinal(Family):
-    name, has_products = "ordinal", False
-    pass_factor, gram_factor = 3.0, 2.0
+    name = "ordinal"
+    has_products = False
+    pass_factor = 3.0
+    gram_factor = 2.0
 
     def __init__(self, classes: int) -> None:
-        self.classes, self.extras = classes, classes - 2
+        self.classes = classes
+        self.extras = classes - 2
 
     def thresholds(self, x: Array) -> Array:
         return np.concatenate([np.zeros((1, *x.shape[1:])), x[-self.extras :]])
@@ -37,9 +40,13 @@ class Ordinal(Family):
 
     def _sides(self, x: Array, block: Block) -> tuple[float, Array, Array]:
         """The loss, residuals and curvatures at each row's upper threshold, and at its lower."""
-        (y, weight, offset), t = block.response[:3], self.thresholds(x)
-        codes, margin = y.astype(np.intp), block.design.shifted_margins(x[: -self.extras], offset)
-        z, curvatures, loss = np.empty((2, len(y))), np.empty((2, len(y))), 0.0
+        y, weight, offset = block.response[:3]
+        t = self.thresholds(x)
+        codes = y.astype(np.intp)
+        margin = block.design.shifted_margins(x[: -self.extras], offset)
+        z = np.empty((2, len(y)))
+        curvatures = np.empty((2, len(y)))
+        loss = 0.0
         for side, cuts in enumerate([np.append(t, np.nan), np.append(np.nan, t)]):
             np.subtract(margin, cuts[codes], out=z[side])
             z[side, codes == (0 if side else self.classes - 1)] = _FAR if side else -_FAR
@@ -58,7 +65,8 @@ class Ordinal(Family):
         return np.diff(self.thresholds(x)), counts, np.eye(self.extras) - np.eye(self.extras, k=-1)
 
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
-        (loss, residuals, curvatures), (gaps, counts, change) = self._sides(x, block), self._gaps(x, block)
+        loss, residuals, curvatures = self._sides(x, block)
+        gaps, counts, change = self._gaps(x, block)
         block.memo = (x, curvatures)
         if not (gaps > 0).all():
             return np.inf, np.zeros(len(x))
@@ -70,7 +78,9 @@ class Ordinal(Family):
         return self.memo(x, block).sum(axis=0)
 
     def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array:
-        (upper, lower), (gaps, counts, change), y = self.memo(x, block), self._gaps(x, block), block.response.y
+        upper, lower = self.memo(x, block)
+        gaps, counts, change = self._gaps(x, block)
+        y = block.response.y
         cross = -np.array(
             [block.design.transposed(upper * (y == j) + lower * (y == j + 1)) for j in range(1, self.classes - 1)]
         )
@@ -82,18 +92,22 @@ class Ordinal(Family):
 
     def _bounding(self, block: Block) -> tuple[Array, Array]:
         """For each row and extra, whether that is the row's upper threshold, and whether its lower."""
-        y, cuts = block.response.y[:, None], np.arange(1, self.classes - 1)
+        y = block.response.y[:, None]
+        cuts = np.arange(1, self.classes - 1)
         return (y == cuts) * 1.0, (y == cuts + 1) * 1.0
 
     def scores(self, x: Array, block: Block) -> Any:
-        residuals, (gaps, _, change) = self._sides(x, block)[1], self._gaps(x, block)
+        residuals = self._sides(x, block)[1]
+        gaps, _, change = self._gaps(x, block)
         upper, lower = self._bounding(block)
         extras = -upper * residuals[0, :, None] - lower * residuals[1, :, None]
         extras -= (upper * block.response.weights()[:, None] / np.expm1(gaps)) @ change
         return beside([scale_rows(block.design.matrix(), residuals.sum(axis=0)), extras])
 
     def comparisons(self, block: Block) -> Any:
-        X, y, used = block.design.matrix(), block.response.y, block.response.weights() > 0
+        X = block.design.matrix()
+        y = block.response.y
+        used = block.response.weights() > 0
         upper, lower = self._bounding(block)
         return stacked([beside([-X, upper])[used & (y < self.classes - 1)], beside([X, -lower])[used & (y > 0)]])
 

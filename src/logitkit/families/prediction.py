@@ -27,7 +27,8 @@ def _fill(
         return write(design.shifted_margins(matrix[0], offset), out.ravel())
 
     def work(ends: tuple[int, int]) -> bool:
-        part, rows = design.slice(*ends), slice(*ends)
+        part = design.slice(*ends)
+        rows = slice(*ends)
         if len(matrix) == 1:
             return write(part.shifted_margins(matrix[0], offset[rows]), out[rows].ravel())
         with np.errstate(all="ignore"):

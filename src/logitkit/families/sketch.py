@@ -23,14 +23,16 @@ class Sketch(NamedTuple):
     total_rows: int
 
     def gram(self, block: Block, curvature: Array) -> Array:
-        design, seen = block.design, self.diagonal > 1e-300
+        design = block.design
+        seen = self.diagonal > 1e-300
         inverse = 1 / np.where(seen, self.diagonal, 1e-300)
         unit = np.where(seen, np.sqrt(inverse), 1.0) if self.single else None
         if self.share >= 1:
             return design.gram(curvature, None, unit)
         if block.lengths is None or not 0.25 < (change := inverse / block.lengths[0]).min() <= change.max() < 4:
             block.lengths = inverse, design.margins(inverse, power=2)
-        rows, weights = np.empty(design.n_rows, np.int64), np.empty(design.n_rows)
+        rows = np.empty(design.n_rows, np.int64)
+        weights = np.empty(design.n_rows)
         count = _draw(block.lengths[1], curvature, self.share, self.total_rows / design.width, rows, weights)
         # The inverse of an estimate from few rows for each column is too large, and its steps would overshoot.
         crowding = min(0.3, design.width * (1 - self.share) / (self.share * self.total_rows))
@@ -47,7 +49,8 @@ def _draw(lengths: Array, curvature: Array, share: float, rows_per_column: float
         total = add_loosely(total, leverage)
     # Leverages add up to the width. A block with less than its part still gives its share of rows.
     rate = share * max(rows_per_column, len(rows) / total)
-    count, state = uint64(0), uint64(len(rows))
+    count = uint64(0)
+    state = uint64(len(rows))
     for i in range(len(rows)):
         state = state * uint64(6364136223846793005) + uint64(1442695040888963407)  # Knuth's MMIX generator
         rows[count] = i

@@ -9,10 +9,12 @@ from logitkit.solvers.objective import Objective
 
 def accuracy(objective: Objective, coef: Array) -> float:
     """The share of the observations whose likeliest class is their own."""
-    family, x = objective.family, objective.coordinates.working(coef)
+    family = objective.family
+    x = objective.coordinates.working(coef)
 
     def right(block: Block) -> float:
-        y, guess = block.response.y, family.probabilities(x, block.design, block.response.offset).argmax(axis=1)
+        y = block.response.y
+        guess = family.probabilities(x, block.design, block.response.offset).argmax(axis=1)
         return float(block.response.weights() @ (np.where(guess, y, 1 - y) if family.classes == 2 else guess == y))
 
     with objective.source.working():

@@ -40,7 +40,9 @@ def compare(study: Study, names: list[str] | None, C: float) -> tuple[dict[str, 
 def _run(study: Study, objective: Objective, solver: Solver) -> Entry:
     control = Control(seed=study.settings.random_state)
     solver.minimise(objective, control._replace(max_iter=1))  # Loads its kernels.
-    began, before = perf_counter(), objective.source.tally.rows
+    began = perf_counter()
+    before = objective.source.tally.rows
     fit = engine.as_fit(objective, solver.minimise(objective, control))
-    seconds, passes = perf_counter() - began, (objective.source.tally.rows - before) / objective.source.n_rows
+    seconds = perf_counter() - began
+    passes = (objective.source.tally.rows - before) / objective.source.n_rows
     return Entry(fit, passes, seconds, accuracy(objective, fit.coef))

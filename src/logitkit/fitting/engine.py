@@ -45,8 +45,10 @@ class Fit(NamedTuple):
         """With several classes' coefficients measured from the first's."""
         if self.family.outputs < self.family.classes:
             return self
-        family, classes = Multinomial(self.family.classes), self.family.classes
-        coef, separation = family.vector(self.coef.reshape(classes, -1)), self.separation
+        family = Multinomial(self.family.classes)
+        classes = self.family.classes
+        coef = family.vector(self.coef.reshape(classes, -1))
+        separation = self.separation
         separation = separation and separation._replace(signs=separation.signs[-len(coef) :])
         return self._replace(family=family, coef=coef, separation=separation)
 
@@ -85,7 +87,8 @@ def _working(objective: Objective, coef: Array | None) -> Array | None:
 
 def _follow_rule(objective: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
     """The rule's own coefficients, with what the exact fit can say of them."""
-    exact, raw = fit(objective, Auto(), Control()), objective.as_written()
+    exact = fit(objective, Auto(), Control())
+    raw = objective.as_written()
     own = as_fit(raw, solver.minimise(raw, control, _working(raw, start)))
     if own.failure is None and exact.separation is None and own.value > (1 + solver.accuracy) * exact.value:
         own = own._replace(failure=f"the loss is {own.value:.7g}, and its least is {exact.value:.7g}")
@@ -95,7 +98,8 @@ def _follow_rule(objective: Objective, solver: Solver, control: Control, start: 
 
 
 def _maximise_likelihood(given: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
-    (objective, rank), tight = conditioned(given), Control(min(control.tol, _INFERENCE_TOL))
+    objective, rank = conditioned(given)
+    tight = Control(min(control.tol, _INFERENCE_TOL))
     # A start could leave a dropped column's coefficient away from zero.
     start = None if len(rank.dropped) else _working(objective, start)
     solution = solver.minimise(objective, control._replace(tol=tight.tol), start)
@@ -114,7 +118,8 @@ def _maximise_likelihood(given: Objective, solver: Solver, control: Control, sta
             result = result._replace(coef=coef, value=0.0, failure=None, separation=limit.separation)
             return result if limit.optimum is None else with_errors(result, limit.rest, limit.optimum)
         patient = Auto().minimise(objective, tight._replace(optimum_exists=True), optimum.x)
-        optimum, result = settle(objective, patient.x), result._replace(failure=result.failure or patient.failure)
+        optimum = settle(objective, patient.x)
+        result = result._replace(failure=result.failure or patient.failure)
     if result.failure is not None:
         return result
     if not solver.polished and result.value <= (1 + solver.accuracy) * optimum.value:

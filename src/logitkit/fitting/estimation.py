@@ -44,7 +44,8 @@ class Estimates(NamedTuple):
 
     @classmethod
     def of(cls, fit: Fit, method: str, warnings: list[LogitkitWarning]) -> "Estimates":
-        family, totals = fit.family, fit.totals
+        family = fit.family
+        totals = fit.totals
         signs = np.zeros(len(fit.coef)) if fit.separation is None else fit.separation.signs.copy()
         signs[: len(signs) - family.extras].reshape(family.outputs, -1)[:, fit.dropped] = np.nan
         null = totals.entropy() if fit.has_intercept else totals.weight * math.log(family.classes)
@@ -62,7 +63,8 @@ def coefficient_names(schema: Schema, family: Family, classes: list[object]) -> 
 
 
 def fit_study(study: Study) -> Fit:
-    settings, size = study.settings, study.schema.width * study.family.outputs
+    settings = study.settings
+    size = study.schema.width * study.family.outputs
     if settings.method in L1_RATIOS:
         return fit_tuned(study)
     if size > MOST_FACTORED:
@@ -135,6 +137,8 @@ def binomial_terms(response: Response) -> tuple[float, float]:
     """The logarithms of the binomial coefficients, and the log-likelihood without them of a perfect fit."""
     from scipy.special import entr, gammaln
 
-    y, weight, trials = response.y, response.weight, response.trials
+    y = response.y
+    weight = response.weight
+    trials = response.trials
     ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
     return float(weight / trials @ ways), -float(weight @ (entr(y) + entr(1 - y)))

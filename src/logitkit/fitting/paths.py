@@ -38,7 +38,8 @@ def largest_lambda(objective: Objective, penalty: Penalty) -> float:
     with objective.source.working(), np.errstate(all="ignore"):
         problem = penalty._replace(l1_ratio=1.0).on(objective)
         smooth = problem.objective
-        x, held = smooth.start(), smooth.fixing(smooth.spread(np.flatnonzero(problem.l1)))
+        x = smooth.start()
+        held = smooth.fixing(smooth.spread(np.flatnonzero(problem.l1)))
         if (problem.l1[1:] == 0).any() or smooth.totals.offset:
             x = Auto().minimise(replace(held, conditioned=True), Control(1e-8), x).x
         point = smooth.evaluate(x)
@@ -64,7 +65,8 @@ def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Arra
         coef = np.empty((len(strengths), *base.family.matrix(first.x).shape))
         converged = np.empty(len(strengths), bool)
         for k, stop in enumerate(tracked(walk(problem, strengths, [first], control), "Penalties", len(strengths))):
-            coef[k], converged[k] = base.family.centred(base.coordinates.original(stop.x)), stop.converged
+            coef[k] = base.family.centred(base.coordinates.original(stop.x))
+            converged[k] = stop.converged
         return Route(coef, converged)
 
 
@@ -84,7 +86,8 @@ def _one_by_one(problem: Penalised, strengths: Array, behind: list[_Stop], contr
 
 def _extrapolated(behind: list[_Stop], strength: float, cornered: Array) -> Array:
     """Along the line through the last two solutions if the next is near, stopping at zero."""
-    before, last = behind[0], behind[-1]
+    before = behind[0]
+    last = behind[-1]
     if not before.strength > last.strength > strength > 0.7 * last.strength:
         return last.x
     x = last.x + (last.x - before.x) * math.log(strength / last.strength) / math.log(last.strength / before.strength)
@@ -93,7 +96,9 @@ def _extrapolated(behind: list[_Stop], strength: float, cornered: Array) -> Arra
 
 def _shortlisted(problem: Penalised, strengths: Array, behind: list[_Stop], control: Control) -> Iterator[_Stop]:
     """Solve a stretch of the path on the likeliest columns, then check all of it on every column in one pass."""
-    width, urge, least = problem.objective.width, None, 0
+    width = problem.objective.width
+    urge = None
+    least = 0
     unrestrained = (problem.l1 == 0) | (problem.limits[0] > 0) | (problem.limits[1] < 0)
     while len(strengths):
         needed = unrestrained | (behind[-1].x != 0)
@@ -115,7 +120,8 @@ def _shortlisted(problem: Penalised, strengths: Array, behind: list[_Stop], cont
             yield behind[-1]
         # Solutions that failed the check still show which columns are about to matter.
         urge = urges[min(done, len(stops) - 1) :].max(axis=0)
-        strengths, least = strengths[done:], 0 if done else 2 * count
+        strengths = strengths[done:]
+        least = 0 if done else 2 * count
     yield from _one_by_one(problem, strengths, behind, control)
 
 

@@ -42,7 +42,8 @@ class Penalty(NamedTuple):
         limits = np.full((2, objective.width), [[-np.inf], [np.inf]])
         if self.bounds is not None:
             limits[:, 1:] = self.bounds
-        l1, l2 = self.l1_ratio * factor * scale, (1 - self.l1_ratio) * factor * scale**2
+        l1 = self.l1_ratio * factor * scale
+        l2 = (1 - self.l1_ratio) * factor * scale**2
         return Penalised(objective, l1, l2, np.tile(limits, objective.family.outputs))
 
 

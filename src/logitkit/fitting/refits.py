@@ -27,7 +27,9 @@ class Cases(NamedTuple):
 
     @classmethod
     def of(cls, response: Response) -> "Cases":
-        y, n, trials = response.y, len(response.y), response.trials
+        y = response.y
+        n = len(response.y)
+        trials = response.trials
         count = (response.repeats if len(response.repeats) else np.ones(n)) * (trials if len(trials) else 1.0)
         weight = response.weights() / count
         if not len(trials):
@@ -40,12 +42,15 @@ class Refits:
     """Clusters stay together."""
 
     def __init__(self, study: Study) -> None:
-        self._study, self.cases, groups = study, Cases.of(study.response), study.response.group
+        self._study = study
+        self.cases = Cases.of(study.response)
+        groups = study.response.group
         self._clusters = groups[self.cases.row] if len(groups) else None
 
     def held_out(self, folds: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
         """For each fold: its cases, their probabilities from the other folds, and how many of each it holds."""
-        cases, clusters = self.cases, self._clusters
+        cases = self.cases
+        clusters = self._clusters
         most = cases.repeats.sum() if clusters is None else clusters.max() + 1
         require(isinstance(folds, int) and 2 <= folds <= most, "folds", f"a whole number from 2 to {most:,.0f}", folds)
         if clusters is None:
@@ -61,7 +66,8 @@ class Refits:
 
     def resampled(self, times: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
         """For each resample with every class: the cases drawn, the probabilities of all, and the times drawn."""
-        repeats, clusters = self.cases.repeats, self._clusters
+        repeats = self.cases.repeats
+        clusters = self._clusters
         units = np.arange(len(repeats)) if clusters is None and (repeats == 1).all() else clusters
         for _ in tracked(range(times), "Resamples", times):
             if units is None:
@@ -82,7 +88,9 @@ class Refits:
 
     def _trained_on(self, count: Array) -> Array:
         """The probabilities of every case, from a fit to `count` of each."""
-        study, cases, (used,) = self._study, self.cases, count.nonzero()
+        study = self._study
+        cases = self.cases
+        (used,) = count.nonzero()
         response = study.response.pick(rows := cases.row[used])
         response = response._replace(y=cases.y[used], weight=(count * cases.weight)[used], repeats=count[used])
         outcome = study.outcome._replace(trials=None)

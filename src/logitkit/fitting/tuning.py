@@ -24,8 +24,11 @@ def fit_tuned(study: Study) -> Fit:
 
     Observations are numbered within their class and dealt in turn, so the folds do not depend on where the rows lie.
     """
-    objective, settings, classes = study.objective(), study.settings, study.family.classes
-    shape, counted = penalty.Penalty(L1_RATIOS[settings.method], standardize=True), bool(study.outcome.trials)
+    objective = study.objective()
+    settings = study.settings
+    classes = study.family.classes
+    shape = penalty.Penalty(L1_RATIOS[settings.method], standardize=True)
+    counted = bool(study.outcome.trials)
     source = (
         objective.source.map(partial(_one_class_at_a_time, bool(settings.sampling_weights)))
         if counted
@@ -63,21 +66,25 @@ def _repeats(block: Block) -> Array:
 def _one_class_at_a_time(survey: bool, block: Block) -> Block:
     """A row of events out of trials as two, so that the folds can share out each."""
     y, weight = block.response[:2]
-    both, weight = block.take(np.tile(np.arange(len(y)), 2)), np.concatenate([weight * y, weight * (1 - y)])
+    both = block.take(np.tile(np.arange(len(y)), 2))
+    weight = np.concatenate([weight * y, weight * (1 - y)])
     repeats = (weight > 0) * 1.0 if survey else weight.round()
     return Block(both.design, both.response._replace(y=np.repeat([1.0, 0.0], len(y)), weight=weight, repeats=repeats))
 
 
 def _numbered(before: Array, block: Block) -> Block:
     """With `group` holding the number of each row's last observation."""
-    y, repeats, ends = block.response.y, _repeats(block), np.empty(block.design.n_rows, np.int64)
+    y = block.response.y
+    repeats = _repeats(block)
+    ends = np.empty(block.design.n_rows, np.int64)
     for k, start in enumerate(before):
         ends[y == k] = start + repeats[y == k].cumsum()
     return Block(block.design, block.response._replace(group=ends))
 
 
 def _weights(count: int, fold: int, seed: int, held_out: bool, block: Block) -> Array:
-    ends, repeats = block.response.group, _repeats(block)
+    ends = block.response.group
+    repeats = _repeats(block)
     # Each round of dealing begins at a fold of its own, so that no period in the rows lines up with the folds.
     turn = fold + np.random.default_rng(seed).integers(count, size=4099)[(ends - 1) // count % 4099]
     share = ((ends + turn) // count - (ends - repeats + turn) // count) / np.maximum(repeats, 1)

@@ -51,7 +51,8 @@ def dealt(y: Array, repeats: Array, count: int, rng: np.random.Generator) -> Ite
 def held_out_losses(coef: Array, test: Objective, floor: float = 1e-15) -> Array:
     """The mean log-loss of each matrix in `coef`, with no probability counted below `floor` or above 1 less that."""
     used = np.flatnonzero(coef.any(axis=(0, 1)) | (np.arange(test.width) == 0))
-    matrix, reach = coef[:, :, used].reshape(-1, len(used)).T, np.log(1 / floor - 1)
+    matrix = coef[:, :, used].reshape(-1, len(used)).T
+    reach = np.log(1 / floor - 1)
 
     def loss(block: Block) -> Array:
         y, weights, offset = block.response[:3]
@@ -66,7 +67,8 @@ def held_out_losses(coef: Array, test: Objective, floor: float = 1e-15) -> Array
         )
 
     def summarise(block: Block) -> Array:
-        rows, total = np.flatnonzero(block.response.weight), np.zeros(len(coef))
+        rows = np.flatnonzero(block.response.weight)
+        total = np.zeros(len(coef))
         step = 1 + int(2**20 / (matrix.shape[1] + 5 * block.design.pass_cost / block.design.n_rows))
         return sum((loss(block.take(rows[k : k + step])) for k in range(0, len(rows), step)), total)
 
@@ -110,7 +112,11 @@ def cross_validate(
     """
 
     def run(values: Array, starts: list[Array] | None) -> tuple[Validation, list[Array], list[Array]]:
-        losses, sizes, kept, lasts, converged = [], [], [], [], True
+        losses = []
+        sizes = []
+        kept = []
+        lasts = []
+        converged = True
         firsts: list[Array] = []
         for k, (part, test) in enumerate(tracked(folds(), "Folds")):
             if min(weights := part.totals.class_weights) <= 0:
@@ -130,7 +136,8 @@ def cross_validate(
 
     result, firsts, lasts = run(values, None)
     for _ in range(_EXTENSIONS if extend and len(values) > 1 else 0):
-        mean, ratio = result.mean, values[1] / values[0]
+        mean = result.mean
+        ratio = values[1] / values[0]
         steps = np.arange(1, max(2, round(np.log(0.1) / np.log(ratio))) + 1)
         low = result.best > 0
         level = np.ptp(mean[-2:] if low else mean[:2]) < 1e-5 * abs(mean[result.best])

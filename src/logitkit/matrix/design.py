@@ -105,7 +105,8 @@ class Design(ABC):
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
         """The value and gradient of the compiled loss at address `loss`. Fills each row's `curvature`."""
-        value, gradient = 0.0, np.zeros(self.width)
+        value = 0.0
+        gradient = np.zeros(self.width)
         for rows, part in self.parts(max(1 << 15, 20 * self.width)):  # Each stays in cache for its second use.
             z = part.margins(coef)
             value += apply_loss(loss, z, curvature[rows], *response.pick(rows)[:3])

@@ -26,7 +26,8 @@ class Difference(NamedTuple):
 
 def checked(y: Any, score: Any, weight: Any, classes: int = 2) -> tuple[Array, Array, Array]:
     try:
-        y, score = np.asarray(y, np.float64), np.asarray(score, np.float64)
+        y = np.asarray(y, np.float64)
+        score = np.asarray(score, np.float64)
         weight = np.ones(y.shape) if weight is None else np.asarray(weight, np.float64)
     except (TypeError, ValueError) as error:
         raise DataError(f"Outcomes, scores and weights must be numbers: {error}.") from None
@@ -46,11 +47,15 @@ class Ranking:
         order = np.argsort(score)[::-1]
         ordered = score[order]
         new = np.concatenate([[True], ordered[1:] != ordered[:-1]])
-        self._order, self._ranks, self.scores = order, new.cumsum() - 1, ordered[new]
+        self._order = order
+        self._ranks = new.cumsum() - 1
+        self.scores = ordered[new]
         self.events, self.others = (np.bincount(self._ranks, (weight * part)[order]) for part in (y, 1 - y))
-        self.true, self.false = self.events.cumsum(), self.others.cumsum()  # At or above each score.
+        self.true = self.events.cumsum()  # At or above each score.
+        self.false = self.others.cumsum()
         with np.errstate(all="ignore"):
-            self.sensitivity, self.fall_out = self.true / self.true[-1], self.false / self.false[-1]
+            self.sensitivity = self.true / self.true[-1]
+            self.fall_out = self.false / self.false[-1]
             self.precision = self.true / (self.true + self.false)
             # The share of the other class that a row at each score is rightly ranked against.
             self._beats = 1 - self.fall_out + self.others / (2 * self.false[-1])
@@ -75,7 +80,8 @@ class Ranking:
 def delong_se(placements: Array, y: Array, weight: Array, survey: bool = False) -> float:
     variance = 0.0
     for rows in (y == 1) & (weight > 0), (y == 0) & (weight > 0):
-        w, count = weight[rows], rows.sum() if survey else weight[rows].sum()
+        w = weight[rows]
+        count = rows.sum() if survey else weight[rows].sum()
         if count <= 1:
             return math.nan
         variance += (w * w if survey else w) @ placements[rows] ** 2 / w.sum() ** 2 * count / (count - 1)
@@ -95,8 +101,10 @@ def auc(y: Any, score: Any, weights: Any = None, level: float = 0.95) -> Estimat
 
 def delong_test(y: Any, first: Any, second: Any, weights: Any = None) -> Difference:
     """Whether two scores of the same rows differ in AUC."""
-    (y, first, weight), second = checked(y, first, weights), checked(y, second, weights)[1]
-    a, b = Ranking(y, first, weight), Ranking(y, second, weight)
+    y, first, weight = checked(y, first, weights)
+    second = checked(y, second, weights)[1]
+    a = Ranking(y, first, weight)
+    b = Ranking(y, second, weight)
     se = delong_se(a.placements(y) - b.placements(y), y, weight)
     z = (a.auc - b.auc) / se if se else 0.0
     return Difference(a.auc - b.auc, se, z, math.erfc(abs(z) / math.sqrt(2)))

@@ -47,14 +47,26 @@ class Evaluation:
         survey: bool = False,
     ) -> None:
         require(0 <= threshold <= 1, "threshold", "from 0 to 1", threshold)
-        self._y, self._p, self._weight, self._survey = y, p, weight, survey
-        self.classes, self.threshold, self.basis, self.n_obs = list(classes), threshold, basis, round(weight.sum())
-        self.n_dropped, self.binary, self.corrected = 0, len(classes) == 2, False
-        count, codes = len(classes), y.astype(np.intp)
+        self._y = y
+        self._p = p
+        self._weight = weight
+        self._survey = survey
+        self.classes = list(classes)
+        self.threshold = threshold
+        self.basis = basis
+        self.n_obs = round(weight.sum())
+        self.n_dropped = 0
+        self.binary = len(classes) == 2
+        self.corrected = False
+        count = len(classes)
+        codes = y.astype(np.intp)
         guess = p[:, 1] > threshold if self.binary else p.argmax(axis=1)
         self.confusion = np.bincount(codes * count + guess, weight, count**2).reshape(count, count)
-        right, observed, called = self.confusion.diagonal(), self.confusion.sum(axis=1), self.confusion.sum(axis=0)
-        total, own = weight.sum(), p[np.arange(len(y)), codes]
+        right = self.confusion.diagonal()
+        observed = self.confusion.sum(axis=1)
+        called = self.confusion.sum(axis=0)
+        total = weight.sum()
+        own = p[np.arange(len(y)), codes]
         with np.errstate(all="ignore"):
             rates = (
                 right / observed,
@@ -68,7 +80,9 @@ class Evaluation:
         self.brier = float(weight @ ((1 - own) ** 2 if self.binary else np.vecdot(p, p) - 2 * own + 1) / total)
         if self.binary:
             ranking = self.ranking
-            self.auc, self.ks, self.average_precision = ranking.auc, ranking.ks, ranking.average_precision
+            self.auc = ranking.auc
+            self.ks = ranking.ks
+            self.average_precision = ranking.average_precision
             self.calibration_slope, self.calibration_intercept = calibration.slope_and_intercept(y, p[:, 1], weight)
         else:
             areas = [Ranking((y == k) * 1.0, p[:, k], weight).auc for k in range(count) if 0 < observed[k] < total]

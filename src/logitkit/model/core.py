@@ -50,25 +50,37 @@ class Core:
         provenance: Provenance,
         kind: str = "polars",
     ) -> None:
-        self._schema, self._outcome, self._family, self._estimates = schema, outcome, family, estimates
-        self._provenance, self._kind = provenance, kind
+        self._schema = schema
+        self._outcome = outcome
+        self._family = family
+        self._estimates = estimates
+        self._provenance = provenance
+        self._kind = kind
         shown = slice(0 if schema.intercept and family.name in ("binary", "multinomial") else 1, None)
         places = np.arange(schema.width * family.outputs).reshape(family.outputs, -1)[:, shown]
         self._places = places[0] if family.outputs == 1 else places  # Of `coef` in the estimates.
         self.terms = schema.names[shown]
-        self.outcome, self.classes, self.method = outcome.name, outcome.classes, estimates.method
-        self.loglik, self.null_loglik = estimates.loglik, estimates.null_loglik
-        self.n_obs, self.n_dropped, self.warnings = estimates.n_obs, provenance.n_dropped, estimates.warnings
+        self.outcome = outcome.name
+        self.classes = outcome.classes
+        self.method = estimates.method
+        self.loglik = estimates.loglik
+        self.null_loglik = estimates.null_loglik
+        self.n_obs = estimates.n_obs
+        self.n_dropped = provenance.n_dropped
+        self.warnings = estimates.warnings
 
     @classmethod
     def from_study(cls, study: Study, kind: str, fit: Fit | None = None) -> tuple[Self, list[LogitkitWarning]]:
-        fit, rows = fit or fit_study(study), study.rows
+        fit = fit or fit_study(study)
+        rows = study.rows
         estimates, warnings = estimate(study, fit)
         provenance = Provenance(
             rows.given - fit.totals.rows if study.settings.strata else rows.given - rows.n, rows.dropped, study.remarks
         )
         model = cls(study.schema, study.outcome, study.family, estimates, provenance, kind)
-        model._origin, model.history, model._sources = Origin(study, fit), fit.history, study.sources
+        model._origin = Origin(study, fit)
+        model.history = fit.history
+        model._sources = study.sources
         if study.stream is not None:  # Its rows are about to go.
             objective = fitted_objective(study, fit)
             sums = objective.source.reduce(lambda block: block.design.transposed(block.response.weights()))
@@ -118,7 +130,8 @@ class Core:
     def thresholds(self) -> Array:
         """Of an ordinal model, in `logit P(Y <= class j) = thresholds[j] - x @ coef`."""
         with np.errstate(invalid="ignore"):
-            cuts, finite = self._thresholds_of(self._values), self._thresholds_of(self._estimates.coef)
+            cuts = self._thresholds_of(self._values)
+            finite = self._thresholds_of(self._estimates.coef)
         return np.where(np.isnan(cuts), np.where(np.abs(finite) > 15, np.copysign(np.inf, finite), finite), cuts)
 
     @property

@@ -21,9 +21,11 @@ from logitkit.model.predicting import Predicting
 class Deploying(Predicting):
     def _scores(self) -> Scores:
         self._family.require_risks()
-        matrix, thresholds = self._family.matrix(self._estimates.coef).copy(), None
+        matrix = self._family.matrix(self._estimates.coef).copy()
+        thresholds = None
         if self._family.name == "ordinal":
-            thresholds, matrix[0, 0] = self._thresholds_of(self._estimates.coef).tolist(), 0.0
+            thresholds = self._thresholds_of(self._estimates.coef).tolist()
+            matrix[0, 0] = 0.0
         return Scores([Score.of(self._schema, coef, self._outcome.offset) for coef in matrix], thresholds)
 
     @cached_property
@@ -54,7 +56,8 @@ class Deploying(Predicting):
         rows = self._new_rows(self._one(row), "error")
         if not rows.n:
             raise DataError(f"The row cannot be explained: {listed(rows.dropped)}.")
-        x, records = rows.design(self._schema).rows(np.zeros(1, np.intp))[0], []
+        x = rows.design(self._schema).rows(np.zeros(1, np.intp))[0]
+        records = []
         for k, coef in enumerate(self._slopes(), 1):
             shares = {"Baseline": coef @ self._means}
             shares |= {term.name: coef[term.columns] @ (x - self._means)[term.columns] for term in self._schema.terms}

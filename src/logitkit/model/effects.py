@@ -24,7 +24,8 @@ Record = dict[str, Any]
 class Effects(Testing):
     def _sampled(self, most: int) -> Self:
         """The same estimates, to be averaged over at most that many of the rows."""
-        origin, model = self._rows_for("An average over the rows"), object.__new__(type(self))
+        origin = self._rows_for("An average over the rows")
+        model = object.__new__(type(self))
         vars(model).update(vars(self))
         if (study := origin.study).rows.n > most:
             rows = np.sort(np.random.default_rng(0).choice(study.rows.n, most, replace=False))
@@ -35,13 +36,16 @@ class Effects(Testing):
 
     def _mean_risks(self, rows: Rows, scale: Array | float = 1.0) -> Array:
         """For each class, the mean of `scale` times its risk, followed by the gradient of that."""
-        response, coef = self._rows_for("An average over the rows").study.response, self._estimates.coef
-        design, weight = rows.design(self._schema), scale * response.weights() / response.weights().sum()
+        response = self._rows_for("An average over the rows").study.response
+        coef = self._estimates.coef
+        design = rows.design(self._schema)
+        weight = scale * response.weights() / response.weights().sum()
         risks = weight @ self._family.probabilities(coef, design, response.offset)
         return np.column_stack([risks, self._family.risk_gradients(coef, design, response.offset, weight)])
 
     def _summaries(self, name: str, risks: Array, level: float) -> Iterator[Record]:
-        root, schema = self._estimates.root, self._schema
+        root = self._estimates.root
+        schema = self._schema
         own = [
             term
             for term in schema.terms
@@ -49,7 +53,8 @@ class Effects(Testing):
         ]
         finite = root is not None and all(np.isfinite(self._values[self._columns_of(term)]).all() for term in own)
         for k in range(len(risks)) if len(risks) > 2 else [1]:
-            value, se = risks[k, 0], float(np.linalg.norm(risks[k, 1:] @ root)) if finite else math.nan
+            value = risks[k, 0]
+            se = float(np.linalg.norm(risks[k, 1:] @ root)) if finite else math.nan
             lower, upper = wald.interval(value, se, level)
             yield self._class_of(k, len(risks) - 1) | {"estimate": value, "se": se, "lower": lower, "upper": upper}
 
@@ -71,7 +76,8 @@ class Effects(Testing):
 
         A "slope" is per unit of the column. A "difference" is from the reference level, or from 0 to 1.
         """
-        rows, records = self._rows_for("A marginal effect").study.rows, []
+        rows = self._rows_for("A marginal effect").study.rows
+        records = []
         for name in tracked(self._schema.roles, "Marginal effects", len(self._schema.roles)):
             if levels := self._levels_of(name):
                 base, *others = (self._mean_risks(rows.replacing(name, value)) for value in levels)
@@ -94,7 +100,8 @@ class Effects(Testing):
         x = evaluate(("column", name), rows.columns)
         spread = np.subtract(*np.quantile(x, [0.9, 0.1])) or x.std() or 1.0
         step = 1e-5 * np.where(x == 0, spread, np.clip(np.abs(x), 1e-3 * spread, spread))
-        up, down = x + step, np.where((x >= 0) & (x < step) & (x.min() >= 0), x, x - step)
+        up = x + step
+        down = np.where((x >= 0) & (x < step) & (x.min() >= 0), x, x - step)
         return self._mean_risks(rows.replacing(name, up), 1 / (up - down)) - self._mean_risks(
             rows.replacing(name, down), 1 / (up - down)
         )
@@ -116,7 +123,8 @@ class Effects(Testing):
         return np.unique(np.quantile(x, [0.25, 0.5, 0.75])).tolist() if at is None else at
 
     def _adjusted_risks(self, variable: str | None, at: Sequence[Any] | None, level: float) -> list[Record]:
-        rows, records = self._rows_for("An adjusted risk").study.rows, []
+        rows = self._rows_for("An adjusted risk").study.rows
+        records = []
         if variable not in self._schema.roles and (variable is not None or at is not None):
             raise SettingError(
                 f"variable must be one of the model's columns: {', '.join(self._schema.roles)}; got {variable!r}."

@@ -34,8 +34,10 @@ class Evaluating(Predicting):
         if data is not None:
             return self._on_new_rows(data, threshold, weights)
         study = self._rows_for("An evaluation without data").study
-        refits, survey = Refits(study), study.settings.sampling_weights is not None
-        cases, rng = refits.cases, np.random.default_rng(random_state)
+        refits = Refits(study)
+        survey = study.settings.sampling_weights is not None
+        cases = refits.cases
+        rng = np.random.default_rng(random_state)
 
         def judge(rows: Array | slice, p: Array, count: Array, basis: str = "") -> Evaluation:
             return Evaluation(cases.y[rows], p, count * cases.weight[rows], self.classes, threshold, basis, survey)
@@ -48,13 +50,15 @@ class Evaluating(Predicting):
             require_count("bootstrap", bootstrap)
             optimism = []
             for drawn, p, count in refits.resampled(bootstrap, rng):
-                own, whole = judge(drawn, p[drawn], count), judge(slice(None), p, cases.repeats)
+                own = judge(drawn, p[drawn], count)
+                whole = judge(slice(None), p, cases.repeats)
                 optimism.append(np.subtract(list(own.measures().values()), list(whole.measures().values())))
             result.correct(optimism)
         return result
 
     def _on_new_rows(self, data: Any, threshold: float, weights: str | None) -> Evaluation:
-        table, outcome = as_table(data), self._outcome
+        table = as_table(data)
+        outcome = self._outcome
         if weights is None and outcome.weights is not None and table.has(outcome.weights):
             weights = outcome.weights
         plain = outcome.tree[0] == "column" and not outcome.trials
@@ -68,7 +72,8 @@ class Evaluating(Predicting):
         )
         response = rows.response(outcome, Settings(sampling_weights=weights) if survey else Settings(weights=weights))
         cases = Cases.of(response)
-        p, weight = self._probabilities(rows)[cases.row], cases.repeats * cases.weight
+        p = self._probabilities(rows)[cases.row]
+        weight = cases.repeats * cases.weight
         # The rows fitted are recognised by their log-likelihood.
         loglik = weight @ np.log(np.maximum(p[np.arange(len(p)), cases.y.astype(int)], 1e-300))
         own = self.loglik - (binomial_terms(response)[0] if outcome.trials else 0.0)

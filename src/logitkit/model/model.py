@@ -91,7 +91,9 @@ class Model(Odds, Effects, Selecting, Evaluating, Deploying):
             temporary.write_text(storage.to_json(self), "utf-8")
 
     def _facts(self) -> list[tuple[str, str]]:
-        outcome, weights, (n_dropped, dropped, remarks) = self._outcome, self._estimates.class_weights, self._provenance
+        outcome = self._outcome
+        weights = self._estimates.class_weights
+        n_dropped, dropped, remarks = self._provenance
         rows = f"{self.n_obs:,} used"
         if outcome.trials is not None:
             facts = [("Event", f"{outcome.name} out of {outcome.trials}")]

@@ -18,7 +18,8 @@ from logitkit.model.testing import Testing
 Record = dict[str, Any]
 Units = Mapping[str, float | str] | str | None
 _RATIO = ["odds_ratio", "lower", "upper", "p_value"]
-_REFERENCE, _UNKNOWN = [0.0, math.nan, math.nan, math.nan], [math.nan] * 4
+_REFERENCE = [0.0, math.nan, math.nan, math.nan]
+_UNKNOWN = [math.nan] * 4
 
 
 class Odds(Testing):
@@ -35,7 +36,9 @@ class Odds(Testing):
         return self._frame(self._odds_ratios(level, method, per, crude), names)
 
     def _odds_ratios(self, level: float, method: str | None, per: Units, crude: bool) -> list[Record]:
-        units, by_prefix, records = self._units(per), {"": self._log_ratios(level, method)}, []
+        units = self._units(per)
+        by_prefix = {"": self._log_ratios(level, method)}
+        records = []
         for term in tracked(self._schema.terms, "Odds ratios", len(self._schema.terms)):
             if crude:
                 alone = self._refitted(self._schema.with_terms(self._schema.within(term)), "A crude odds ratio")
@@ -59,7 +62,8 @@ class Odds(Testing):
 
     def _units(self, per: Units) -> dict[str, float]:
         simple = (v for v in self._schema.used if isinstance(v, Numeric) and len(v.columns) == 1)
-        trees, units = {v.name: next(iter(v.columns.values())) for v in simple}, {}
+        trees = {v.name: next(iter(v.columns.values())) for v in simple}
+        units = {}
         if isinstance(per, str):
             per = dict.fromkeys((name for name, tree in trees.items() if not self._is_flag(tree)), per)
         for name, unit in (per or {}).items():
@@ -80,7 +84,8 @@ class Odds(Testing):
 
     def _lines(self, term: Term, output: int, unit: float) -> Iterator[Record]:
         """The rows of a term, without their odds ratios. A reference level comes first, and names no coefficient."""
-        variable, names = self._schema.variables[term.variables[0]], [self._schema.names[j] for j in term.columns]
+        variable = self._schema.variables[term.variables[0]]
+        names = [self._schema.names[j] for j in term.columns]
         if len(term.variables) > 1:
             return ({"variable": term.name, "level": name * (name != term.name), "term": name} for name in names)
         if isinstance(variable, Numeric):
@@ -105,8 +110,10 @@ class Odds(Testing):
         """Events and totals, of people and not of survey weights. An ordinal model's event is its highest class."""
         if self._origin is None:
             return [{}] * len(levels)
-        study, family = self._rows_for("A count", tree).study, self._family
-        labels, y = labels_of(tree, study.rows.columns), study.response.y
+        study = self._rows_for("A count", tree).study
+        family = self._family
+        labels = labels_of(tree, study.rows.columns)
+        y = study.response.y
         codes = labels.mapped(np.append(positions(labels.levels, levels), -1))
         weight = study.response.trials if study.settings.sampling_weights else study.response.weight
         weight = weight if len(weight) else np.ones(len(y))

@@ -23,7 +23,8 @@ def svg(draw: Callable[..., Any], size: tuple[float, float] = (4.8, 3.8), margin
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    out, figure = io.StringIO(), Figure(size, layout=None if margins else "constrained")
+    out = io.StringIO()
+    figure = Figure(size, layout=None if margins else "constrained")
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "logitkit", "text.usetex": False}
     with rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|.*constrained_layout|Matplotlib currently")

@@ -45,8 +45,10 @@ class Plots:
     def effect(self, variable: str | None = None, ax: Any = None) -> Any:
         """The adjusted risk over the range of a column, averaged over a sample of the rows."""
         model = self._model
-        name, rows = variable or next(iter(model._schema.roles), ""), model._rows_for("An effect curve").study.rows
-        levels, at = model._levels_of(name) if name in model._schema.roles else None, None
+        name = variable or next(iter(model._schema.roles), "")
+        rows = model._rows_for("An effect curve").study.rows
+        levels = model._levels_of(name) if name in model._schema.roles else None
+        at = None
         if levels is not None:
             at = list(levels)[:MOST_LEVELS]
         elif name in model._schema.roles:

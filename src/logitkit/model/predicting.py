@@ -25,11 +25,13 @@ class Predicting(Core):
     def _new_rows(self, table: Table, unseen: str, more: dict[str, str] | None = None) -> Rows:
         require_choice("unseen", unseen, "error", "missing", "reference")
         offset = {self._outcome.offset: "number"} if self._outcome.offset else {}
-        rows, masks = Rows.complete(table, (more or {}) | self._schema.roles | offset), {}
+        rows = Rows.complete(table, (more or {}) | self._schema.roles | offset)
+        masks = {}
         for factor in self._schema.used if unseen != "reference" else []:
             if isinstance(factor, Factor) and (mask := unseen_rows(factor, rows.columns)) is not None:
                 if unseen == "error":
-                    labels, k = labels_of(factor.tree, rows.columns), int(mask.argmax())
+                    labels = labels_of(factor.tree, rows.columns)
+                    k = int(mask.argmax())
                     raise unseen_error(factor, labels.levels[labels.codes[k]], rows.place(k))
                 masks[f"unseen level of {factor.name}"] = mask
         return rows.without(masks)
@@ -108,12 +110,16 @@ class Predicting(Core):
         study, fit = self._rows_for("Influence")
         if self._family is not BINARY or (peak := fit.peak) is None:
             raise SettingError("Influence is given for an unpenalised binary model with finite estimates.")
-        y, repeats = study.response.y, study.response.repeats if len(study.response.repeats) else 1.0
-        weight, block = study.response.weights() / repeats, peak.objective.source.whole()
-        z, leverage = binary.margins(peak.x, block), leverages(peak, block) / repeats
+        y = study.response.y
+        repeats = study.response.repeats if len(study.response.repeats) else 1.0
+        weight = study.response.weights() / repeats
+        block = peak.objective.source.whole()
+        z = binary.margins(peak.x, block)
+        leverage = leverages(peak, block) / repeats
         if fit.separation is not None:
             z = np.where(block.response.weights() > 0, z, np.where(y > 0, 700.0, -700.0))
-        p, q = sigmoid(z), sigmoid(-z)
+        p = sigmoid(z)
+        q = sigmoid(-z)
         raw = y * q - (1 - y) * p
         with np.errstate(all="ignore"):
             pearson = np.nan_to_num(raw * np.sqrt(weight / (p * q)))

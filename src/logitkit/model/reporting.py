@@ -12,7 +12,9 @@ from logitkit.model.plotting import Plots
 from logitkit.model.text_table import TextTable
 from logitkit.plots import effects
 
-_MOST_LINES, _MOST_CURVES, _MOST_CRUDE = 300, 24, 100
+_MOST_LINES = 300
+_MOST_CURVES = 24
+_MOST_CRUDE = 100
 _MARGINS = (0.16, 0.16, 0.81, 0.75)  # Fixed, which spares the passes that lay a figure out.
 
 
@@ -22,7 +24,9 @@ def odds_table(records: list[dict[str, Any]], level: float) -> TextTable:
         value = number(record[f"{prefix}odds_ratio"]) or "aliased"
         return "1 (reference)" if record["term"] is None else value + f" ({limits})" * bool(limits)
 
-    rows, last, interval = [], None, f" ({100 * level:g}% CI)"
+    rows = []
+    last = None
+    interval = f" ({100 * level:g}% CI)"
     for record in records:
         row = {"Variable": record["variable"] * (record["variable"] != last), "Level": record["level"]}
         row |= {"Class": record["class"]} if "class" in record else {}
@@ -36,8 +40,11 @@ def odds_table(records: list[dict[str, Any]], level: float) -> TextTable:
 
 
 def sections(model: Any, data: Any, per: Any) -> Iterator[Section]:
-    summary, plot, has_rows = model.summary(), Plots(model), model._origin is not None
-    inferring, risks = model._has_inference, model._family.name != "conditional"
+    summary = model.summary()
+    plot = Plots(model)
+    has_rows = model._origin is not None
+    inferring = model._has_inference
+    risks = model._family.name != "conditional"
     yield Section("Data and model", tables=[html_table(summary.facts + summary.measures, 2, False)])
     records = model._odds_ratios(0.95, None, per, has_rows and inferring and len(model._schema.terms) <= _MOST_CRUDE)
     if records:
@@ -65,7 +72,8 @@ def sections(model: Any, data: Any, per: Any) -> Iterator[Section]:
         ]
         yield Section("Performance", tables=[evaluation._repr_html_()], figures=figures)
     if has_rows and model._family.name == "binary" and model._origin.fit.peak is not None:
-        table, labels = model._influence(), model._origin.study.rows.names()
+        table = model._influence()
+        labels = model._origin.study.rows.names()
         columns = {
             "Fitted risk": "fitted",
             "Deviance residual": "deviance_residual",

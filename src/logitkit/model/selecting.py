@@ -19,7 +19,8 @@ class Selecting(Core):
         require_choice("criterion", criterion, "aic", "bic")
         if self.method != "ml" or self._rows_for("Selection").study.settings.sampling_weights:
             raise SettingError("Selection needs plain maximum likelihood, without sampling weights.")
-        every, keep = self._schema.terms, [keep] if isinstance(keep, str) else keep
+        every = self._schema.terms
+        keep = [keep] if isinstance(keep, str) else keep
         if unknown := set(keep) - {term.name for term in every}:
             raise SettingError(
                 f"There is no term {min(unknown)!r}. They are {listed((term.name for term in every), 30)}."

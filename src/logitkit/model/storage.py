@@ -20,8 +20,10 @@ from logitkit.fitting.estimation import Estimates
 from logitkit.model.core import Core, Provenance
 
 M = TypeVar("M", bound=Core)
-FORMAT, VERSION = "logitkit-model", 1
-_MOST_BYTES, _MOST_DEPTH = 2 << 30, 120
+FORMAT = "logitkit-model"
+VERSION = 1
+_MOST_BYTES = 2 << 30
+_MOST_DEPTH = 120
 _STATES = {"finite": 0.0, "+inf": 1.0, "-inf": -1.0, "aliased": math.nan}
 
 
@@ -32,7 +34,9 @@ def _checksum(record: dict[str, Any]) -> str:
 
 
 def to_json(model: Core) -> str:
-    schema, estimates, words = model._schema, model._estimates, {str(value): word for word, value in _STATES.items()}
+    schema = model._schema
+    estimates = model._estimates
+    words = {str(value): word for word, value in _STATES.items()}
     record: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
@@ -125,7 +129,8 @@ def _levels(values: Any) -> list[Any]:
 
 
 def _variable(entry: dict[str, Any]) -> Variable:
-    name, tree = _typed(entry["name"], str), _tree(entry["tree"])
+    name = _typed(entry["name"], str)
+    tree = _tree(entry["tree"])
     if "levels" not in entry:
         columns = {_typed(label, str): _tree(node) for label, node in entry["columns"]}
         _expect(
@@ -141,7 +146,8 @@ def _variable(entry: dict[str, Any]) -> Variable:
 
 
 def _from_record(record: dict[str, Any], kind: type[M]) -> M:
-    variables, products = list(map(_variable, record["variables"])), list(map(tuple, record["products"]))
+    variables = list(map(_variable, record["variables"]))
+    products = list(map(tuple, record["products"]))
     sound = (0 < len(set(each)) == len(each) <= MOST_WAYS and min(each) >= 0 for each in products)
     _expect(len(products) <= MOST_TERMS and all(sound), "a term is malformed")
     schema = Schema(variables, products, _typed(record["intercept"], bool), _typed(record["every_level"], bool))
@@ -155,7 +161,9 @@ def _from_record(record: dict[str, Any], kind: type[M]) -> M:
     for name in outcome.trials, outcome.offset, outcome.weights:
         _typed(name, str | None)
     family = family_named(record["family"], len(outcome.classes))
-    size, root, fit = schema.width * family.outputs + family.extras, record["covariance_root"], record["fit"]
+    size = schema.width * family.outputs + family.extras
+    root = record["covariance_root"]
+    fit = record["fit"]
     signs = np.array([_STATES[state] for state in record["states"]]).reshape(size)
     loglik, null, saturated = (float(fit[f"{which}loglik"]) for which in ("", "null_", "saturated_"))
     _expect(
@@ -180,5 +188,6 @@ def _from_record(record: dict[str, Any], kind: type[M]) -> M:
     model = kind(
         schema, outcome, family, estimates, Provenance(int(n_dropped), counts, [(str(a), str(b)) for a, b in remarks])
     )
-    model.threshold, vars(model)["_means"] = record["threshold"], _numbers(record["means"], schema.width)
+    model.threshold = record["threshold"]
+    vars(model)["_means"] = _numbers(record["means"], schema.width)
     return model

@@ -65,13 +65,15 @@ class Testing(Core):
         study, fit = self._rows_for("A profile interval")
         if study.settings.sampling_weights:
             raise SettingError("With sampling weights there is no likelihood to profile. Use method='wald'.")
-        peak, limits = fit.peak, np.full((len(fit.coef), 2), np.nan)
+        peak = fit.peak
+        limits = np.full((len(fit.coef), 2), np.nan)
         contrasts = None if peak is None else peak.objective.coordinates.original(np.eye(len(peak.x)))
         bend = None
         wanted = [int(j) for j in self._places.ravel() if not np.isnan(self._values[j])]
         with serial_blas(), np.errstate(all="ignore"):
             for j, side in tracked([(j, side) for j in wanted for side in (-1, 1)], "Profile limits", 2 * len(wanted)):
-                found, value = None, self._values[j]
+                found = None
+                value = self._values[j]
                 if value == side * math.inf:
                     found = value
                 elif peak is not None and contrasts is not None and np.isfinite(value):
@@ -84,9 +86,11 @@ class Testing(Core):
 
     def _searched_limit(self, fit: Fit, j: int, rise: float, side: int) -> float:
         if np.isfinite(self._values[j]) and fit.covariance_root is not None:
-            start, step = self._values[j], float(np.linalg.norm(fit.covariance_root[j]))
+            start = self._values[j]
+            step = float(np.linalg.norm(fit.covariance_root[j]))
         else:
-            start, step = 0.0, self._unit(j)
+            start = 0.0
+            step = self._unit(j)
         return profile.searched_limit(self._constrained([j]), fit.value + rise, start, side * step)
 
     def _unit(self, j: int) -> float:
@@ -109,7 +113,8 @@ class Testing(Core):
         self._require_errors("A test")
         test = test or ("lr" if self._origin and self._estimates.errors in ("model", None) else "wald")
         require_choice("test", test, "lr", "wald")
-        records, terms = [], self._schema.outermost()
+        records = []
+        terms = self._schema.outermost()
         for term in tracked(terms, "Term tests", len(terms)):
             columns = self._columns_of(term)
             if test == "wald":

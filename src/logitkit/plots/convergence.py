@@ -39,7 +39,8 @@ def loss_curves(fits: Any, ax: Any = None, *, against: str = "iteration", optimu
     """The loss of each fit, `against` "iteration", "passes" or "time". Given the `optimum`, the gap to it."""
     if against not in _CLOCKS:
         raise SettingError(f"against must be 'iteration', 'passes' or 'time'; got {against!r}.")
-    ax, fits = style.axes(ax), named(fits)
+    ax = style.axes(ax)
+    fits = named(fits)
     for k, (name, fitted) in enumerate(fits.items()):
         history = history_of(fitted)
         clock = np.arange(len(history)) if against == "iteration" else getattr(history, against)
@@ -59,7 +60,8 @@ def loss_curves(fits: Any, ax: Any = None, *, against: str = "iteration", optimu
 def coefficient_traces(fitted: Any, ax: Any = None) -> Any:
     """The intercept and coefficients at each iteration. Those that end largest are named."""
     route = history_of(fitted).route()
-    ax, names = style.axes(ax), ["Intercept", *column_names(fitted, route.shape[-1] - 1)]
+    ax = style.axes(ax)
+    names = ["Intercept", *column_names(fitted, route.shape[-1] - 1)]
     if route.ndim == 3:
         names = [f"{name}, class {k}" for k in range(route.shape[1]) for name in names]
     route = route.reshape(len(route), -1)

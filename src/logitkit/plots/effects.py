@@ -9,11 +9,13 @@ from logitkit._support.text import number, span
 from logitkit.plots import style
 
 Record = dict[str, Any]
-MOST_LINES, MOST_LEVELS = 60, 20
+MOST_LINES = 60
+MOST_LEVELS = 20
 
 
 def _line_name(record: Record) -> str:
-    name, level = record["variable"], record["level"]
+    name = record["variable"]
+    level = record["level"]
     name = level if ":" in name and level and not level.startswith("per ") else f"{name}: {level}" if level else name
     return style.label(f"{name} ({record['class']})" if "class" in record else name)
 
@@ -28,7 +30,9 @@ def forest(records: list[Record], ax: Any = None) -> Any:
     )
     seen = np.concatenate([[0.8, 1.25], ratio, lower, upper])
     seen = np.clip(seen[(seen > 0) & (seen < np.inf)], 1e-4, 1e4)
-    low, high, places = seen.min() / 1.15, seen.max() * 1.15, np.arange(len(shown))
+    low = seen.min() / 1.15
+    high = seen.max() * 1.15
+    places = np.arange(len(shown))
     reference = np.array([record["term"] is None for record in shown], bool)
     ax.axvline(1, color=style.GREY, linewidth=0.8)
     ax.hlines(places, np.clip(lower, low, high), np.clip(upper, low, high), color=style.colour(0))
@@ -64,12 +68,14 @@ def forest(records: list[Record], ax: Any = None) -> Any:
 
 
 def effect(name: str, records: list[Record], continuous: bool, risk: str, ax: Any = None) -> Any:
-    ax, classes = style.axes(ax, (4.8, 3.4)), list(dict.fromkeys(record.get("class") for record in records))
+    ax = style.axes(ax, (4.8, 3.4))
+    classes = list(dict.fromkeys(record.get("class") for record in records))
     for k, each in enumerate(classes):
         values, middle, lower, upper = (
             [r[key] for r in records if r.get("class") == each] for key in ("level", "risk", "lower", "upper")
         )
-        colour, label = style.colour(k), None if each is None else style.label(each)
+        colour = style.colour(k)
+        label = None if each is None else style.label(each)
         if continuous:
             ax.fill_between(values, lower, upper, color=colour, alpha=0.2, linewidth=0)
             ax.plot(values, middle, color=colour, label=label)
@@ -87,10 +93,12 @@ def effect(name: str, records: list[Record], continuous: bool, risk: str, ax: An
 
 def influence(table: dict[str, Array], names: Array, ax: Any = None) -> Any:
     """The most influential rows, and a sample of the others."""
-    ax, cooks = style.axes(ax, (4.8, 4.4)), np.nan_to_num(table["cooks_distance"], posinf=1e3)
+    ax = style.axes(ax, (4.8, 4.4))
+    cooks = np.nan_to_num(table["cooks_distance"], posinf=1e3)
     top = np.argsort(-cooks)[:100]
     rows = np.union1d(top, np.arange(0, len(cooks), 1 + len(cooks) // 600))
-    x, y = table["leverage"], table["deviance_residual"]
+    x = table["leverage"]
+    y = table["deviance_residual"]
     ax.scatter(x[rows], y[rows], 6 + 120 * cooks[rows] / (cooks.max() or 1), style.colour(0), alpha=0.45, linewidths=0)
     for row in top[:5]:
         ax.annotate(str(names[row]), (x[row], y[row]), (6, 4), textcoords="offset points", fontsize="small")

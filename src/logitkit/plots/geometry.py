@@ -16,7 +16,8 @@ _MOST_POINTS = 3000
 def _sample(fitted: Any, X: Any, y: Any) -> tuple[Array, Array, float]:
     """At most a few thousand rows, their positions in `classes_`, and how many rows each stands for."""
     history_of(fitted)
-    X, y = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X), np.asarray(y).ravel()
+    X = X.tocsr() if hasattr(X, "tocsr") else np.asarray(X)
+    y = np.asarray(y).ravel()
     if X.shape != (len(y), fitted.coef_.shape[1]) or not np.isin(y, fitted.classes_).all():
         raise DataError("X and y must have the numeric columns and the classes that the estimator was fitted on.")
     rows = np.sort(np.random.default_rng(0).permutation(len(y))[:_MOST_POINTS])
@@ -56,7 +57,8 @@ def decision_boundary(fitted: Any, X: Any, y: Any, ax: Any = None, *, features: 
     from matplotlib.colors import to_rgb
 
     X, codes, _ = _sample(fitted, X, y)
-    pair, ax = _positions(fitted, features), style.axes(ax)
+    pair = _positions(fitted, features)
+    ax = style.axes(ax)
     grid = np.stack(np.meshgrid(*(_span(X[:, j], 0.06, 250) for j in pair)), axis=-1)
     p = _probabilities(fitted, X, pair, grid.reshape(-1, 2)).reshape(250, 250, -1)
     tints = np.array([to_rgb(style.colour(k)) for k in range(p.shape[-1])])
@@ -76,8 +78,10 @@ def decision_boundary(fitted: Any, X: Any, y: Any, ax: Any = None, *, features: 
 def sigmoid_curve(fitted: Any, X: Any, y: Any, ax: Any = None, *, feature: int | str = 0) -> Any:
     """The probability of the last class over one feature, with each row as observed and as predicted."""
     X, codes, _ = _sample(fitted, X, y)
-    (j,), ax = _positions(fitted, [feature]), style.axes(ax)
-    grid, size = _span(X[:, j], 0.05, 300), 22 if len(X) < 500 else 6
+    (j,) = _positions(fitted, [feature])
+    ax = style.axes(ax)
+    grid = _span(X[:, j], 0.05, 300)
+    size = 22 if len(X) < 500 else 6
     ax.plot(grid, _probabilities(fitted, X, [j], grid[:, None])[:, -1], color="black", label="Fitted curve")
     ax.scatter(X[:, j], codes == len(fitted.classes_) - 1, size, style.colour(0), alpha=0.6, label="Observed")
     predicted = _probabilities(fitted, X, list(range(X.shape[1])), X)[:, -1]
@@ -99,7 +103,8 @@ def solver_routes(fits: Any, X: Any, y: Any, ax: Any = None, *, features: Sequen
         raise DataError("Routes are drawn for two classes only.")
     pair = [0, 1] if X.shape[1] == 1 else [j + 1 for j in _positions(best, features or (0, 1))]
     routes = {name: history_of(fitted).route()[:, pair] for name, fitted in fits.items()}
-    A, centre = np.column_stack([np.ones(len(X)), X]), np.concatenate([best.intercept_, best.coef_[0]])
+    A = np.column_stack([np.ones(len(X)), X])
+    centre = np.concatenate([best.intercept_, best.coef_[0]])
     others = [j for j in range(0 if best.fit_intercept else 1, A.shape[1]) if j not in pair]
     z = A @ centre
     root = np.exp(-np.abs(z) / 2)[:, None] / (1 + np.exp(-np.abs(z)))[:, None]
@@ -110,7 +115,8 @@ def solver_routes(fits: Any, X: Any, y: Any, ax: Any = None, *, features: Sequen
         margins = z[:, None] + moving @ (np.stack([across, np.full(70, second)]) - centre[pair][:, None])
         return weight * (np.logaddexp(0, margins) - codes[:, None] * margins).sum(axis=0)
 
-    ax, surface = style.axes(ax), np.array([losses(second) for second in up])
+    ax = style.axes(ax)
+    surface = np.array([losses(second) for second in up])
     levels = surface.min() + np.ptp(surface) * np.geomspace(0.002, 0.9, 10)
     ax.clabel(ax.contour(across, up, surface, levels, colors="#bbbbbb", linewidths=0.7), fontsize=7, fmt="%.4g")
     for k, (name, route) in enumerate(routes.items()):

@@ -20,7 +20,8 @@ def _mark(ax: Any, marks: dict[str, float]) -> None:
 
 def coefficient_path(lambdas: Array, coef: Array, names: Sequence[str], marks: dict[str, float], ax: Any) -> Any:
     """Those that enter first are named."""
-    ax, used = style.axes(ax), np.flatnonzero(coef.any(axis=0))
+    ax = style.axes(ax)
+    used = np.flatnonzero(coef.any(axis=0))
     used = used[np.lexsort([-np.abs(coef[-1, used]), (coef[:, used] != 0).argmax(axis=0)])]
     ax.plot(lambdas, coef[:, used[_NAMED:500]], color="#cccccc", linewidth=0.7)
     for k, j in enumerate(used[:_NAMED]):

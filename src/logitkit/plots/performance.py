@@ -25,7 +25,8 @@ def _done(ax: Any, evaluation: Evaluation, x: str, y: str) -> Any:
 
 
 def roc(evaluation: Evaluation, ax: Any = None) -> Any:
-    ax, ranking = style.axes(ax, _SIZE), evaluation.ranking
+    ax = style.axes(ax, _SIZE)
+    ranking = evaluation.ranking
     ax.plot(
         *_thinned(np.append(0, ranking.fall_out), np.append(0, ranking.sensitivity)),
         color=style.colour(0),
@@ -43,7 +44,8 @@ def roc(evaluation: Evaluation, ax: Any = None) -> Any:
 
 
 def precision_recall(evaluation: Evaluation, ax: Any = None) -> Any:
-    ax, ranking = style.axes(ax, _SIZE), evaluation.ranking
+    ax = style.axes(ax, _SIZE)
+    ranking = evaluation.ranking
     label = f"Average precision {ranking.average_precision:.3f}"
     ax.step(*_thinned(ranking.sensitivity, ranking.precision), color=style.colour(0), label=label)
     ax.axhline(ranking.precision[-1], linestyle=":", color=style.GREY, label="Overall rate")
@@ -52,14 +54,16 @@ def precision_recall(evaluation: Evaluation, ax: Any = None) -> Any:
 
 
 def lift(evaluation: Evaluation, ax: Any = None) -> Any:
-    ax, shares = style.axes(ax, _SIZE), np.linspace(0.02, 1, 99)
+    ax = style.axes(ax, _SIZE)
+    shares = np.linspace(0.02, 1, 99)
     ax.plot(shares, evaluation.lift(shares), color=style.colour(0), label=f"Top tenth: {evaluation.lift():.2f}")
     ax.axhline(1, linestyle=":", color=style.GREY)
     return _done(ax, evaluation, "Share of the rows, from the highest risk", "Lift")
 
 
 def calibration(evaluation: Evaluation, ax: Any = None) -> Any:
-    ax, (total, predicted, observed) = style.axes(ax, _SIZE), evaluation.calibration()
+    ax = style.axes(ax, _SIZE)
+    total, predicted, observed = evaluation.calibration()
     # Wilson's interval.
     middle = (observed + 1.92 / total) / (1 + 3.84 / total)
     reach = 1.96 * np.sqrt(np.abs(observed * (1 - observed)) / total + 0.96 / total**2) / (1 + 3.84 / total)

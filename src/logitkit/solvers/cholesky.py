@@ -15,7 +15,8 @@ class Cholesky:
     """Factors `matrix`, with as little added to its diagonal as makes that possible."""
 
     def __init__(self, matrix: Array, *, damp: bool = True) -> None:
-        self._matrix, self.diagonal = matrix, matrix.diagonal()
+        self._matrix = matrix
+        self.diagonal = matrix.diagonal()
         # The transpose is the same matrix, in the order that LAPACK wants.
         self._lower, failed = lapack.dpotrf(matrix.T, 1, 0)
         roots = self._lower.diagonal()
@@ -57,15 +58,18 @@ class Bordered(Cholesky):
     """A matrix with a large diagonal block, as a factor's levels give. Only the border around it needs factoring."""
 
     def __init__(self, matrix: Array, block: slice) -> None:
-        self.diagonal, self._block = matrix.diagonal(), block
+        self.diagonal = matrix.diagonal()
+        self._block = block
         self._border = np.r_[: block.start, block.stop : len(matrix)]
-        self._edge, self._corner = matrix[self._border, block], matrix[np.ix_(self._border, self._border)]
+        self._edge = matrix[self._border, block]
+        self._corner = matrix[np.ix_(self._border, self._border)]
         self._explained = self._edge / self.diagonal[block]
         self._rest = rest = Cholesky(self._corner - self._explained @ self._edge.T, damp=False)
         self.pivot = rest.pivot and float((rest._lower.diagonal() ** 2 / self.diagonal[self._border]).min())
 
     def solve(self, vector: Array) -> Array:
-        out, block = np.empty(len(vector)), self._block
+        out = np.empty(len(vector))
+        block = self._block
         out[self._border] = rest = self._rest.solve(vector[self._border] - self._explained @ vector[block])
         out[block] = vector[block] / self.diagonal[block] - rest @ self._explained
         return out
@@ -74,8 +78,11 @@ class Bordered(Cholesky):
         return self._rest.log_determinant() + float(np.log(self.diagonal[self._block]).sum())
 
     def inverse_root(self) -> Array:
-        root, rest, block = np.zeros((len(self.diagonal),) * 2), self._rest.inverse_root(), self._block
-        root[np.ix_(self._border, self._border)], root[block, self._border] = rest, -self._explained.T @ rest
+        root = np.zeros((len(self.diagonal),) * 2)
+        rest = self._rest.inverse_root()
+        block = self._block
+        root[np.ix_(self._border, self._border)] = rest
+        root[block, self._border] = -self._explained.T @ rest
         np.fill_diagonal(root[block, block], self.diagonal[block] ** -0.5)
         return root
 
@@ -85,7 +92,8 @@ class Bordered(Cholesky):
         if not self.pivot:
             return 0.0
         length = np.sqrt(self.diagonal)
-        inner, outer = 1 / length[self._block], 1 / length[self._border]
+        inner = 1 / length[self._block]
+        outer = 1 / length[self._border]
         edge = np.abs(self._edge) * inner * outer[:, None]
         norm = max((edge.sum(axis=1) + np.abs(self._corner) @ outer * outer).max(), 1 + edge.sum(axis=0).max())
 
@@ -110,7 +118,8 @@ def _diagonal_block(matrix: Array) -> slice | None:
     k = int(np.diff(starts).argmax())
     # Either end of the run may belong to another term.
     block = slice(starts[k] + 1, starts[k + 1] - 1)
-    square, size = matrix[block, block], block.stop - block.start
+    square = matrix[block, block]
+    size = block.stop - block.start
     if size < len(matrix) / 3 or not square.diagonal().min() > 1e-290:
         return None
     return block if np.count_nonzero(square != 0) == size else None

@@ -21,7 +21,8 @@ def _sweeps(H: Array, l1: Array, lower: Array, upper: Array, x: Array, gradient:
                 new = min(max(shrunk / curvature, lower[j]), upper[j])
                 move = new - x[j]
                 if move != 0.0:
-                    x[j], row = new, H[j]
+                    x[j] = new
+                    row = H[j]
                     gain += curvature * move * move
                     for k in range(len(x)):
                         gradient[k] += move * row[k]
@@ -33,8 +34,10 @@ def _sweeps(H: Array, l1: Array, lower: Array, upper: Array, x: Array, gradient:
 def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsity, goal: float) -> Array:
     """Coordinate descent finds which coordinates are zero, but crawls on correlated columns. So it takes turns
     with an exact solve on the others, which stops at the first corner in its way."""
-    x, gradient = start.copy(), gradient.copy()
-    sweeps, blocked = 3 + len(x) // 60, False
+    x = start.copy()
+    gradient = gradient.copy()
+    sweeps = 3 + len(x) // 60
+    blocked = False
     for attempt in range(200):
         before = sparsity.is_inside(x)
         # A sweep would undo a stop at a corner before the others had adjusted to it, and the two would zigzag.
@@ -42,9 +45,13 @@ def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsi
         (inside,) = (now := sparsity.is_inside(x) & (H.diagonal() > 0)).nonzero()
         if not len(inside) or (attempt and quiet and not (now & ~before).any()):
             break
-        here, part, lines = x[inside], sparsity.pick(inside), H.take(inside, 0)
-        slope, block = gradient[inside] + part.strength * np.sign(here), lines.take(inside, 1)
-        step, (low, high) = Cholesky(block).solve(-slope), part.face(here, slope)
+        here = x[inside]
+        part = sparsity.pick(inside)
+        lines = H.take(inside, 0)
+        slope = gradient[inside] + part.strength * np.sign(here)
+        block = lines.take(inside, 1)
+        step = Cholesky(block).solve(-slope)
+        low, high = part.face(here, slope)
         move = np.clip(here + step, low, high) - here
         room = np.where(step != 0, np.where(step > 0, high - here, low - here) / step, np.inf)
         share = room.min()

@@ -27,7 +27,8 @@ def descend(
     judge: Direction | None = None,
 ) -> Solution:
     """`judge` gives Newton's step, for a direction whose own decrement proves nothing."""
-    point, length = objective.evaluate(start), 1.0
+    point = objective.evaluate(start)
+    length = 1.0
     if not point.finite:
         raise NotFiniteError
     patient = control.optimum_exists or objective.ridge is not None
@@ -44,7 +45,8 @@ def descend(
             if gap > goal and decrement > 0:
                 wariness = max(decrement / gap, 1e-4)
             elif not 0 <= decrement <= goal:
-                step, decrement = newton, gap
+                step = newton
+                decrement = gap
         elif judge is not None:
             gap = math.inf
         close = 0 <= gap <= goal

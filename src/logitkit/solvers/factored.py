@@ -26,7 +26,9 @@ _SUPPORTED = 200  # With this many rows behind each column, a sample's Hessian s
 # A decrement that shrinks by less than this factor in a step is poor progress; twice it if Hessians are dear.
 _SLOW = 0.3
 # The least pivots for which a single-precision sketch, any sketch, and the exact Hessian are trusted.
-_SINGLE_PIVOT, _SKETCH_PIVOT, _EXACT_PIVOT = 1e-4, 1e-9, 1e-11
+_SINGLE_PIVOT = 1e-4
+_SKETCH_PIVOT = 1e-9
+_EXACT_PIVOT = 1e-11
 
 
 def sketch_share(objective: Objective) -> float:
@@ -39,7 +41,8 @@ def sketch_share(objective: Objective) -> float:
 
 def hessian_cost(objective: Objective) -> float:
     """Rough nanoseconds of waiting, times the threads that wait, to build and factor one sketch."""
-    source, size = objective.source, objective.size
+    source = objective.source
+    size = objective.size
     return sketch_share(objective) * objective.gram_cost + source.threads * size * size * (4 + size / 150)
 
 
@@ -87,7 +90,8 @@ def _own_solution(block: Objective) -> tuple[Array, Array, float, int]:
     if (sample := thinned(block)) is None:  # Too few rows, or none of some class, as when they are sorted.
         return np.zeros((block.size, block.size)), np.zeros(block.size), 0.0, 1
     sample, support = steadied(sample)
-    start, control = warm_start(sample), Control(max_iter=12, good_enough=1e-3)
+    start = warm_start(sample)
+    control = Control(max_iter=12, good_enough=1e-3)
     x = descend(sample, FactoredDirection(sample, start), start.x, control, History(sample)).x
     hessian = sample.hessian(x)
     return hessian, hessian @ x, support, 0
@@ -123,7 +127,8 @@ class FactoredDirection:
             return self._exact(point).solve(-point.gradient)
         step = self._reuse(point, length)
         if step is None:
-            self.factor, self._drift = self.build(point), 0.0
+            self.factor = self.build(point)
+            self._drift = 0.0
             self._secants.clear()
             step = self.factor.solve(-point.gradient)
         self._last = (point, -float(step.dot(point.gradient)))
@@ -160,7 +165,8 @@ class FactoredDirection:
                 self._objective, point.x, Sketch(share, diagonal, self._single, self._objective.source.n_rows)
             ):
                 return factor
-            self._share, self._single = self._share if self._single else 1.0, False
+            self._share = self._share if self._single else 1.0
+            self._single = False
         return self._exact(point)
 
     def _exact(self, point: Point) -> Cholesky:

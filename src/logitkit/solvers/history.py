@@ -16,8 +16,10 @@ class History:
     """One entry for the starting point and one for each iterate at which the objective was evaluated."""
 
     def __init__(self, objective: Objective) -> None:
-        self._coordinates, self._tally = objective.coordinates, objective.source.tally
-        self._rows, self._rows_before = objective.source.n_rows, self._tally.rows
+        self._coordinates = objective.coordinates
+        self._tally = objective.source.tally
+        self._rows = objective.source.n_rows
+        self._rows_before = self._tally.rows
         self._began = perf_counter()
         self._entries: list[tuple[float, float, float, float]] = []
         self._route: list[Array] = []
@@ -36,7 +38,8 @@ class History:
 
     def continuing(self, earlier: "History") -> "History":
         """`earlier`, extended by where this one ended."""
-        entry, last = self._entries[-1], earlier._entries[-1]
+        entry = self._entries[-1]
+        last = earlier._entries[-1]
         earlier._entries.append((*entry[:2], entry[2] + last[2], entry[3] + last[3]))
         earlier._route += [earlier._coordinates.working(self._coordinates.original(x)) for x in self._route[-1:]]
         return earlier
@@ -71,7 +74,8 @@ class History:
         """The intercept and coefficients, a row for each entry; for several classes, a matrix."""
         if not self._route:
             raise DataError(f"The route is kept only for models of up to {_MOST_COEFFICIENTS:,} coefficients.")
-        route, width = self._coordinates.original(np.array(self._route).T).T, self._coordinates.width
+        route = self._coordinates.original(np.array(self._route).T).T
+        width = self._coordinates.width
         return route[:, :width] if self._coordinates.outputs == 1 else route.reshape(len(route), -1, width)
 
     @property

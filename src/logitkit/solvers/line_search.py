@@ -17,7 +17,8 @@ def line_search(objective: Objective, start: Point, step: Array, decrement: floa
     length = min(1.0, 100 * (abs(start.value) + 1e-300) / decrement)
     for _ in range(_TRIALS):
         trial = objective.evaluate(start.x + step if length == 1 else start.x + length * step)
-        slope, rise = float(trial.gradient.dot(step)), trial.value - start.value
+        slope = float(trial.gradient.dot(step))
+        rise = trial.value - start.value
         if length == 1 and slope < -_STILL_STEEP * decrement:
             return _stretch(objective, start, step, decrement, trial)
         # Near the optimum the values differ by rounding alone, while the slope can still be trusted.
@@ -39,7 +40,8 @@ def _stretch(objective: Objective, start: Point, step: Array, decrement: float, 
         slope = float(trial.gradient.dot(step))
         if not (slope <= 0 or trial.value < best.value):
             break
-        best, length = trial, 2 * length
+        best = trial
+        length = 2 * length
         if slope >= -_STILL_STEEP * decrement:
             break
     return best, length

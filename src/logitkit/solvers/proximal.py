@@ -33,10 +33,12 @@ class ProximalNewton:
         self._hessian: Array | None = None  # Of the rows alone.
         self._last: Point | None = None  # Likewise.
         self._end: Array | None = None
-        self._drift, self._damping = math.inf, 1e-3
+        self._drift = math.inf
+        self._damping = 1e-3
 
     def _evaluate(self, objective: Objective, x: Array) -> Point:
-        last, point = self._last, self._rows.evaluate(x)
+        last = self._last
+        point = self._rows.evaluate(x)
         if point.finite:
             self._last = point
             if last is not None and not self._always_exact:
@@ -52,7 +54,8 @@ class ProximalNewton:
 
     def _learn(self, before: Point, after: Point) -> None:
         """The BFGS update."""
-        move, change = after.x - before.x, after.gradient - before.gradient
+        move = after.x - before.x
+        change = after.gradient - before.gradient
         curvature = float(move @ change)
         self._drift += math.sqrt(abs(curvature) / (after.value + 1e-300))
         if self._hessian is not None and self._drift <= STALE and curvature > 1e-13 * after.value and len(move) <= 300:
@@ -68,7 +71,8 @@ class ProximalNewton:
             if self._share < 1:
                 diagonal = hessian_diagonal(rows, point.x) if self._hessian is None else self._hessian.diagonal()
                 sketch = Sketch(self._share, diagonal, False, rows.source.n_rows)
-            self._hessian, self._drift = rows.hessian(point.x, sketch), 0.0
+            self._hessian = rows.hessian(point.x, sketch)
+            self._drift = 0.0
         H = self._hessian if objective.ridge is None else objective.completed(self._hessian.copy())
         if not sparsity.strength.any() and np.isinf(sparsity[1:]).all():
             return point.x - factorise(H).solve(point.gradient)
@@ -79,9 +83,11 @@ class ProximalNewton:
         slope = sparsity.slope(point.x, point.gradient)
         moving = (sparsity.is_inside(point.x) | (slope != 0)) & objective.free()
         if self._drift > STALE:
-            self._precondition, self._drift = preconditioner(objective, point.x), 0.0
+            self._precondition = preconditioner(objective, point.x)
+            self._drift = 0.0
             self._diagonal = hessian_diagonal(objective, point.x)
-        (low, high), step = sparsity.face(point.x, slope), np.zeros(len(slope))
+        low, high = sparsity.face(point.x, slope)
+        step = np.zeros(len(slope))
 
         def multiply(vector: Array) -> Array:
             return objective.hessian_times(point.x, vector) + self._damping * self._diagonal * vector
@@ -115,10 +121,12 @@ class ProximalNewton:
         """`objective` may differ from the one that this was made for only in its ridge."""
         # A last, unchecked step closes nearly all the gap if it is exact. A truncated one may even understate it.
         enough = _ROUGH if rough else control.good_enough * (1 if self._stores else 1e-3)
-        evaluate, history = partial(self._evaluate, objective), History(objective) if history is None else history
+        evaluate = partial(self._evaluate, objective)
+        history = History(objective) if history is None else history
         # Where only the penalty has changed, the last point evaluated is as good a start, and costs no pass.
         resumed = start is self._end and self._last is not None
-        point, last = self._penalised(objective, self._last) if resumed else evaluate(start), math.inf  # type: ignore[arg-type]
+        point = self._penalised(objective, self._last) if resumed else evaluate(start)  # type: ignore[arg-type]
+        last = math.inf
         if not point.finite:
             raise NotFiniteError
         limit = 500 if control.max_iter is None else control.max_iter
@@ -143,7 +151,9 @@ class ProximalNewton:
                     return Solution(point.x, value, iteration, history, stuck)
             self._damping = min(1.0, 10 * self._damping + 1e-3) if length < 1 else self._damping / 10
             if length < 1 or decrement > 0.5 * last:
-                self._share, self._drift = min(1.0, self._share * (2 if self._drift < STALE else 1)), math.inf
-            point, last = trial, decrement
+                self._share = min(1.0, self._share * (2 if self._drift < STALE else 1))
+                self._drift = math.inf
+            point = trial
+            last = decrement
         value = point.value + sparsity.value(point.x)
         return Solution(point.x, value, limit, history, f"it reached max_iter={limit}; raise that limit")

@@ -34,7 +34,8 @@ class LBFGS(Solver):
 class _QuasiNewton(Rescaled):
     def __init__(self, objective: Objective, memory: int | None) -> None:
         super().__init__(objective)
-        self._secants, self._limited = Secants(memory), memory is not None
+        self._secants = Secants(memory)
+        self._limited = memory is not None
         self._last: Point | None = None
         self._size = 1.0
 

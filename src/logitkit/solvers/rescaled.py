@@ -19,7 +19,8 @@ class Rescaled(ABC):
     most_iterations = 2000
 
     def __init__(self, objective: Objective) -> None:
-        self._objective, self._age = objective, 0
+        self._objective = objective
+        self._age = 0
         self._whiten: Callable[[Array], Array]
 
     @abstractmethod

@@ -21,7 +21,9 @@ _COLUMNS_AT_ONCE = 512
 
 
 def _applies(objective: Objective) -> bool:
-    source, ridge, width = objective.source, objective.ridge, objective.width
+    source = objective.source
+    ridge = objective.ridge
+    width = objective.width
     if ridge is None or ridge.mean is not None or ridge.strength.shape != (width,) or not isinstance(source, InMemory):
         return False
     cost = source.n_rows**2 * (width / 100 + source.n_rows / 10) * source.threads
@@ -35,7 +37,9 @@ def row_space_start(objective: Objective, solve: Callable[[Objective], Solution]
     if not _applies(objective):
         return None
     assert objective.ridge is not None
-    block, strength, n = objective.source.whole(), objective.ridge.strength, objective.source.n_rows
+    block = objective.source.whole()
+    strength = objective.ridge.strength
+    n = objective.source.n_rows
     products = np.zeros((n, n))
     for first in range(1, objective.width, _COLUMNS_AT_ONCE):
         chosen = np.r_[0, first : min(first + _COLUMNS_AT_ONCE, objective.width)]

@@ -16,7 +16,8 @@ from logitkit.solvers.base import Control, NotFiniteError, Solution, Solver
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 
-_EPOCHS, _EPOCHS_WITH_TOL = 100, 10_000
+_EPOCHS = 100
+_EPOCHS_WITH_TOL = 10_000
 
 
 def _is_positive(value: Any) -> bool:
@@ -89,7 +90,8 @@ class Rule(Solver):
             raise NotFiniteError
         history.record(first)
         limit = self.epochs or control.max_iter or (_EPOCHS if self.tol is None else _EPOCHS_WITH_TOL)
-        losses, epochs = [first.value], self._epochs(objective, first, control, history)
+        losses = [first.value]
+        epochs = self._epochs(objective, first, control, history)
         for _ in tracked(range(limit), "Epochs", limit):
             reached = next(epochs)
             losses.append(reached.value if reached.finite else math.inf)
@@ -104,7 +106,8 @@ class Rule(Solver):
     def initial(self, objective: Objective, control: Control) -> Array:
         """The starting values, intercept first."""
         width = objective.coordinates.width
-        size, intercepts = width * objective.family.outputs, slice(None, None, width)
+        size = width * objective.family.outputs
+        intercepts = slice(None, None, width)
         if self.init is None or isinstance(self.init, str):
             x = np.full(size, float(self.init == "ones"))
             if self.init == "normal":
@@ -127,10 +130,12 @@ class Rule(Solver):
         blew_up = losses[-1] > losses[0] * (1 + self.noise)
         if not (blew_up or (np.diff(late) > self.noise * late[:-1] + 1e-14 * losses[0]).any()):
             return None
-        safe, rate = self._safe_rate(objective, first), self._rates(control.epoch + len(losses) - 2, 1)[0]
+        safe = self._safe_rate(objective, first)
+        rate = self._rates(control.epoch + len(losses) - 2, 1)[0]
         if rate <= safe and math.isfinite(losses[-1]):
             return None
-        low, high = late.min(), late.max()
+        low = late.min()
+        high = late.max()
         swung = np.isfinite(high) and (np.diff(late) < 0).any()
         what = (
             f"oscillates between {low:.6g} and {high:.6g}"

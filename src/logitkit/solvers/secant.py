@@ -15,7 +15,8 @@ class Secants:
         self._pairs.clear()
 
     def learn(self, before: Point, after: Point) -> None:
-        move, change = after.x - before.x, after.gradient - before.gradient
+        move = after.x - before.x
+        change = after.gradient - before.gradient
         curvature = float(move.dot(change))
         if curvature > 0:
             self._pairs.append((move, change, curvature))
@@ -29,7 +30,8 @@ class Secants:
 
     def step(self, gradient: Array, solve: Callable[[Array], Array]) -> Array:
         """The quasi-Newton step, given a first guess at the inverse Hessian (Nocedal's two loops)."""
-        vector, parts = -gradient, []
+        vector = -gradient
+        parts = []
         for move, change, curvature in reversed(self._pairs):
             parts.append(move.dot(vector) / curvature)
             vector -= parts[-1] * change

@@ -55,7 +55,8 @@ class SGD(Rule):
         for epoch, order in zip(
             count(control.epoch), ahead(self.orders(rows.n_rows, control), objective.source.threads > 1)
         ):
-            rates, span = self._rates(epoch, steps), self.record_every or steps
+            rates = self._rates(epoch, steps)
+            span = self.record_every or steps
             for first in range(0, steps, span):
                 if first and point.finite:
                     history.record(point)
@@ -84,7 +85,8 @@ class _Corrected(Rescaled):
     def __init__(self, objective: Objective, rule: SGD, control: Control) -> None:
         super().__init__(objective)
         self._rows = RowWise(objective, rule.order != "cyclic")
-        self._orders, self._batch = rule.orders(self._rows.n_rows, control), min(rule.batch_size, self._rows.n_rows)
+        self._orders = rule.orders(self._rows.n_rows, control)
+        self._batch = min(rule.batch_size, self._rows.n_rows)
 
     def _step(self, point: Point, length: float, fresh: bool) -> Array:
         return self._rows.corrected_epoch(point, next(self._orders), self._batch, fresh or self._age % 3 == 0)

@@ -26,7 +26,8 @@ def conjugate_gradients(
     `enough` sees the products so far, the share of the squared residual that is left, and the
     latest and total gains in `x' target`.
     """
-    x, residual = np.zeros_like(target), target.copy()
+    x = np.zeros_like(target)
+    residual = target.copy()
     search = precondition(residual)
     size = first_size = float(residual.dot(search))
     total = 0.0
@@ -40,9 +41,11 @@ def conjugate_gradients(
         length = size / curvature
         x += length * search
         residual -= length * product
-        gain, total = length * size, total + length * size
+        gain = length * size
+        total = total + length * size
         preconditioned = precondition(residual)
-        previous, size = size, float(residual.dot(preconditioned))
+        previous = size
+        size = float(residual.dot(preconditioned))
         if enough(count, size / first_size, gain, total):
             return x, True
         search = preconditioned + (size / previous) * search
@@ -51,13 +54,15 @@ def conjugate_gradients(
 
 class TruncatedDirection:
     def __init__(self, objective: Objective, limit: int = MOST_PRODUCTS) -> None:
-        self._objective, self._limit = objective, limit
+        self._objective = objective
+        self._limit = limit
         self._drift = math.inf
         self.finished = True  # Whether the last solve ended by itself.
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
         if self._drift > STALE:
-            self._precondition, self._drift = preconditioner(self._objective, point.x), 0.0
+            self._precondition = preconditioner(self._objective, point.x)
+            self._drift = 0.0
 
         def enough(count: int, left: float, gain: float, total: float) -> bool:
             # Nash's test on the quadratic model, as in liblinear. The residual must have fallen too,

@@ -19,17 +19,21 @@ class WorkingSet:
     def __init__(self, objective: Objective) -> None:
         self._screens = objective.size > _FEW and objective.width > 64
         self._columns = np.zeros(objective.width, bool)
-        self._part, self._solver = objective, ProximalNewton(objective)
+        self._part = objective
+        self._solver = ProximalNewton(objective)
         self._checked: Point | None = None
 
     def minimise(self, objective: Objective, sparsity: Sparsity, start: Array, control: Control) -> Solution:
-        history, x = History(objective), start
+        history = History(objective)
+        x = start
         if (x < sparsity.lower).any() or (x > sparsity.upper).any():
             x = np.clip(x, sparsity.lower, sparsity.upper)
         if not self._screens or np.count_nonzero(sparsity.strength) < objective.size / 2:
             return self._solver.minimise(objective, sparsity, x, control, history)
         # Along a path the last solution's gradient is guide enough.
-        point, iterations, settled = self._checked or objective.evaluate(x), 0, False
+        point = self._checked or objective.evaluate(x)
+        iterations = 0
+        settled = False
         if not point.finite:
             raise NotFiniteError
         history.record(point._replace(value=point.value + sparsity.value(point.x)))
@@ -44,7 +48,9 @@ class WorkingSet:
             part = self._part.with_ridge_of(objective, self._columns)
             # While many columns are still to come, a rough solution will do.
             solution = self._solver.minimise(part, sparsity.pick(places), x[places], control, rough=bool(crowd))
-            x, iterations, settled = np.zeros(len(x)), iterations + solution.iterations, not crowd
+            x = np.zeros(len(x))
+            iterations = iterations + solution.iterations
+            settled = not crowd
             x[places] = solution.x
             point = objective.evaluate(x)
             history.record(point._replace(value=point.value + sparsity.value(x)))
@@ -64,11 +70,14 @@ class WorkingSet:
         urge[~sparsity.leaves_zero(point.gradient) & (x == 0) & (urge > 1) & (sparsity.strength > 0)] = 0.0
         urge = self._by_column(objective, urge)
         urge[0] = np.inf
-        used, wanting = np.count_nonzero(np.isinf(urge)), np.count_nonzero(urge > 1)
+        used = np.count_nonzero(np.isinf(urge))
+        wanting = np.count_nonzero(urge > 1)
         most = max(3 * used, 100 if objective.pass_cost > 0.2 * objective.source.n_rows * objective.width else 4000)
         count = min(len(urge), max(used + 40, min(most, int(1.4 * wanting))))
         self._columns = np.zeros(len(urge), bool)
         self._columns[np.argpartition(-urge, count - 1)[:count]] = True
-        self._part, self._solver = objective, ProximalNewton(objective)  # Frees the last copy first.
+        # Frees the last copy first.
+        self._part = objective
+        self._solver = ProximalNewton(objective)
         self._part = objective if count == len(urge) else objective.restricted(np.flatnonzero(self._columns))
         self._solver = ProximalNewton(self._part)

@@ -21,7 +21,8 @@ from logitkit._support.arrays import Array
 
 LANES = 8
 
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_I32 = ir.IntType(32)
+_I64 = ir.IntType(64)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _FREE_MASKS = config.CPU_NAME is None and "+avx512f" in binding.get_host_cpu_features().flatten()
 
@@ -161,7 +162,8 @@ def load(_: Any, array: Any, index: Any, count: Any) -> Any:
         pointer, step = _locate(context, builder, signature, args)
         kind = ir.VectorType(context.get_data_type(dtype), LANES)
         suffix = f"v{LANES}{kind.element.intrinsic_name}"
-        slot, zeros = cgutils.alloca_once(builder, kind), ir.Constant(kind, None)
+        slot = cgutils.alloca_once(builder, kind)
+        zeros = ir.Constant(kind, None)
 
         def read(name: str, source: Any) -> None:
             _masked(

@@ -11,7 +11,8 @@ from logitkit.data.formula.expressions import Tree, number
 from logitkit.errors import FormulaError
 
 Basis = dict[str, Tree]  # By the label that follows the variable's name.
-_MOST_DEGREE, _MOST_DF = 10, 30
+_MOST_DEGREE = 10
+_MOST_DF = 30
 
 
 def _whole(name: str, value: Any, least: int, most: int) -> int:
@@ -44,7 +45,8 @@ def poly(x: Tree, values: Spread, degree: int = 1, raw: bool = False) -> Basis:
     _whole("The degree", degree, 1, _MOST_DEGREE)
     if raw:
         return {f"[{k}]": ("**", x, number(k + 1)) for k in range(degree)}
-    origin, unit = values.mean, values.deviation() or 1.0
+    origin = values.mean
+    unit = values.deviation() or 1.0
     upper = values.triangle(lambda x: np.vander((x - origin) / unit, degree + 1, increasing=True))
     if len(upper) <= degree or (np.abs(upper.diagonal()) < 1e-11 * np.linalg.norm(upper, axis=0) + 1e-300).any():
         raise FormulaError(f"A polynomial of degree {degree} needs more than {degree} distinct values.")
@@ -70,7 +72,8 @@ def _pieces(x: Tree, knots: Array, spline: Any, degree: int = 3) -> Basis:
     """A SciPy spline with a value for each column, continued in straight lines beyond its knots."""
     factorials = np.cumprod([1, *range(1, degree + 1)])
     taylor = np.array([spline(knots[:-1], nu) / factorials[nu] for nu in range(degree + 1)])
-    slopes, basis = spline(knots[[0, -1]], 1), {}
+    slopes = spline(knots[[0, -1]], 1)
+    basis = {}
     outside = ("minimum", ("-", x, number(knots[0])), number(0)), ("maximum", ("-", x, number(knots[-1])), number(0))
     # How far x has come through each interval. The spline is the sum of what it gains in each.
     gone = [("minimum", ("maximum", ("-", x, number(a)), number(0)), number(b - a)) for a, b in zip(knots, knots[1:])]  # noqa: B905, RUF007

@@ -13,7 +13,9 @@ from logitkit.data.tables.columns import Columns, Labels, Numbers, merged_levels
 from logitkit.errors import DataError
 
 T = TypeVar("T")
-_BINS, _FEW, _MOST_DISTINCT = 4096, 100_000, 10_000_000
+_BINS = 4096
+_FEW = 100_000
+_MOST_DISTINCT = 10_000_000
 
 
 class Census(Protocol):
@@ -48,7 +50,8 @@ class Spread:
     """The values of a tree."""
 
     def __init__(self, tree: Tree, census: Census) -> None:
-        self._tree, self._census = tree, census
+        self._tree = tree
+        self._census = census
         self.count, total, self.low, self.high = self._reduce(
             lambda x: (len(x), x.sum(), x.min(), x.max()),
             lambda a, b: (a[0] + b[0], a[1] + b[1], np.minimum(a[2], b[2]), np.maximum(a[3], b[3])),
@@ -108,7 +111,9 @@ def _between(low: float, high: float, x: Array) -> Array:
 
 
 def _histogram(low: float, high: float, x: Array) -> tuple[Array, Array, Array]:
-    x, lows, highs = _between(low, high, x), np.full(_BINS + 1, np.inf), np.full(_BINS + 1, -np.inf)
+    x = _between(low, high, x)
+    lows = np.full(_BINS + 1, np.inf)
+    highs = np.full(_BINS + 1, -np.inf)
     bins = ((x - low) / (high - low) * _BINS).astype(np.intp)
     np.minimum.at(lows, bins, x)
     np.maximum.at(highs, bins, x)

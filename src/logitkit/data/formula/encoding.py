@@ -69,7 +69,8 @@ def encode(
         with np.errstate(all="ignore"):
             out = np.broadcast_to(reduce(np.multiply, [evaluate(tree, columns) for tree in product.trees]), n)
         if not is_tame(out) and not (usable := np.abs(out) <= LARGEST).all():
-            k, name = int(usable.argmin()), schema.names[product.place]
+            k = int(usable.argmin())
+            name = schema.names[product.place]
             raise DataError(f"{name} is {out[k]:g} in {row(k)}. It must be a finite number below 1e100.")
         return out
 
@@ -82,7 +83,8 @@ def encode(
             values[k] = numbers(slots[k])
 
     threads = column_threads(n)
-    numeric, places = each(numbers, plain, threads), np.array([0, *(product.place for product in plain)])
+    numeric = each(numbers, plain, threads)
+    places = np.array([0, *(product.place for product in plain)])
     each(fill, range(len(slots)), threads)
     if slots and not coded and n * schema.width <= _SMALL:
         dummies = np.zeros((schema.width + 1, n))
@@ -111,7 +113,9 @@ def _arranged(schema: Schema) -> tuple[list[_Product], list[_Product]]:
 
 def layout(schema: Schema, part: Part) -> tuple[list[tuple[Factor, bool, int]], list[tuple[int, list[Tree]]], int]:
     """A product's factors with their strides; its combinations of numeric columns with their shifts; its size."""
-    factors, choices, stride = [], [], 1
+    factors = []
+    choices = []
+    stride = 1
     for position, reduced in part:
         variable = schema.variables[position]
         if isinstance(variable, Numeric):

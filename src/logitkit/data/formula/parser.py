@@ -7,7 +7,9 @@ from typing import NamedTuple
 from logitkit.data.formula.expressions import MOST_NESTING, Call
 from logitkit.errors import FormulaError
 
-MOST_TERMS, MOST_WAYS, MOST_CHARACTERS = 100_000, 8, 2_000_000
+MOST_TERMS = 100_000
+MOST_WAYS = 8
+MOST_CHARACTERS = 2_000_000
 Product = tuple[str, ...]  # The variables of a term. A plain column's name is in back-quotes.
 _TOKEN = re.compile(r"\s*(`[^`]*`|\*\*|[-+*/:^(){~]|[\w.]+)")
 _INSIDE = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|[(){}]""")
@@ -26,7 +28,8 @@ def parse_outcome(text: str) -> str:
 def parse(text: str, others: Callable[[], list[str]]) -> Formula:
     """`others` gives the columns that a dot stands for."""
     parser = _Parser(text, others)
-    outcome, terms = parser.outcome(), parser.sum(0)
+    outcome = parser.outcome()
+    terms = parser.sum(0)
     if parser.token:
         raise parser.unexpected()
     return Formula(outcome, sorted(terms, key=len), parser.intercept)
@@ -56,12 +59,16 @@ class _Parser:
             raise FormulaError(f"A formula is text such as 'outcome ~ age + sex'; got {str(text)[:60]!r}.")
         if len(text) > MOST_CHARACTERS:
             raise FormulaError(f"The formula is longer than {MOST_CHARACTERS:,} characters.")
-        self._text, self._others, self._end = text.rstrip(), others, 0
-        self.token, self.intercept = "", True
+        self._text = text.rstrip()
+        self._others = others
+        self._end = 0
+        self.token = ""
+        self.intercept = True
         self._take()
 
     def _take(self) -> str:
-        taken, self._start = self.token, self._end
+        taken = self.token
+        self._start = self._end
         match = _TOKEN.match(self._text, self._end)
         if match is None and self._end < len(self._text):
             raise self.unexpected()
@@ -75,7 +82,8 @@ class _Parser:
         for match in _INSIDE.finditer(self._text, start):
             depth += (match[0] in "({") - (match[0] in ")}")
             if not depth:
-                self.token, self._end = self._text[self._start : match.end()].strip(), match.end()
+                self.token = self._text[self._start : match.end()].strip()
+                self._end = match.end()
                 return
         raise FormulaError(f"A bracket is not closed in {self._text[self._start :][:60].strip()!r}.")
 

@@ -34,7 +34,9 @@ class Schema:
         intercept: bool,
         every_level: bool = False,
     ) -> None:
-        self.variables, self.intercept, self.every_level = list(variables), intercept, every_level
+        self.variables = list(variables)
+        self.intercept = intercept
+        self.every_level = every_level
         self.terms: list[Term] = []
         self.width = 1
         spanned: set[frozenset[tuple[int, bool]]] = {frozenset()} if intercept else set()

@@ -44,12 +44,15 @@ class Written(NamedTuple):
         if text[0] == "`":
             return cls(name := resolve(text[1:-1]), ("column", name))
         call = Call(text[1:-1] if text[0] == "{" else text)
-        node, function, options = call.node, None, None
+        node = call.node
+        function = None
+        options = None
         if isinstance(node, ast.Call) and (called := ast.unparse(node.func)) in ("offset", "cbind", "factor", "strata"):
             instead = {"cbind": "the argument trials", "factor": "C()"}.get(called, f"the argument {called}")
             raise FormulaError(f"In place of {called}(), use {instead}.")
         if isinstance(node, ast.Call) and node.args and (called in BASES or called == "C"):
-            function, options = called, _options(call, node, called)
+            function = called
+            options = _options(call, node, called)
             node = node.args[0]
         tree = renamed(call.tree(node), resolve)
         if not any(leaves(tree)):

@@ -26,7 +26,8 @@ _MISSING_NUMBER = [
     "缺失",
 ]
 
-_SIGN, _EXPONENT = r"[-+]?", r"(?:[eE][-+]?[0-9]+)?"
+_SIGN = r"[-+]?"
+_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 
 
 def _grammar(point: str, grouping: str) -> str:

@@ -46,7 +46,8 @@ class Numbers(NamedTuple):
     def as_labels(self) -> "Labels":
         values = self.values
         if len(values) and (ones := values == 1).any() and np.count_nonzero(ones) == np.count_nonzero(values):
-            distinct, codes = np.array([0.0, 1.0]), ones.view(np.int8)
+            distinct = np.array([0.0, 1.0])
+            codes = ones.view(np.int8)
         else:
             distinct = np.unique(values[~np.isnan(values)])
             codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
@@ -168,9 +169,11 @@ def positions(found: list[Any], known: list[Any]) -> Array:
 @kernel
 def _scan(values: Array) -> tuple[float, int]:
     """The sum of the squares, and a checksum that depends on the order of the values."""
-    squares, checksum = 0.0, uint64(0)
+    squares = 0.0
+    checksum = uint64(0)
     for i in range(len(values)):
-        squares, bits = add_loosely(squares, values[i] * values[i]), bits_of(values[i])
+        squares = add_loosely(squares, values[i] * values[i])
+        bits = bits_of(values[i])
         checksum += (bits ^ (bits >> uint64(32))) * uint64(2 * i + 1)
     return squares, checksum
 

@@ -14,7 +14,8 @@ from logitkit.data.tables.layout import Grid, Layout, assemble, find_layout, usu
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError, SettingError
 
-_HEAD_ROWS, _HEAD_BYTES = 200, 1 << 22
+_HEAD_ROWS = 200
+_HEAD_BYTES = 1 << 22
 _SEPARATORS = "\t;|, "  # In order of preference: the later ones also turn up inside cells.
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "whitespace": " "}
 # What spreadsheets save. Left to choose among all code pages, the detector picks exotic ones.
@@ -62,7 +63,8 @@ def read_delimited(
         raise FileError(f"it cannot be decoded as {found} ({error})") from None
     if b"\n" not in data[:_HEAD_BYTES]:
         data = data.replace(b"\r", b"\n")
-    dialect, notes = sniff(data, separator, decimal, header), [f"read as {found}"] * (found not in ("utf_8", encoding))
+    dialect = sniff(data, separator, decimal, header)
+    notes = [f"read as {found}"] * (found not in ("utf_8", encoding))
     return assemble(dialect.parse(data), dialect.layout, dialect.decimal, notes + dialect.notes())
 
 
@@ -81,7 +83,8 @@ def detect_encoding(data: bytes) -> str:
 def sniff(data: bytes, separator: str | None = None, decimal: str | None = None, header: bool | None = None) -> Dialect:
     lines = list(islice(io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore")), _HEAD_ROWS))
     if lines and (hint := re.fullmatch(r'"?sep=(.)"?\r?\n', lines[0])):  # Excel's way to state the separator.
-        separator, lines[0] = separator or hint[1], "\n"
+        separator = separator or hint[1]
+        lines[0] = "\n"
     if not any(line.strip() for line in lines):
         raise FileError("it is empty")
     separator = _find_separator(lines) if separator is None else _SEPARATOR_NAMES.get(separator, separator)

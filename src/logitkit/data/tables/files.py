@@ -22,7 +22,8 @@ from logitkit.data.tables.table import Table
 from logitkit.errors import FileError, SettingError
 
 MOST_UNPACKED = 8 << 30  # Bytes of text from a compressed file.
-SHEETS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
+SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
 _UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 

@@ -54,7 +54,10 @@ def from_polars(frame: Any, **details: Any) -> Table:
 def _from_polars(series: Any, kind: type | None) -> Any:
     import polars as pl
 
-    name, dtype, series = series.name, series.dtype, series.alias("")  # polars takes some names for patterns.
+    # polars takes some names for patterns.
+    name = series.name
+    dtype = series.dtype
+    series = series.alias("")
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
         kind = int if dtype.is_integer() else bool if dtype == pl.Boolean else kind
         return Numbers(series.cast(pl.Float64).to_numpy(), kind)

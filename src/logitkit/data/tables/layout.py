@@ -34,7 +34,8 @@ def find_layout(rows: Grid, header: bool | None) -> Layout:
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         raise FileError("it is empty")
-    width, usual = usual_width(rows), sorted(filter(None, filled))[sum(map(bool, filled)) // 2]
+    width = usual_width(rows)
+    usual = sorted(filter(None, filled))[sum(map(bool, filled)) // 2]
     if width > MOST_COLUMNS:
         raise FileError(f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
 
@@ -44,7 +45,8 @@ def find_layout(rows: Grid, header: bool | None) -> Layout:
         return count == 0 or (short and not numbers_only and not (len(row) == width and row[0] == "#"))
 
     top = next((k for k, row in enumerate(rows) if not is_title(row, filled[k])), filled.index(max(filled)))
-    first, below = rows[top], [row for row in rows[top + 1 :] if any(row)]
+    first = rows[top]
+    below = [row for row in rows[top + 1 :] if any(row)]
     titles = sum(map(bool, filled[:top]))
     if len(first) == width - 1 and below and all(row[-1] for row in below if len(row) == width):
         first = ["", *first]  # R writes no name over the row names.
@@ -57,7 +59,8 @@ def find_layout(rows: Grid, header: bool | None) -> Layout:
 def _holds_names(first: list[str], below: Grid, index: int) -> bool:
     if len(first) > 2 and [name for name in first if name] == [str(j) for j in range(sum(map(bool, first)))]:
         return True  # pandas numbers its columns.
-    over_numbers, repeated = [], []
+    over_numbers = []
+    repeated = []
     for j, cell in enumerate(first):
         column = [row[j] for row in below[:50] if j < len(row) and not cells.is_missing(row[j])]
         if 2 * sum(map(cells.is_number, column)) > len(column):
@@ -105,7 +108,8 @@ def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: lis
         for series in frame:
             used = used if used.all() else used | ~blank(series)
         if not used.all():
-            frame, row_numbers = frame.filter(used), row_numbers.filter(used)
+            frame = frame.filter(used)
+            row_numbers = row_numbers.filter(used)
     frame.columns = list(columns)
     if whole and frame.is_empty():
         raise FileError("it has no rows of data")

@@ -30,7 +30,8 @@ def reason_to_leave_out(table: Table, name: str) -> str | None:
 
 
 def _judge_numbers(name: str, column: Numbers) -> str | None:
-    values, head = column.values, column.values[:1000]
+    values = column.values
+    head = column.values[:1000]
     if not np.fmax.reduce(head) > np.fmin.reduce(head):
         if np.isnan(values).all():
             return "empty"
@@ -48,7 +49,8 @@ def _judge_numbers(name: str, column: Numbers) -> str | None:
 
 def _judge_labels(name: str, column: Labels) -> str | None:
     counts = column.counts()
-    levels, filled = list(compress(column.levels, counts)), int(counts.sum())
+    levels = list(compress(column.levels, counts))
+    filled = int(counts.sum())
     if len(levels) < 2:
         return "constant" if levels else "empty"
     if _REMARK.match(name):

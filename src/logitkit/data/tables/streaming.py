@@ -28,7 +28,8 @@ def batches(path: str | os.PathLike[str], as_typed: bool, size: int = BATCH_BYTE
     with naming(path):
         if file.suffix.lower() in PARQUET:
             scan = pl.scan_parquet(file, glob=False)
-            total, step = scan.select(pl.len()).collect().item(), max(1000, size // (2 * len(scan.collect_schema())))
+            total = scan.select(pl.len()).collect().item()
+            step = max(1000, size // (2 * len(scan.collect_schema())))
             for start in range(0, max(total, 1), step):
                 yield from_polars(scan.slice(start, step).collect(), first_row=start)
         else:
@@ -39,7 +40,8 @@ def batches(path: str | os.PathLike[str], as_typed: bool, size: int = BATCH_BYTE
 def _text_batches(
     stream: IO[bytes], as_typed: bool, size: int, encoding: str | None = None, **reading: Any
 ) -> Iterator[Table]:
-    dialect, before = None, 0
+    dialect = None
+    before = 0
     for data in _whole_rows(_as_utf8(stream, encoding, size)):
         if dialect is None:
             dialect = delimited.sniff(data, **reading)
@@ -77,7 +79,8 @@ def _as_utf8(stream: IO[bytes], encoding: str | None, size: int) -> Iterator[byt
 
 def _whole_rows(parts: Iterator[bytes]) -> Iterator[bytes]:
     """Cut at line ends that are outside quotation marks."""
-    rest, any_yet = b"", False
+    rest = b""
+    any_yet = False
     for part in parts:
         data = rest + part
         data = data if b"\n" in data else data.replace(b"\r", b"\n")
@@ -85,7 +88,8 @@ def _whole_rows(parts: Iterator[bytes]) -> Iterator[bytes]:
         odd = b'"' in data and data.count(b'"', 0, end) % 2
         while odd and end:
             earlier = data.rfind(b"\n", 0, end - 1) + 1
-            odd, end = odd ^ data.count(b'"', earlier, end) % 2, earlier
+            odd = odd ^ data.count(b'"', earlier, end) % 2
+            end = earlier
         if len(rest := data[end:]) > _LONGEST_ROW:
             raise FileError("a row is longer than 256 MB, or a quotation mark is not closed")
         if end:

@@ -13,7 +13,10 @@ from logitkit._support.wording import printable
 from logitkit.errors import FileError
 
 KINDS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
-_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # A sheet's.
+# A sheet's.
+_MOST_ROWS = 1_048_575
+_MOST_COLUMNS = 16_384
+_MOST_CHARACTERS = 32_767
 _FORMULA = r"^'*\s*[=@+-]"  # With its apostrophes, so that no two texts become one.
 _HARMLESS = r"^\s*([=@]|[+-]+|[+-](\p{L}+|[\d.,]+([eE][+-]?\d+)?%?))\s*$"  # Such as -, +ve and -1e+5.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,4}[1-9])?")  # Shown by a spreadsheet just as it was typed.
@@ -64,7 +67,8 @@ def write_sheet(frames: Iterator[pl.DataFrame], path: Path) -> None:
 
     options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
     with tempfile.TemporaryDirectory() as folder, xlsxwriter.Workbook(path, options | {"tmpdir": folder}) as book:
-        sheet, written = book.add_worksheet(), 0
+        sheet = book.add_worksheet()
+        written = 0
         for frame in frames:
             if written + frame.height > _MOST_ROWS + 1 - (not written) or frame.width > _MOST_COLUMNS:
                 raise FileError(

@@ -12,7 +12,8 @@ from logitkit._support.arrays import Array
 from logitkit._support.jit import callback, helper, kernel
 from logitkit._support.jit.native import LOSS_SIGNATURE, add_loosely, is_given, power_of_two
 
-_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
+_LN2_HIGH = 6.93147180369123816490e-01
+_LN2_LOW = 1.90821492927058770002e-10
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it rounds to a whole number and leaves an exponent field.
 
 # Chebyshev fits, highest power first: (exp(r) - 1 - r) / r² for |r| <= ln(2) / 2 ...

@@ -12,13 +12,16 @@ from logitkit._support.jit import helper, kernel
 
 @helper
 def _one_case(z: Array, y: Array, chance: Array) -> float:
-    top, own, others = z[0], 0, 0.0
+    top = z[0]
+    own = 0
+    others = 0.0
     for i in range(len(z)):
         top = max(top, z[i])
     for i in range(len(z)):
         chance[i] = math.exp(z[i] - top)
         own, others = (i, others) if y[i] else (own, others + chance[i])
-    loss, share = top - z[own] + math.log1p(others + (chance[own] - 1.0)), 1.0 / (others + chance[own])
+    loss = top - z[own] + math.log1p(others + (chance[own] - 1.0))
+    share = 1.0 / (others + chance[own])
     for i in range(len(z)):
         chance[i] *= share
     return loss
@@ -28,10 +31,14 @@ def _one_case(z: Array, y: Array, chance: Array) -> float:
 def _shift(z: Array, cases: int) -> float:
     low = high = z[0]
     for i in range(len(z)):
-        low, high = min(low, z[i]), max(high, z[i])
-    low, high, middle = low - 20.0, high + 20.0, 0.0
+        low = min(low, z[i])
+        high = max(high, z[i])
+    low = low - 20.0
+    high = high + 20.0
+    middle = 0.0
     for _ in range(200):
-        middle, expected = 0.5 * (low + high), 0.0
+        middle = 0.5 * (low + high)
+        expected = 0.0
         for i in range(len(z)):
             expected += 1.0 / (1.0 + math.exp(middle - z[i]))
         if not abs(expected - cases) > 0.25:
@@ -46,13 +53,17 @@ def _many_cases(
 ) -> float:
     """`after[i, k]` is the chance of k cases from row i on. `before[k]` is that before the row in hand, and `sums[k]`
     their expected sum of X times that chance. Row i of `D` gets the sum over earlier rows j of P(i and j) X[j]."""
-    n, shift, loss, width = len(z), _shift(z, cases), 0.0, D.shape[1]
+    n = len(z)
+    shift = _shift(z, cases)
+    loss = 0.0
+    width = D.shape[1]
     for k in range(cases + 1):
         after[n, k] = before[k] = 1.0 if k == 0 else 0.0
         for j in range(width):
             sums[k, j] = 0.0
     for i in range(n - 1, -1, -1):
-        p, q = 1.0 / (1.0 + math.exp(shift - z[i])), 1.0 / (1.0 + math.exp(z[i] - shift))
+        p = 1.0 / (1.0 + math.exp(shift - z[i]))
+        q = 1.0 / (1.0 + math.exp(z[i] - shift))
         own = (z[i] - shift) * (1 - 2 * y[i])
         loss += max(own, 0.0) + math.log1p(math.exp(-abs(own)))
         after[i, 0] = q * after[i + 1, 0]
@@ -60,7 +71,9 @@ def _many_cases(
             value = q * after[i + 1, k] + p * after[i + 1, k - 1]
             after[i, k] = value if value > 1e-100 else 0.0  # Tiny numbers are slow, and count for nothing here.
     for i in range(n):
-        p, q, chance[i] = 1.0 / (1.0 + math.exp(shift - z[i])), 1.0 / (1.0 + math.exp(z[i] - shift)), 0.0
+        p = 1.0 / (1.0 + math.exp(shift - z[i]))
+        q = 1.0 / (1.0 + math.exp(z[i] - shift))
+        chance[i] = 0.0
         for k in range(min(i + 1, cases), -1, -1):
             if k < cases and before[k] > 0.0:
                 share = p * after[i + 1, cases - 1 - k] / after[0, cases]
@@ -83,7 +96,9 @@ def matched_sets(
     """The loss, and each row's `chance` of being a case. If the zeroed `D` has columns, the Hessian is `X'D + D'X`."""
     loss = 0.0
     for s in range(len(starts) - 1):
-        a, b, cases = starts[s], starts[s + 1], 0
+        a = starts[s]
+        b = starts[s + 1]
+        cases = 0
         for i in range(a, b):
             cases += int(y[i])
         if cases == 1:

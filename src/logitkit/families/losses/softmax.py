@@ -28,7 +28,9 @@ def _lower(z: Array, y: Array, weight: Array) -> float:
 def _finish(odds: Array, y: Array, weight: Array, residual: Array) -> float:
     loss = 0.0
     for i in range(len(odds)):
-        own, others, w = int(y[i]), 0.0, weight[i] if len(weight) else 1.0
+        own = int(y[i])
+        others = 0.0
+        w = weight[i] if len(weight) else 1.0
         for k in range(odds.shape[1]):
             others += odds[i, k] if k != own else 0.0
         # Summing the other classes apart keeps the digits of a well-fitted row.
@@ -68,7 +70,8 @@ def to_probabilities(z: Array) -> Array:
 def apply_curvature(p: Array, weight: Array, z: Array) -> None:
     """Multiply each row of `z` by its `weight * (diag(p) - p p')`."""
     for i in range(len(z)):
-        mean, w = 0.0, weight[i] if len(weight) else 1.0
+        mean = 0.0
+        w = weight[i] if len(weight) else 1.0
         for k in range(z.shape[1]):
             mean += p[i, k] * z[i, k]
         for k in range(z.shape[1]):

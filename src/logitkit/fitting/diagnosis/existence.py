@@ -39,10 +39,12 @@ class Peak(NamedTuple):
 def settle(objective: Objective, x: Array) -> Optimum:
     """Polish a converged `x` by exact Newton steps, and say whether they prove that it is finite."""
     for _ in range(4):
-        point, factor = objective.evaluate(x), None
+        point = objective.evaluate(x)
+        factor = None
         if objective.size <= MOST_FACTORED:
             factor = factorise(objective.hessian(x))
-            step, sound = factor.solve(-point.gradient), factor.reciprocal_condition() > _WORST_CONDITION
+            step = factor.solve(-point.gradient)
+            sound = factor.reciprocal_condition() > _WORST_CONDITION
         else:
             step, sound = _iterative_step(objective, x, point.gradient)
         swing = _largest_swing(objective, x, step)
@@ -62,7 +64,8 @@ def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Ar
         lambda _, left, *__: left < 1e-6,
     )
     # In place of a condition number: no column may have lost nearly all its curvature.
-    plain, outputs = column_squares(objective), objective.family.outputs
+    plain = column_squares(objective)
+    outputs = objective.family.outputs
     diagonal = hessian_diagonal(objective, x)[: outputs * objective.width].reshape(outputs, -1)
     return step, finished and bool((diagonal >= 1e-6 * plain).all())
 

@@ -21,9 +21,12 @@ from logitkit.solvers.objective.curvature import column_squares, gram_times
 from logitkit.solvers.truncated import conjugate_gradients
 
 _SUSPECT = 1e-8  # A bound on the least eigenvalue of the scaled Gram matrix.
-_SPREAD_ROUNDING, _CENTRE_ROUNDING = 1e-12, 1e-14  # Residuals this small beside their terms are noise.
+# Residuals this small beside their terms are noise.
+_SPREAD_ROUNDING = 1e-12
+_CENTRE_ROUNDING = 1e-14
 _NEGLIGIBLE = 1e-7  # A term this small beside the largest takes no part in a combination.
-_ROUNDS, _BLOCK = 6, 128
+_ROUNDS = 6
+_BLOCK = 128
 
 
 class Rank(NamedTuple):
@@ -48,7 +51,8 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
     """Find the dependent columns. With too many for a Gram matrix, project `probe` on the null space."""
     centre = objective.coordinates.centre
     width = len(centre) + 1
-    null, dropped = np.empty((width, 0)), np.empty(0, np.intp)
+    null = np.empty((width, 0))
+    dropped = np.empty(0, np.intp)
     if objective.size > MOST_FACTORED:
         return _probed(objective, probe)
     jitter = np.concatenate([[0.0], _CENTRE_ROUNDING * np.abs(centre)]) * objective.totals.weight**0.5
@@ -60,7 +64,8 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
     gram = objective.gram()
     lengths = np.sqrt(gram.diagonal() if objective.fixed is None else column_squares(objective))[:width]
     if len(dropped := np.flatnonzero(gram.diagonal()[:width] == 0)):  # Empty columns need no more than fixing.
-        null, objective = np.zeros((width, len(dropped))), objective.fixing(dropped)
+        null = np.zeros((width, len(dropped)))
+        objective = objective.fixing(dropped)
         null[dropped, np.arange(len(dropped))] = gram[dropped, dropped] = 1.0
     for _ in range(_ROUNDS):
         if _is_sound(_less(gram, jitter * objective.free()[:width])):
@@ -94,23 +99,28 @@ def _is_sound(gram: Array) -> bool:
 
 def _suspects(gram: Array) -> tuple[Array, Array]:
     """The columns that earlier ones nearly explain, and for each the combination that is its residual."""
-    size, filled = len(gram), gram.diagonal() > 1e-290
+    size = len(gram)
+    filled = gram.diagonal() > 1e-290
     unit = 1 / np.sqrt(np.where(filled, gram.diagonal(), 1.0))
     inverse = np.zeros((size, size))  # Of the Cholesky factor, with empty rows for the suspects.
-    suspects, combinations = [], []
+    suspects = []
+    combinations = []
     for start in range(0, size, _BLOCK):
         # A block's columns, less what the columns before the block explain, and the Gram matrix of those.
         stop = min(start + _BLOCK, size)
         scaled = gram[:stop, start:stop] * unit[:stop, None] * unit[start:stop]
         projection = inverse[:start, :start] @ scaled[:start]
         residuals = np.hstack([-projection.T @ inverse[:start, :start], np.eye(stop - start)])
-        left, own = scaled[start:] - projection.T @ projection, np.zeros((stop - start, stop - start))
+        left = scaled[start:] - projection.T @ projection
+        own = np.zeros((stop - start, stop - start))
         for k, j in enumerate(range(start, stop)):
             part = own @ left[k]
             mixture = np.eye(1, len(own), k)[0] - part @ own
-            residual, pivot = mixture @ residuals, left[k, k] - part @ part
+            residual = mixture @ residuals
+            pivot = left[k, k] - part @ part
             if filled[j] and pivot > _SUSPECT * (residual @ residual):
-                own[k], inverse[j, :stop] = mixture / np.sqrt(pivot), residual / np.sqrt(pivot)
+                own[k] = mixture / np.sqrt(pivot)
+                inverse[j, :stop] = residual / np.sqrt(pivot)
             else:
                 suspects.append(j)
                 combinations.append(np.pad(residual * (np.abs(residual) > 1e-15), (0, size - stop)) * unit / unit[j])
@@ -121,7 +131,8 @@ def _residuals(objective: Objective, combinations: Array) -> Array:
     """The length of each combination over the data and the penalty."""
 
     def squares(block: Block) -> Array:
-        total, weight = np.zeros(combinations.shape[1]), block.response.weights()
+        total = np.zeros(combinations.shape[1])
+        weight = block.response.weights()
         step = max(1, 2**21 // max(1, len(total)))
         for start in range(0, len(weight), step):
             part = block.design.slice(start, min(start + step, len(weight)))
@@ -144,7 +155,8 @@ def _cleaned(null: Array, lengths: Array, dropped: Array) -> Array:
 
 def _probed(objective: Objective, probe: Array | None) -> Rank:
     """One null vector, by conjugate gradients. A random probe leaves one that involves every aliased column."""
-    lengths, free = np.sqrt(column_squares(objective)), objective.free()
+    lengths = np.sqrt(column_squares(objective))
+    free = objective.free()
     if probe is None:
         probe = np.random.default_rng(0).uniform(1, 2, objective.size) / np.where(lengths > 0, lengths, 1.0)
     probe = probe * free
@@ -168,6 +180,7 @@ def spans(objective: Objective, other: Design, probe: Array) -> bool:
     lengths = np.sqrt(other.transposed(np.ones(other.n_rows), 2))
     target = other.margins(probe / np.where(lengths > 0, lengths, np.inf))
     objective = condition(objective).objective
-    block, factor = objective.source.whole(), factorise(objective.gram())
+    block = objective.source.whole()
+    factor = factorise(objective.gram())
     solution = factor.solve(block.design.transposed(block.response.weights() * target) * objective.free())
     return bool(np.linalg.norm(block.design.margins(solution) - target) <= 1e-5 * np.linalg.norm(target))

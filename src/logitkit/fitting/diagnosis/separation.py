@@ -65,7 +65,8 @@ def find_limit(whole: Rank, x: Array, keep: bool = False) -> Limit | None:
         space = rest.null
         guess = space @ centred[rest.dropped] if len(rest.dropped) else space.sum(axis=1)
     elif objective.size <= MOST_FACTORED:
-        space, guess = objective.coordinates.unmixed(np.eye(objective.size)[:, objective.free()]), centred
+        space = objective.coordinates.unmixed(np.eye(objective.size)[:, objective.free()])
+        guess = centred
     else:
         raise InconclusiveError
     direction = _widest_direction(objective, space, guess, whole.lengths) if space.size else None
@@ -120,7 +121,8 @@ def _widest_direction(objective: Objective, space: Array, guess: Array, lengths:
         wider = step + (direction * (np.abs(step * lengths).max() / scale) if scale else 0.0)
         if (count := _count(objective, partial(_leads, wider))) <= separated:
             break
-        direction, separated = wider, count
+        direction = wider
+        separated = count
     return direction if separated else None
 
 
@@ -128,7 +130,8 @@ class _Programme:
     """Maximise the open rows' total lead, with no row's lead negative, over a box in `space`."""
 
     def __init__(self, objective: Objective, space: Array) -> None:
-        self._objective, self._space = objective, space
+        self._objective = objective
+        self._space = space
         self._constraints = np.empty((0, space.shape[1]))
 
     def best_direction(self, found: Array) -> Array:
@@ -178,14 +181,16 @@ class _Programme:
 
 
 def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
-    objective, coordinates = whole.objective, whole.objective.coordinates
+    objective = whole.objective
+    coordinates = whole.objective.coordinates
     leads = partial(_leads, direction)
     rest, optimum = _fit_without(objective, leads, x)
     if optimum is None:
         infinite = np.setdiff1d(coordinates.owners()[objective.free()], whole.dropped)
         finite = np.zeros(len(direction))
     else:
-        infinite, finite = rest.involved(), rest.objective.coordinates.unmixed(optimum.x)
+        infinite = rest.involved()
+        finite = rest.objective.coordinates.unmixed(optimum.x)
         if not len(infinite):  # The overlap was finer than the programme's tolerance.
             return None
         if objective.size > MOST_FACTORED:  # Aliased columns were not fixed, so they share the null space.
@@ -196,7 +201,8 @@ def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
         finite = coordinates.unmixed(x)
 
     def distance(block: Block) -> float:
-        rows, side = leads(block), _side(block)
+        rows = leads(block)
+        side = _side(block)
         margin = side * binary.margins(coordinates.padded(finite), block)
         speed = side * block.design.margins(coordinates.padded(direction))
         return float(np.max((_LIMIT_MARGIN - margin[rows]) / speed[rows], initial=0.0))
@@ -214,7 +220,8 @@ def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
 def _splitters(objective: Objective) -> Array:
     def extremes(block: Block) -> Array:
         """The greatest of each column and of its negative, among the events and among the rest."""
-        side, greatest = _side(block), np.full((2, 2, block.design.width), -np.inf)
+        side = _side(block)
+        greatest = np.full((2, 2, block.design.width), -np.inf)
         for k, outcome in enumerate((1, -1)):
             for rows in block.design.tiles(np.flatnonzero(side == outcome)):
                 values = block.design.rows(rows)

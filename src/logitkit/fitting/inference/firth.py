@@ -24,7 +24,8 @@ class FirthObjective(Objective):
 
     def evaluate(self, x: Array) -> Point:
         assert self.whole is not None
-        point, factor = self.whole.evaluate(x), factorise(self.whole.hessian(x), damp=False)
+        point = self.whole.evaluate(x)
+        factor = factorise(self.whole.hessian(x), damp=False)
         if not factor.pivot:
             return Point(x, np.inf, np.full(len(x), np.nan))
         root = factor.inverse_root() * self.whole.free()

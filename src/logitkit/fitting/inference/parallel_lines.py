@@ -24,7 +24,9 @@ def _overlap(lower: Array, higher: Array, block: Block) -> Array:
 
 def slope_differences(objective: Objective) -> tuple[Array, Array] | None:
     """Each later threshold's coefficients less the first's, and a root of their covariance. None under separation."""
-    columns, coordinates, fits = objective.columns(), objective.columns().coordinates, []
+    columns = objective.columns()
+    coordinates = objective.columns().coordinates
+    fits = []
     for level in range(objective.family.classes - 1):
         part = replace(columns, source=columns.source.map(partial(_above, level)), conditioned=True)
         optimum = settle(part, Auto().minimise(part, Control(1e-7)).x)

@@ -22,15 +22,21 @@ def quick_limit(peak: Peak, contrast: Array, rise: float, side: int, bend: Array
 
     Also gives how far the end lies from Wald's straight line. That `bend` is much the same on the other side.
     """
-    objective, (x, value, root) = peak.objective, peak[1:]
-    gradient, last, contrast = np.zeros(len(x)), math.inf, contrast * peak.objective.free()
+    objective = peak.objective
+    x, value, root = peak[1:]
+    gradient = np.zeros(len(x))
+    last = math.inf
+    contrast = contrast * peak.objective.free()
     for attempt in range(20):
-        along, slope = contrast @ root, gradient @ root
+        along = contrast @ root
+        slope = gradient @ root
         reach = side * math.sqrt(max(2 * (peak.value + rise - value) + slope @ slope, 0.0) / (along @ along))
         move = reach * along - slope
-        x, size = x + root @ move, move @ move
+        x = x + root @ move
+        size = move @ move
         if not attempt:
-            straight, x = x, x if bend is None else x + bend
+            straight = x
+            x = x if bend is None else x + bend
         # The error of a limit is a small part of the square of the last move.
         elif size < 3e-7 and reach:
             return float(contrast @ x), x - straight
@@ -41,7 +47,9 @@ def quick_limit(peak: Peak, contrast: Array, rise: float, side: int, bend: Array
             if not (factor := factorise(objective.hessian(x), damp=False)).pivot:
                 return None
             root = factor.inverse_root() * objective.free()
-        value, gradient, last = point.value, point.gradient, size
+        value = point.value
+        gradient = point.gradient
+        last = size
     return None
 
 
@@ -54,7 +62,8 @@ def constrained(
     objective = replace(objective, conditioned=True)
     held = (FirthObjective.of(objective) if firth else objective).fixing(np.array(columns))
     best = objective.coordinates.working(fit_coef)
-    origin, solved = objective.start() if separated else best, [best]
+    origin = objective.start() if separated else best
+    solved = [best]
     spread = np.linalg.norm(factorise(objective.hessian(origin)).inverse_root(), axis=1) if firth else origin
 
     def least(value: float) -> float:
@@ -84,9 +93,11 @@ def searched_limit(least: Callable[[float], float], target: float, start: float,
     from scipy.optimize import brentq
 
     inside = least(start) < target
-    stride, near = step if inside else -step, start
+    stride = step if inside else -step
+    near = start
     while (least(far := near + stride) < target) == inside:
-        near, stride = far, 1.6 * stride
+        near = far
+        stride = 1.6 * stride
         if abs(stride) > _FARTHEST * abs(step):
             return math.copysign(math.inf, stride) if inside else math.nan
     return float(brentq(lambda value: least(value) - target, near, far, xtol=1e-9 * abs(step)))

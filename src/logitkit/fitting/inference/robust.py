@@ -41,7 +41,8 @@ def _cluster_scores(family: Family, peak: Peak, clusters: int, block: Block) -> 
     from scipy import sparse
 
     def summed(part: Block) -> Any:
-        codes, n = part.response.group, part.design.n_rows
+        codes = part.response.group
+        n = part.design.n_rows
         members = sparse.csc_array((np.ones(n), codes, np.arange(n + 1)), shape=(clusters, n))
         return members @ family.scores(peak.x, part)
 
@@ -50,9 +51,11 @@ def _cluster_scores(family: Family, peak: Peak, clusters: int, block: Block) -> 
 
 def robust_root(peak: Peak, kind: str, n_obs: int, clusters: int | None) -> Array:
     """A root of the covariance of the user's coefficients. `kind` is "hc0", "hc1" or "hc3"."""
-    source, spare = peak.objective.source, max(n_obs - peak.root.shape[1], 1)
+    source = peak.objective.source
+    spare = max(n_obs - peak.root.shape[1], 1)
     # It travels to workers.
-    family, light = peak.objective.family, peak._replace(objective=None)  # type: ignore[arg-type]
+    family = peak.objective.family
+    light = peak._replace(objective=None)  # type: ignore[arg-type]
     with source.working():
         if clusters is None:
             meat = source.reduce(partial(_meat, family, light, kind == "hc3")) * (

@@ -53,7 +53,8 @@ class OnCluster(Parts):
 
     def __init__(self, client: Any, futures: Sequence[Any]) -> None:
         super().__init__(futures)
-        self._client, self.threads = client, max(1, sum(client.nthreads().values()))
+        self._client = client
+        self.threads = max(1, sum(client.nthreads().values()))
 
     def _submit(self, *more: Change) -> list[Any]:
         changes = [_Opaque((*old, *more)) for _, old in self.items]

@@ -25,7 +25,9 @@ class _Spilled:
 
     def __init__(self, item: Any, path: Path) -> None:
         buffers: list[pickle.PickleBuffer] = []
-        self._shell, self._path, self._spans = pickle.dumps(item, 5, buffer_callback=buffers.append), path, []
+        self._shell = pickle.dumps(item, 5, buffer_callback=buffers.append)
+        self._path = path
+        self._spans = []
         weakref.finalize(self, path.unlink, missing_ok=True)
         try:
             with path.open("xb") as file:
@@ -48,7 +50,8 @@ class _Spilled:
 class OnDisk(Parts):
     def __init__(self, items: Iterable[Any], paths: Iterator[Path], threads: int) -> None:
         super().__init__([_Spilled(item, next(paths)) for item in items])
-        self._paths, self.threads = paths, threads
+        self._paths = paths
+        self.threads = threads
 
     def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
         return fold(self.items, lambda item: summarise(changed(item[1], item[0].load())), merge, self.threads)

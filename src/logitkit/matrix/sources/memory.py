@@ -30,9 +30,13 @@ def block_bounds(n_rows: int, width: int, pass_cost: float, n_jobs: int | None) 
 
 class InMemory(Source):
     def __init__(self, blocks: list[Block], threads: int, whole: Callable[[], Block], tally: Tally) -> None:
-        self._whole, self.tally = whole, tally
-        self.blocks, self.width, self.centre = blocks, blocks[0].design.width, blocks[0].design.centre
-        self.n_rows, self.pass_cost = 0, 0.0
+        self._whole = whole
+        self.tally = tally
+        self.blocks = blocks
+        self.width = blocks[0].design.width
+        self.centre = blocks[0].design.centre
+        self.n_rows = 0
+        self.pass_cost = 0.0
         for block in blocks:
             self.n_rows += block.design.n_rows
             self.pass_cost += block.design.pass_cost

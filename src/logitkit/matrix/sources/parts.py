@@ -79,7 +79,10 @@ def _merge_counted(merge: Callable[[Any, Any], Any], left: Any, right: Any) -> t
 
 class Partitioned(Source):
     def __init__(self, parts: Parts, tally: Tally | None = None) -> None:
-        self._parts, self.tally, self.threads, self.latency = parts, tally or Tally(), parts.threads, parts.latency
+        self._parts = parts
+        self.tally = tally or Tally()
+        self.threads = parts.threads
+        self.latency = parts.latency
         self.n_rows, self.pass_cost, self._gram_cost, self.centre = parts.reduce(_shape, _add_shapes)
         self.width = len(self.centre) + 1
 

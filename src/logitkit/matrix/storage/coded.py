@@ -19,8 +19,11 @@ class Coded(Design):
     def __init__(
         self, numeric: Columnar, places: Array, codes: Array, values: Array, width: int, start: int = 0
     ) -> None:
-        self._numeric, self._places, self._storage = numeric, places, (codes, values, start)
-        self.n_rows, self.width = numeric.n_rows, width
+        self._numeric = numeric
+        self._places = places
+        self._storage = (codes, values, start)
+        self.n_rows = numeric.n_rows
+        self.width = width
 
     @cached_property
     def centre(self) -> Array:  # type: ignore[override]
@@ -67,7 +70,8 @@ class Coded(Design):
         return out
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
-        gradient, sums = np.zeros(len(self._places)), np.zeros((4, self.width + 1))
+        gradient = np.zeros(len(self._places))
+        sums = np.zeros((4, self.width + 1))
         numeric = *self._numeric.storage, coef[self._places], gradient
         coded = *self._storage, np.append(coef, 0.0), sums
         value = kernels.sweep(*numeric, *coded, loss, *response[:3], np.empty(self._numeric.tile_length), curvature)
@@ -76,8 +80,10 @@ class Coded(Design):
     def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
         if rows is not None:
             return self.take(rows).gram(weight)
-        places, workspace = self._places, Workspace.of(len(self._places))
-        half, sums = np.zeros((self.width + 1, self.width + 1)), aligned_zeros(2, self.width + 1, len(workspace.square))
+        places = self._places
+        workspace = Workspace.of(len(self._places))
+        half = np.zeros((self.width + 1, self.width + 1))
+        sums = aligned_zeros(2, self.width + 1, len(workspace.square))
         kernels.cross_tables(*self._storage, weight, half)
         kernels.numeric_products(*self._numeric.storage, *self._storage, weight, *workspace, sums)
         half.flat[:: self.width + 2] += sums[1, :, len(places) - 1] / 2  # A dummy is its own square.
@@ -90,10 +96,15 @@ class Coded(Design):
     def matrix(self) -> Any:
         from scipy import sparse
 
-        (codes, values, start), n, first = self._storage, self.n_rows, len(self._places)
-        columns, data = np.empty((n, first + len(codes)), np.int32), np.ones((n, first + len(codes)))
-        columns[:, :first], columns[:, first:] = self._places, codes[:, start : start + n].T
-        data[:, :first], data[:, first : first + len(values)] = self._numeric.matrix(), values[:, start : start + n].T
+        codes, values, start = self._storage
+        n = self.n_rows
+        first = len(self._places)
+        columns = np.empty((n, first + len(codes)), np.int32)
+        data = np.ones((n, first + len(codes)))
+        columns[:, :first] = self._places
+        columns[:, first:] = codes[:, start : start + n].T
+        data[:, :first] = self._numeric.matrix()
+        data[:, first : first + len(values)] = values[:, start : start + n].T
         kept = columns < self.width
         starts = np.concatenate([[0], kept.sum(axis=1).cumsum()])
         return sparse.csr_array((data[kept], columns[kept], starts), shape=(n, self.width))
@@ -126,9 +137,11 @@ class Coded(Design):
         return counts
 
     def columns(self, chosen: Array) -> Design:
-        (codes, values, start), kept = self._storage, np.isin(self._places, chosen)
+        codes, values, start = self._storage
+        kept = np.isin(self._places, chosen)
         moved = np.full(self.width + 1, len(chosen), codes.dtype)
         moved[chosen] = np.arange(len(chosen))
         rows = slice(start, start + self.n_rows)
-        numeric, places = self._numeric.columns(np.flatnonzero(kept)), moved[self._places[kept]].astype(np.intp)
+        numeric = self._numeric.columns(np.flatnonzero(kept))
+        places = moved[self._places[kept]].astype(np.intp)
         return Coded(numeric, places, moved[codes[:, rows]], np.ascontiguousarray(values[:, rows]), len(chosen))

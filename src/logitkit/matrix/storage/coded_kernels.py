@@ -25,7 +25,8 @@ def _raised(x: float, power: int) -> float:
 @helper
 def _look_up(codes: Array, values: Array, at: int, power: int, coef: Array, z: Array) -> None:
     for s in range(len(values)):
-        slot, entries = codes[s, at:], values[s, at:]
+        slot = codes[s, at:]
+        entries = values[s, at:]
         for i in range(len(z)):
             z[i] += coef[slot[i]] * _raised(entries[i], power)
     singles = len(values) + (len(codes) - len(values)) % 4
@@ -34,7 +35,10 @@ def _look_up(codes: Array, values: Array, at: int, power: int, coef: Array, z: A
         for i in range(len(z)):
             z[i] += coef[slot[i]]
     for s in range(singles, len(codes), 4):
-        a, b, c, d = codes[s, at:], codes[s + 1, at:], codes[s + 2, at:], codes[s + 3, at:]
+        a = codes[s, at:]
+        b = codes[s + 1, at:]
+        c = codes[s + 2, at:]
+        d = codes[s + 3, at:]
         for i in range(len(z)):
             z[i] += (coef[a[i]] + coef[b[i]]) + (coef[c[i]] + coef[d[i]])
 
@@ -42,7 +46,10 @@ def _look_up(codes: Array, values: Array, at: int, power: int, coef: Array, z: A
 @helper
 def _tally(codes: Array, values: Array, at: int, power: int, r: Array, out: Array) -> None:
     """Rows take turns among the four rows of `out`, so that a common level does not wait on its own last sum."""
-    first, second, third, fourth = out[0], out[1], out[2], out[3]
+    first = out[0]
+    second = out[1]
+    third = out[2]
+    fourth = out[3]
     for s in range(len(codes)):
         slot = codes[s, at:]
         if s < len(values):
@@ -93,11 +100,13 @@ def sweep(
 def cross_tables(codes: Array, values: Array, start: int, weight: Array, pairs: Array) -> None:
     """Add each pair of a row's entries once to `pairs`, and half of each square that is not 1."""
     for first in range(0, len(weight), _PAIR_TILE):
-        at, part = start + first, weight[first : first + _PAIR_TILE]
+        at = start + first
+        part = weight[first : first + _PAIR_TILE]
         for s in range(len(codes)):
             mine = codes[s, at:]
             for t in range(min(s + 1, len(values))):
-                other, entries = codes[t, at:], values[t, at:]
+                other = codes[t, at:]
+                entries = values[t, at:]
                 for i in range(len(part)):
                     product = part[i] * entries[i] * (values[s, at + i] if s < len(values) else 1.0)
                     pairs[mine[i], other[i]] += product / 2 if s == t else product
@@ -114,7 +123,8 @@ def numeric_products(
 ) -> None:  # fmt: skip
     """The numeric columns' Gram matrix, and their sums with each entry: `sums[0]` for values, `sums[1]` for ones."""
     for first in range(0, len(weight), len(plain)):
-        at, part = first_code + first, weight[first : first + len(plain)]
+        at = first_code + first
+        part = weight[first : first + len(plain)]
         fill_tiles(A, along, across, start + first, part, plain, weighted)
         add_products(plain, weighted, len(part), width, lower)
         for j in range(0, width, LANES):

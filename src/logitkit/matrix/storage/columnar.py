@@ -50,5 +50,6 @@ class Columnar(Dense):
         return Dense(X, self.centre)
 
     def columns(self, chosen: Array) -> Self:
-        picks, stop = chosen[1:] - 1, self.start + self.n_rows
+        picks = chosen[1:] - 1
+        stop = self.start + self.n_rows
         return type(self)(self.storage[0][picks], self._owners, self.centre[picks], self.start, stop)

@@ -15,7 +15,9 @@ from logitkit.matrix.storage.narrow_kernels import Workspace, narrow_gram, narro
 
 _CENTRE_ROWS = 15
 _BROAD = 1000  # Columns, beyond which copying tiles for BLAS costs more than it saves.
-_NARROW, _WORTH_COMPILING = 72, 2000  # Columns and rows, for our own kernels.
+# Columns and rows, for our own kernels.
+_NARROW = 72
+_WORTH_COMPILING = 2000
 
 
 def spaced_rows(n_rows: int) -> builtins.slice:
@@ -32,14 +34,18 @@ def typical_row(X: Array) -> Array:
 class Dense(Design):
     def __init__(self, X: Array, centre: Array, start: int = 0, stop: int | None = None) -> None:
         row_step, column_step = X.strides
-        self.X, by_row = X, X.flags.c_contiguous or abs(column_step) <= abs(row_step)
+        self.X = X
+        by_row = X.flags.c_contiguous or abs(column_step) <= abs(row_step)
         lines: Array = X.view() if by_row else X.T
         lines.setflags(write=False)  # One compiled kernel then serves writable and read-only input.
         self._hold(lines, by_row, centre, start, len(X) if stop is None else stop)
 
     def _hold(self, lines: Array, by_row: bool, centre: Array, start: int, stop: int) -> None:
-        self.centre, self.start, self._by_row = centre, start, by_row
-        self.n_rows, self.width = stop - start, len(centre) + 1
+        self.centre = centre
+        self.start = start
+        self._by_row = by_row
+        self.n_rows = stop - start
+        self.width = len(centre) + 1
         self.storage: tuple[Array, Array | None, Array | None, int]  # As the kernels take it.
         if by_row:
             self.tile_length = max(16, min(256, 2048 // self.width // 16 * 16))
@@ -95,7 +101,8 @@ class Dense(Design):
         return out
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
-        gradient, scratch = np.zeros(self.width), np.empty(self.tile_length)
+        gradient = np.zeros(self.width)
+        scratch = np.empty(self.tile_length)
         value = kernels.sweep(*self.storage, self.tile_length, coef, loss, *response[:3], scratch, curvature, gradient)
         return value, gradient
 
@@ -105,7 +112,9 @@ class Dense(Design):
         return out
 
     def columns(self, chosen: Array) -> Self:
-        lines, picks, rows = self.storage[0], chosen[1:] - 1, slice(self.start, self.start + self.n_rows)
+        lines = self.storage[0]
+        picks = chosen[1:] - 1
+        rows = slice(self.start, self.start + self.n_rows)
         if self._by_row and lines.flags.c_contiguous:
             return type(self)(lines[rows].take(picks, axis=1), self.centre[picks])
         return type(self)(self.X[rows].T[picks].T, self.centre[picks])
@@ -123,7 +132,8 @@ class Dense(Design):
     def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
         if power is None and self.width > _BROAD and matrix.shape[1] <= 16:
             vectors = np.zeros((-(-matrix.shape[1] // 4) * 4, self.n_rows))
-            vectors[: matrix.shape[1]], out = matrix.T, np.zeros((len(vectors), self.width))
+            vectors[: matrix.shape[1]] = matrix.T
+            out = np.zeros((len(vectors), self.width))
             out[:, 0] = vectors.sum(axis=1)
             kernels.transposed_many(*self.storage, vectors, out)
             return out[: matrix.shape[1]].T
@@ -144,7 +154,8 @@ class Dense(Design):
     def squared_lengths(self, matrix: Array) -> Array:
         if not self._narrow or matrix.shape[1] > self.width:
             return super().squared_lengths(matrix)
-        out, workspace = np.empty(self.n_rows), Workspace.of(self.width)
+        out = np.empty(self.n_rows)
+        workspace = Workspace.of(self.width)
         workspace.square[workspace.order(), : matrix.shape[1]] = matrix
         narrow_lengths(*self.storage, out, *workspace)
         return out

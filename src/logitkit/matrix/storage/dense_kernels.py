@@ -41,13 +41,17 @@ def _read(A: Array, along: Centre, across: Centre, power: Power, k: int, j: int,
 def _dots(A: Array, along: Centre, across: Centre, power: Power, window: Window, v: Array, out: Array) -> None:
     """out[k] += line k · v. Four lines at a time share each load of `v`."""
     first, lines, begin, length = window
-    last, ahead = first + lines - 1, length if along is None else lines
+    last = first + lines - 1
+    ahead = length if along is None else lines
     for k in range(0, lines, 4):
         a = first + k
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        b = min(a + 1, last)
+        c = min(a + 2, last)
+        d = min(a + 3, last)
         sum_a = sum_b = sum_c = sum_d = splat(0.0)
         for j in range(0, length, LANES):
-            at, count = begin + j, length - j
+            at = begin + j
+            count = length - j
             factor = load(v, j, count)
             sum_a += factor * _read(A, along, across, power, a, at, count, ahead)
             sum_b += factor * _read(A, along, across, power, b, at, count, ahead)
@@ -60,16 +64,20 @@ def _dots(A: Array, along: Centre, across: Centre, power: Power, window: Window,
 def _combine(A: Array, along: Centre, across: Centre, power: Power, window: Window, v: Array, out: Array) -> None:
     """out += sum of v[k] * line k. Four lines at a time share each store to `out`."""
     first, lines, begin, length = window
-    last, ahead = first + lines - 1, length if along is None else lines
+    last = first + lines - 1
+    ahead = length if along is None else lines
     for k in range(0, lines, 4):
         a = first + k
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        b = min(a + 1, last)
+        c = min(a + 2, last)
+        d = min(a + 3, last)
         v_a = splat(v[k])
         v_b = splat(v[k + 1] if k + 1 < lines else 0.0)
         v_c = splat(v[k + 2] if k + 2 < lines else 0.0)
         v_d = splat(v[k + 3] if k + 3 < lines else 0.0)
         for j in range(0, length, LANES):
-            at, count = begin + j, length - j
+            at = begin + j
+            count = length - j
             part = v_a * _read(A, along, across, power, a, at, count, ahead)
             part += v_b * _read(A, along, across, power, b, at, count, ahead)
             part += v_c * _read(A, along, across, power, c, at, count, ahead)
@@ -166,7 +174,8 @@ def pack(
         for i in range(len(rows)):
             store(out, (i, max(out.shape[1] - LANES, 0)), out.shape[1], splat(0.0))  # Clears any padding.
             out[i, 0] = root[i] * scale[0]
-            factor, ahead = splat(root[i]), rows[min(i + 8, len(rows) - 1)] - rows[i]
+            factor = splat(root[i])
+            ahead = rows[min(i + 8, len(rows) - 1)] - rows[i]
             for j in range(0, len(along), LANES):
                 count = len(along) - j
                 x = _read(A, along, across, None, start + rows[i], j, count, ahead)
@@ -178,7 +187,8 @@ def pack(
             for i in range(len(rows)):
                 out[j, i] = 0.0
         for j in range(len(across)):
-            centre, unit = across[j], scale[j + 1]
+            centre = across[j]
+            unit = scale[j + 1]
             for i in range(len(rows)):
                 out[j + 1, i] = (item(A, (j, start + rows[i])) - centre) * unit * root[i]
 
@@ -195,16 +205,20 @@ def gather(A: Array, start: int, rows: Array, out: Array) -> None:
 @kernel
 def transposed_many(A: Array, along: Centre, across: Centre, start: int, R: Array, out: Array) -> None:
     """out[k] += X' R[k], without the constant, for a multiple of four k. Each four share every load of X."""
-    n, p = R.shape[1], out.shape[1] - 1
+    n = R.shape[1]
+    p = out.shape[1] - 1
     if along is not None:
         for first in range(0, n, _PATCH):
             for j in range(0, p, LANES):
-                centre, count = load(along, j, p - j), p - j
+                centre = load(along, j, p - j)
+                count = p - j
                 for i in range(first, min(first + _PATCH, n)):
                     prefetch(A, (start + i, j + 8 * LANES))
                 for k in range(0, len(R), 4):
-                    a, b = load(out, (k, j + 1), count), load(out, (k + 1, j + 1), count)
-                    c, d = load(out, (k + 2, j + 1), count), load(out, (k + 3, j + 1), count)
+                    a = load(out, (k, j + 1), count)
+                    b = load(out, (k + 1, j + 1), count)
+                    c = load(out, (k + 2, j + 1), count)
+                    d = load(out, (k + 3, j + 1), count)
                     for i in range(first, min(first + _PATCH, n)):
                         x = load(A, (start + i, j), count) - centre
                         a += x * splat(item(R, (k, i)))

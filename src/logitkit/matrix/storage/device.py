@@ -37,8 +37,12 @@ class Device(Design):
             from array_api_compat import array_namespace, device
         except ImportError:
             raise SettingError("PyTorch and CuPy arrays need an extra: pip install 'logitkit[gpu]'.") from None
-        self.X, self.centre, self._xp, self._device = X, centre, array_namespace(X), device(X)
-        self.n_rows, self.width = X.shape[0], X.shape[1] + 1
+        self.X = X
+        self.centre = centre
+        self._xp = array_namespace(X)
+        self._device = device(X)
+        self.n_rows = X.shape[0]
+        self.width = X.shape[1] + 1
 
     @classmethod
     def of(cls, X: Any, centred: bool) -> Self:
@@ -102,7 +106,8 @@ class Device(Design):
             weighted = tile * self.sent(weight[part, None])
             gram[1:, 1:] += to_host(tile.T @ weighted)
             gram[0, 1:] += to_host(self._xp.sum(weighted, axis=0))
-        gram[0, 0], gram[1:, 0] = weight.sum(), gram[0, 1:]
+        gram[0, 0] = weight.sum()
+        gram[1:, 0] = gram[0, 1:]
         return gram
 
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:

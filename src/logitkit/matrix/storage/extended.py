@@ -11,9 +11,11 @@ from logitkit.matrix.storage.dense import Dense
 
 class Extended(Design):
     def __init__(self, base: Design, columns: Array) -> None:
-        self._base, self._columns = base, columns
+        self._base = base
+        self._columns = columns
         self._extra = Dense(columns, np.zeros(columns.shape[1]))
-        self.n_rows, self.width = base.n_rows, base.width + columns.shape[1]
+        self.n_rows = base.n_rows
+        self.width = base.width + columns.shape[1]
         self.centre = np.concatenate([base.centre, self._extra.centre])
 
     @property

@@ -33,7 +33,8 @@ def add_products(plain: Array, weighted: Array, count: int, width: int, out: Arr
         for b in range(0, a + 1, LANES):
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
             for i in range(count):
-                v, x = load(weighted, (i, b), LANES), plain[i, a:]
+                v = load(weighted, (i, b), LANES)
+                x = plain[i, a:]
                 s0 += splat(x[0]) * v
                 s1 += splat(x[1]) * v
                 s2 += splat(x[2]) * v
@@ -115,7 +116,10 @@ def narrow_lengths(
                     b += line * splat(item(plain, (i + 1, k)))
                     c += line * splat(item(plain, (i + 2, k)))
                     d += line * splat(item(plain, (i + 3, k)))
-                sum_a, sum_b, sum_c, sum_d = sum_a + a * a, sum_b + b * b, sum_c + c * c, sum_d + d * d
+                sum_a = sum_a + a * a
+                sum_b = sum_b + b * b
+                sum_c = sum_c + c * c
+                sum_d = sum_d + d * d
             store(out, first + i, min(count - i, 4), totals(sum_a, sum_b, sum_c, sum_d))
 
 

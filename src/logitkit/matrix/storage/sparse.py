@@ -29,7 +29,9 @@ class Sparse(Design):
         unsigned = f"u{columns.itemsize}"
         starts = _as_read_only(starts, f"u{starts.itemsize}")
         self._storage = (starts, _as_read_only(columns, unsigned), _as_read_only(data, data.dtype))
-        self.centre, self.n_rows, self.width = centre, len(starts) - 1, len(centre) + 1
+        self.centre = centre
+        self.n_rows = len(starts) - 1
+        self.width = len(centre) + 1
         self._entries = slice(int(starts[0]), int(starts[-1]))
 
     @classmethod
@@ -68,10 +70,13 @@ class Sparse(Design):
     def _matrix(self) -> Any:
         """SciPy's view of these rows, without the constant."""
         starts, columns, data = self._storage
-        starts, columns = (starts - starts[0]).view(f"i{starts.itemsize}"), columns.view(f"i{columns.itemsize}")
+        starts = (starts - starts[0]).view(f"i{starts.itemsize}")
+        columns = columns.view(f"i{columns.itemsize}")
         matrix = sparse.csr_array((self.n_rows, self.width - 1), dtype=data.dtype)
         # Set directly, because the constructor copies a small part of a large array.
-        matrix.indptr, matrix.indices, matrix.data = starts, columns[self._entries], data[self._entries]
+        matrix.indptr = starts
+        matrix.indices = columns[self._entries]
+        matrix.data = data[self._entries]
         return matrix
 
     @property

@@ -74,10 +74,12 @@ def sweep(
 def half_gram(starts: Array, columns: Array, data: Array, rows: Array, weight: Array, out: Array) -> None:
     """Add each pair of a row's entries once, so that the Gram matrix is `out + out.T`."""
     for i in range(len(rows)):
-        first, stop = uint64(starts[rows[i]]), uint64(starts[rows[i] + 1])
+        first = uint64(starts[rows[i]])
+        stop = uint64(starts[rows[i] + 1])
         out[0, 0] += 0.5 * weight[i]
         for a in range(first, stop):
-            line, x = out[columns[a] + uint64(1)], weight[i] * data[a]
+            line = out[columns[a] + uint64(1)]
+            x = weight[i] * data[a]
             line[0] += x
             line[columns[a] + uint64(1)] += 0.5 * x * data[a]
             for b in range(first, a):
@@ -118,7 +120,8 @@ def transposed_times(starts: Array, columns: Array, data: Array, power: int | No
 @kernel
 def quadratic_forms(starts: Array, columns: Array, data: Array, matrix: Array, out: Array) -> None:
     for i in range(len(out)):
-        first, form = uint64(starts[i]), matrix[0, 0]
+        first = uint64(starts[i])
+        form = matrix[0, 0]
         for a in range(first, uint64(starts[i + 1])):
             line = matrix[columns[a] + uint64(1)]
             half = line[0] + 0.5 * data[a] * line[columns[a] + uint64(1)]
@@ -137,7 +140,8 @@ def select_columns(
     for i in range(len(starts) - 1):
         for k in range(uint64(starts[i]), uint64(starts[i + 1])):
             place = moved[columns[k]]
-            new_columns[count], new_data[count] = place, data[k]
+            new_columns[count] = place
+            new_data[count] = data[k]
             count += uint64(place >= 0)
         new_starts[i + 1] = count
 

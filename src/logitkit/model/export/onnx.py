@@ -13,7 +13,9 @@ from logitkit.model.export.score import Score, Scores, Summand
 
 _OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "**": "Pow", "minimum": "Min", "maximum": "Max"}
 _TESTS = {"<": "Less", "<=": "LessOrEqual", ">": "Greater", ">=": "GreaterOrEqual", "==": "Equal"}
-_INT64, _STRING, _DOUBLE = 7, 8, 11
+_INT64 = 7
+_STRING = 8
+_DOUBLE = 11
 
 
 class _Graph:
@@ -49,7 +51,8 @@ class _Graph:
         return self._known[tree]
 
     def _translated(self, tree: Tree) -> str:
-        zero, one = ("number", 0.0), ("number", 1.0)
+        zero = ("number", 0.0)
+        one = ("number", 1.0)
         match tree:
             case ("number", value):
                 return self.constant(value)
@@ -104,14 +107,17 @@ def to_onnx(model: Scores) -> Any:
         import onnx
     except ImportError:
         raise SettingError("ONNX export needs an extra: pip install 'logitkit[onnx]'.") from None
-    graph, helper = _Graph(onnx), onnx.helper
-    sums, shape = [graph.log_odds(score) for score in model.scores], ["rows"]
+    graph = _Graph(onnx)
+    helper = onnx.helper
+    sums = [graph.log_odds(score) for score in model.scores]
+    shape = ["rows"]
     if not graph.inputs or "probability" in graph.inputs:
         raise SettingError("An ONNX graph needs at least one predictor, and none called 'probability'.")
     if model.thresholds is not None:
         ends = ([-np.inf, *model.thresholds], [*model.thresholds, np.inf])
         low, high = (graph.sigmoid(graph.add("Sub", graph.column_of(sums[0]), graph.constant(end))) for end in ends)
-        result, shape = graph.add("Sub", high, low), ["rows", "classes"]
+        result = graph.add("Sub", high, low)
+        shape = ["rows", "classes"]
     elif len(sums) == 1:
         result = graph.sigmoid(graph.add("Neg", sums[0]))
     else:

@@ -27,7 +27,8 @@ class Score(NamedTuple):
 
     @classmethod
     def of(cls, schema: Schema, coef: Array, offset: str | None) -> "Score":
-        summands, start = [], 1
+        summands = []
+        start = 1
         for part in (part for term in schema.terms for part in term.parts):
             factors, combinations, size = layout(schema, part)
             for shift, trees in combinations:

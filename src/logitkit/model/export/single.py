@@ -27,7 +27,8 @@ def _function(tree: Tree) -> Callable[[Row], Any]:
             return lambda row: (x := float(row[name])) + 0.0 * x if row[name] == row[name] else math.sqrt(-1)
         case ("is", name, text):
             return lambda row: {text: 1.0}[row[name]]  # Other text may be missing or padded, which is not judged here.
-    operation, (first, *rest) = _OPERATIONS.get(tree[0]) or getattr(math, tree[0]), map(_function, tree[1:])
+    operation = _OPERATIONS.get(tree[0]) or getattr(math, tree[0])
+    first, *rest = map(_function, tree[1:])
     if not rest:
         return lambda row: operation(first(row))
     second = rest[0]
@@ -43,7 +44,8 @@ def _nested(factors: list[Factor], table: Array) -> Any:
 
 
 def _summand(summand: Summand) -> Callable[[Row], float]:
-    table, parts = _nested(summand.factors, summand.table), list(map(_function, summand.trees))
+    table = _nested(summand.factors, summand.table)
+    parts = list(map(_function, summand.trees))
     keys = [operator.itemgetter(f.tree[1]) if f.tree[0] == "column" else _function(f.tree) for f in summand.factors]
     return lambda row: math.prod(
         [part(row) for part in parts], start=reduce(lambda inner, key: inner[key(row)], keys, table)
@@ -52,7 +54,9 @@ def _summand(summand: Summand) -> Callable[[Row], float]:
 
 def scorer(score: Score) -> Callable[[Row], float]:
     """On anything unusual the result is not finite, or an exception is raised, and the caller takes the full route."""
-    slopes, lookups, others = [], [], []
+    slopes = []
+    lookups = []
+    others = []
     for summand in score.summands:
         trees = [factor.tree for factor in summand.factors] + summand.trees
         if len(trees) > 1 or trees[0][0] != "column":

@@ -44,7 +44,8 @@ def _expression(tree: Tree) -> str:
             return f"""CAST({_quoted(name, '"')} AS DOUBLE PRECISION)"""
         case ("is", name, text):
             return _flag(f"""{_quoted(name, '"')} = {_literal(text)}""")
-    sign, operands = tree[0], [_expression(operand) for operand in tree[1:]]
+    sign = tree[0]
+    operands = [_expression(operand) for operand in tree[1:]]
     if sum(map(len, operands)) > _MOST_CHARACTERS / 100:
         raise DataError("The formula nests too deeply to be written as SQL.")
     if sign in _PATTERNS:

@@ -30,8 +30,10 @@ def hessian_diagonal(objective: Objective, x: Array) -> Array:
 
 def preconditioner(objective: Objective, x: Array) -> Callable[[Array], Array]:
     """Multiplication by the inverse of the Hessian that the columns would have if uncorrelated."""
-    family, diagonal = objective.family, _diagonals(objective, x)
-    free, mean = objective.family.matrix(objective.free()).astype(bool), np.zeros(diagonal.shape)
+    family = objective.family
+    diagonal = _diagonals(objective, x)
+    free = objective.family.matrix(objective.free()).astype(bool)
+    mean = np.zeros(diagonal.shape)
     free[: family.relative] = free.any(axis=0)
     if objective.has_intercept and diagonal[:, 0].min() > 0:
         mean = objective.source.reduce(partial(family.moments, x, None)) * (free & free[:, :1]) / diagonal[:, :1]
@@ -77,7 +79,8 @@ def is_masked(objective: Objective, x: Array, step: Array, decrement: float) -> 
 
 def greatest_curvature(objective: Objective) -> float:
     """A bound on the Hessian's eigenvalues anywhere, by power iteration."""
-    columns, bound = objective.columns(), 0.25 if objective.family.outputs == 1 else 0.5
+    columns = objective.columns()
+    bound = 0.25 if objective.family.outputs == 1 else 0.5
     vector = np.random.default_rng(0).uniform(1, 2, objective.width)
     for _ in range(20):
         vector = columns.without_fixed(vector / np.linalg.norm(vector))

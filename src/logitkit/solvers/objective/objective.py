@@ -159,7 +159,8 @@ class Objective:
         """On a copy of some columns, in ascending order from the constant."""
         source = self.source.map(lambda block: Block(block.design.columns(columns), block.response), keep=True)
         held = np.flatnonzero(~self.free()[self.spread(columns)])
-        coordinates, counted = self.coordinates._replace(centre=source.centre), (source, self.family, self.totals)
+        coordinates = self.coordinates._replace(centre=source.centre)
+        counted = (source, self.family, self.totals)
         part = replace(
             self, source=source, coordinates=coordinates, fixed=held if len(held) else None, _counted=counted
         )
@@ -180,9 +181,11 @@ class Objective:
         """With coefficients for the first class too. Adding one number to every class's then changes no probability."""
         if not self.family.relative:
             return self
-        classes, held = self.family.classes, self.columns().fixed
+        classes = self.family.classes
+        held = self.columns().fixed
         ridge = None if self.ridge is None else Ridge(self.ridge.strength, None, classes)
-        coordinates, family = self.coordinates._replace(outputs=classes), Multinomial(classes, relative=False)
+        coordinates = self.coordinates._replace(outputs=classes)
+        family = Multinomial(classes, relative=False)
         full = replace(self, coordinates=coordinates, family=family, ridge=ridge, fixed=None)
         return full if held is None else full.fixing(full.spread(held))
 
@@ -203,7 +206,8 @@ class Objective:
             return Block(Extended(block.design, block.design.times(combinations)), block.response)
 
         ridge = None if self.ridge is None else self.ridge.extended(combinations)
-        source, coordinates = self.source.map(extend), self.coordinates.extended(combinations, replacing)
+        source = self.source.map(extend)
+        coordinates = self.coordinates.extended(combinations, replacing)
         return replace(
             self, source=source, coordinates=coordinates, ridge=ridge, _counted=(source, BINARY, self.totals)
         )

@@ -45,7 +45,8 @@ class Ridge(NamedTuple):
 
     def add_to(self, matrix: Array) -> None:
         if self.outputs > 1:
-            coupling, width = np.eye(self.outputs) - self.relative / (self.outputs + 1), len(self.strength)
+            coupling = np.eye(self.outputs) - self.relative / (self.outputs + 1)
+            width = len(self.strength)
             if self.strength.ndim == 1:
                 blocks = matrix.reshape(self.outputs, width, self.outputs, width)
                 blocks[:, np.arange(width), :, np.arange(width)] += self.strength[:, None, None] * coupling

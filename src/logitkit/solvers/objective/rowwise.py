@@ -22,7 +22,8 @@ class RowWise:
     def __init__(self, objective: Objective, shuffled: bool) -> None:
         if objective.family.name not in ("binary", "multinomial"):
             raise SettingError(f"Stochastic solvers cannot fit a {objective.family.name} model.")
-        self._objective, self._block = objective, objective.source.whole()
+        self._objective = objective
+        self._block = objective.source.whole()
         self._design = self._block.design.row_major() if shuffled else self._block.design
         self._weight = self._block.response.weights()
         self.n_rows = self._design.n_rows
@@ -32,7 +33,8 @@ class RowWise:
         self, W: Array, order: Array, rates: Array, batch: int, tile: Callable[[Array], Tile],
         response: tuple[Array, Array, Array], *terms: object,
     ) -> None:  # fmt: skip
-        size, scale = batch * max(1, min(8 * self._design.tile_rows, 1 << 15) // batch), 1.0
+        size = batch * max(1, min(8 * self._design.tile_rows, 1 << 15) // batch)
+        scale = 1.0
         y, weight, offset = response
 
         def gathered(first: int) -> tuple[object, ...]:
@@ -48,7 +50,8 @@ class RowWise:
 
     def plain_steps(self, x: Array, order: Array, rates: Array, batch: int) -> Array:
         """Step along the mean gradient of each batch of the rows in `order`. Each row carries `1/n` of the penalty."""
-        objective, W = self._objective, self._objective.family.matrix(x).copy()
+        objective = self._objective
+        W = self._objective.family.matrix(x).copy()
         y, weight, offset = self._block.response[:3]
         targets = y[:, None] if len(W) == 1 else (y[:, None] == np.arange(len(W))) * 1.0
         decay = 0.0 if objective.ridge is None else objective.ridge.uniform() / self.n_rows
@@ -67,7 +70,8 @@ class RowWise:
 
         That is Johnson and Zhang's SVRG: its noise vanishes at the optimum, so the rate need not.
         """
-        design, family = self._design, self._objective.family
+        design = self._design
+        family = self._objective.family
         if family.outputs == 1:
             p = expit(z := design.shifted_margins(point.x, self._block.response.offset)[:, None])
         else:
@@ -85,7 +89,8 @@ class RowWise:
             gradient[0] = -gradient.sum(axis=0)
         gradient = (gradient if self._whitening is None else gradient @ self._whitening) * unit
         keep = 1 / (1 + rates * self._pull / self._counts)
-        drift, W = -gradient / self._counts * keep, np.zeros(gradient.shape)
+        drift = -gradient / self._counts * keep
+        W = np.zeros(gradient.shape)
         drift[:, 0] *= unit[0]
         # Rows that one step would carry past their own optimum are held back.
         lengths = self._lengths * rate if self._whitening is not None else design.margins(unit * unit, 2)
@@ -107,8 +112,11 @@ class RowWise:
     def _rescale(self, curvature: Array) -> None:
         """Choose units in which each column has unit curvature, and if they are few, no correlation."""
         columns = self._objective.columns()
-        design, ridge, free = self._design, columns.ridge, columns.free()
-        self._whitening, self._counts = None, np.full(design.width, float(self.n_rows))
+        design = self._design
+        ridge = columns.ridge
+        free = columns.free()
+        self._whitening = None
+        self._counts = np.full(design.width, float(self.n_rows))
         pull = np.zeros(design.width) if ridge is None else ridge.diagonal()
         tile = design.tile(np.arange(1))
         if design.width <= _MOST_WHITENED[tile.dense is not None]:
@@ -125,5 +133,6 @@ class RowWise:
                 return
         diagonal = design.transposed(curvature, 2) + pull
         self._unit = free / np.sqrt(np.where(diagonal > 1e-290, diagonal, np.inf))
-        self._pull, self._lengths = pull * self._unit**2, design.margins(self._unit**2, 2)
+        self._pull = pull * self._unit**2
+        self._lengths = design.margins(self._unit**2, 2)
         self._counts = np.maximum(design.entry_counts(), 1.0)

@@ -19,7 +19,8 @@ _RARE_SHARE = 0.06  # Of a class's rows, were all the classes of one size.
 
 def thinned(objective: Objective) -> Objective | None:
     """An estimate from a fraction of the rows, if those would be enough to learn from."""
-    totals, width = objective.totals, objective.width
+    totals = objective.totals
+    width = objective.width
     if totals.rows < _STRIDE * max(400, 30 * width) or not objective.family.independent_rows:
         return None
     rare = [k for k, rows in enumerate(totals.class_rows) if rows * len(totals.class_rows) < _RARE_SHARE * totals.rows]
@@ -64,7 +65,8 @@ def heights(objective: Objective) -> tuple[Array, Array]:
 
 def steadied(sample: Objective) -> tuple[Objective, float]:
     """With a weak ridge that keeps a sample's rare columns from running away; and the rarest one's rows."""
-    (height, weight), row = heights(sample), sample.totals.weight / sample.totals.rows
+    height, weight = heights(sample)
+    row = sample.totals.weight / sample.totals.rows
     prior = 2 * row * height
     prior[0] = 0.0
     support = weight[sample.free()[: sample.width]].min(initial=np.inf) / row / sample.family.outputs

@@ -19,7 +19,9 @@ Maybe = Array | None
 def _dot(tile: Maybe, starts: Maybe, indices: Array, data: Array, i: int, W: Array, k: int) -> float:
     result = 0.0
     if tile is not None:
-        lanes, width, ahead = splat(0.0), W.shape[1] - 1, indices[min(i + 6, len(indices) - 1)]
+        lanes = splat(0.0)
+        width = W.shape[1] - 1
+        ahead = indices[min(i + 6, len(indices) - 1)]
         for j in range(0, width, LANES):
             lanes += load(tile, (indices[i], j), width - j) * load(W, (k, j + 1), width - j)
             prefetch(tile, (ahead, j))
@@ -56,7 +58,8 @@ def _to_probabilities(z: Array, i: int) -> None:
     if z.shape[1] == 1:
         z[i, 0] = 1.0 / (1.0 + math.exp(-z[i, 0]))
         return
-    top, mass = z[i, 0], 0.0
+    top = z[i, 0]
+    mass = 0.0
     for k in range(z.shape[1]):
         top = max(top, z[i, k])
     for k in range(z.shape[1]):
@@ -77,7 +80,8 @@ def steps(
     coefficient that a row touches also becomes `keep * itself + drift`.
     """
     for step in range(len(rates)):
-        first, stop = step * batch, min((step + 1) * batch, len(y))
+        first = step * batch
+        stop = min((step + 1) * batch, len(y))
         for i in range(first, stop):
             for k in range(len(W)):
                 z[i, k] += W[k, 0] + scale * _dot(tile, starts, indices, data, i, W, k)
@@ -88,7 +92,8 @@ def steps(
                 for j in range(1, W.shape[1]):
                     W[k, j] *= scale
             scale = 1.0
-        rate, unscale = rates[step] / (stop - first), 1.0 / scale
+        rate = rates[step] / (stop - first)
+        unscale = 1.0 / scale
         for i in range(first, stop):
             for k in range(len(W)):
                 along = rate * weight[i] * (y[i, k] - z[i, k])
