@@ -16,7 +16,7 @@ from support import command, problem, quietly
 
 import logitkit
 from logitkit import LogisticRegression
-from logitkit.data.formula import census
+from logitkit.data.formula import summaries
 from logitkit.errors import DataError, FileError, SettingError
 from logitkit.solvers.objective import Objective
 
@@ -64,7 +64,7 @@ def folder(tmp_path, monkeypatch):
         DATA.iloc[rows].to_parquet(tmp_path / f"{k}.parquet", index=False)
     (tmp_path / "spill").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "spill"))
-    monkeypatch.setattr(census, "_FEW", 50)
+    monkeypatch.setattr(summaries, "_FEW", 50)
     yield tmp_path
     assert not list((tmp_path / "spill").iterdir())
 

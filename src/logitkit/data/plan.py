@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from logitkit.data.formula.parser import parse, parse_outcome
-from logitkit.data.formula.variables import Written
+from logitkit.data.formula.variables import VariableSpec
 from logitkit.data.settings import Settings
 from logitkit.data.tables.table import Table
 from logitkit.errors import FormulaError
@@ -16,8 +16,8 @@ _NUMBER_COLUMNS = ("weights", "sampling_weights", "trials", "offset")
 
 
 class Plan(NamedTuple):
-    outcome: Written
-    variables: list[Written]
+    outcome: VariableSpec
+    variables: list[VariableSpec]
     products: list[tuple[int, ...]]
     intercept: bool
     roles: dict[str, str | None]  # The columns to read, and how.
@@ -30,7 +30,7 @@ def make_plan(formula: str, table: Table, settings: Settings, objection: Callabl
     """`objection` gives the reason, if there is one, to leave a column out of a dot."""
     keys = (*_NUMBER_COLUMNS, "cluster", "strata")
     named: dict[str, Any] = {key: table.resolve(name) for key in keys if (name := getattr(settings, key))}
-    outcome = Written.parse(parse_outcome(formula), table.resolve)
+    outcome = VariableSpec.parse(parse_outcome(formula), table.resolve)
     roles = {name: role or ("number" if settings.trials else None) for name, role in outcome.roles().items()}
     roles |= {name: "number" if key in _NUMBER_COLUMNS else "label" for key, name in named.items()}
     left_out: dict[str, str] = {}
@@ -43,7 +43,7 @@ def make_plan(formula: str, table: Table, settings: Settings, objection: Callabl
 
     parsed = parse(formula, others)
     read = {
-        text: Written.parse(text, table.resolve)
+        text: VariableSpec.parse(text, table.resolve)
         for text in dict.fromkeys(text for term in parsed.terms for text in term)
     }
     variables = list({variable.name: variable for variable in read.values()}.values())
@@ -68,7 +68,7 @@ def _is_removed(name: str, formula: str) -> bool:
     return "-" in formula and re.search(rf"-\s*`?{re.escape(name)}`?\s*($|[-+])", formula) is not None
 
 
-def _references(variables: list[Written], table: Table, settings: Settings) -> dict[str, object]:
+def _references(variables: list[VariableSpec], table: Table, settings: Settings) -> dict[str, object]:
     """The user may name a variable, or its column."""
     found: dict[str, object] = {}
     for key, level in (settings.reference or {}).items():

@@ -7,10 +7,10 @@ import numpy as np
 
 from logitkit._support.arrays import LARGEST, Array
 from logitkit._support.threads import column_threads, each
-from logitkit.data.formula.census import labels_of
 from logitkit.data.formula.encoding import encode
 from logitkit.data.formula.expressions import evaluate
 from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.summaries import labels_of
 from logitkit.data.outcome import Outcome, class_codes
 from logitkit.data.settings import Settings
 from logitkit.data.tables.columns import Column, Labels, Numbers, positions
@@ -52,7 +52,7 @@ class Rows(NamedTuple):
         return self._replace(columns=columns, n=len(rows), kept=self.positions()[rows])
 
     def reduce(self, summarise: Callable[["Rows"], T], merge: object) -> T:
-        """As a census, which has just this part."""
+        """As a reducer, which has just this part."""
         return summarise(self)
 
     def holds_labels(self, name: str) -> bool:

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 from logitkit._support.threads import ahead
 from logitkit._support.wording import counted
-from logitkit.data.formula.census import levels_of
 from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.summaries import levels_of
 from logitkit.data.formula.variables import Factor
 from logitkit.data.plan import Plan, make_plan
 from logitkit.data.rows import Rows
@@ -201,22 +201,22 @@ def _streamed(formula: str, settings: Settings, head: Table, objections: dict[st
     dropped = dict(sum((Counter(rows.dropped) for rows in each), Counter[str]()))
     counts = Rows({}, sum(rows.n for rows in each), sum(rows.given for rows in each), None, None, dropped)
     parts = parts.only([rows.n > 0 for rows in each])
-    census = _Census(parts.persist() if dropped and counts.n else parts, labels)
-    study = learn(plan, census, counts, head)
+    reducer = _Census(parts.persist() if dropped and counts.n else parts, labels)
+    study = learn(plan, reducer, counts, head)
     for variable in study.schema.used:
         if isinstance(variable, Factor) and head.from_text and variable.name in labels:
             from logitkit.data.tables.text import refuse_lookalikes
 
             refuse_lookalikes(variable.name, variable.levels)
-    groups = None if settings.cluster is None else levels_of(("column", settings.cluster), census)
+    groups = None if settings.cluster is None else levels_of(("column", settings.cluster), reducer)
     respond = partial(
         Rows.response, outcome=study.outcome, settings=settings, mean_weight=sum(weights) / counts.n, groups=groups
     )
 
     @cache
     def stream(schema: Schema) -> Source:
-        centre = census.parts.only([k == 0 for k in range(len(parts.items))]).reduce(partial(_centre, schema))
-        return Partitioned(census.parts.map(partial(_block, schema, centre, respond)).persist())
+        centre = reducer.parts.only([k == 0 for k in range(len(parts.items))]).reduce(partial(_centre, schema))
+        return Partitioned(reducer.parts.map(partial(_block, schema, centre, respond)).persist())
 
     study.stream = stream
     study.remarks.append(("Streamed", f"in {counted(len(parts.items), 'part')}"))

@@ -9,8 +9,8 @@ import numpy as np
 
 from logitkit._support.outputs import Place
 from logitkit._support.wording import listed
-from logitkit.data.formula.census import Census
 from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.summaries import Reducer
 from logitkit.data.formula.variables import find_level
 from logitkit.data.matching import matched_source, uninformative
 from logitkit.data.outcome import Outcome, Tallied, choose_classes
@@ -83,17 +83,17 @@ def usable_rows(plan: Plan, table: Table) -> Rows:
     return rows.without({f"zero {name}": rows.values(name) == 0 for name in counts})
 
 
-def learn(plan: Plan, census: Census, counts: Rows, table: Table) -> Study:
+def learn(plan: Plan, reducer: Reducer, counts: Rows, table: Table) -> Study:
     """A study with no response yet: its classes, levels and knots come from all the rows."""
     settings = plan.settings
     reasons = listed(f"{reason} ({count:,})" for reason, count in counts.dropped.items())
     if not counts.n:
         raise DataError(f"None of the {counts.given:,} rows can be used: {reasons}.")
     try:
-        outcome, family = _outcome(plan, census)
+        outcome, family = _outcome(plan, reducer)
     except DataError as error:
         raise DataError(f"{error} Rows were dropped for: {reasons}." if counts.dropped else error) from None
-    variables = [variable.learn(census, plan.references.get(variable.name)) for variable in plan.variables]
+    variables = [variable.learn(reducer, plan.references.get(variable.name)) for variable in plan.variables]
     # Thresholds and matched sets bring their own intercepts.
     intercept = plan.intercept or family.name in ("ordinal", "conditional")
     schema = Schema(variables, plan.products, intercept, settings.method in L1_RATIOS)
@@ -107,14 +107,14 @@ def learn(plan: Plan, census: Census, counts: Rows, table: Table) -> Study:
     return Study(schema, outcome, family, counts, Response(np.empty(0)), settings, shown, table.sources)
 
 
-def _outcome(plan: Plan, census: Any) -> tuple[Outcome, Family]:
+def _outcome(plan: Plan, reducer: Any) -> tuple[Outcome, Family]:
     written = plan.outcome
     settings = plan.settings
     weights = settings.weights or settings.sampling_weights, settings.sampling_weights is not None
     outcome = Outcome(written.name, written.tree, [0, 1], False, settings.trials, settings.offset, *weights)
     if settings.trials is not None:
         return outcome, BINARY
-    tallied = census.reduce(partial(Tallied.of, written.tree, settings.weights), Tallied.merge)
+    tallied = reducer.reduce(partial(Tallied.of, written.tree, settings.weights), Tallied.merge)
     classes, pooled = choose_classes(written.name, tallied, settings.event, settings.order)
     if (first := plan.references.get(written.name)) is not None:
         classes.insert(0, classes.pop(find_level(first, classes, written.name)))

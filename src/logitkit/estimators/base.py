@@ -83,7 +83,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         return Features(X, as_design(X, centred=False), None, self._columns)
 
     def _store(self, fit: engine.Fit, classes: Array, method: str) -> Self:
-        self._fit = fit._replace(peak=None)
+        self._fit = fit._replace(optimum=None)
         self._method = method
         self.classes_ = classes
         matrix = fit.family.centred(fit.coef)

@@ -114,7 +114,7 @@ class LogisticRegressionCV(LinearClassifier):
             grid, scores, routes = self._search(shapes, folds, classes.tolist(), score)
             ratio, best = np.unravel_index(np.nanargmax(scores.mean(axis=0)), scores.shape[1:])
             control = Control(self.tol, self.max_iter, seed=settings.seed(self.random_state))
-            start = None if solver.literal else routes[:, ratio, best].mean(axis=0)
+            start = None if solver.has_learning_rate else routes[:, ratio, best].mean(axis=0)
             fit = penalty.fit(objective, shapes[ratio], grid[best], solver, control, start)
         self._had_offset = offset is not None
         self._store(fit, classes, settings.method(ratios[ratio]))

@@ -4,7 +4,7 @@ from typing import Any
 
 from logitkit.data.formula.encoding import unseen_rows
 from logitkit.data.formula.schema import Schema
-from logitkit.data.formula.variables import Factor, Written
+from logitkit.data.formula.variables import Factor, VariableSpec
 from logitkit.data.rows import Rows
 from logitkit.data.tables.columns import Labels
 from logitkit.data.tables.frames import as_table
@@ -25,7 +25,7 @@ def has_factors(X: Any) -> bool:
 def learn(X: Any, intercept: bool, every_level: bool) -> tuple[Schema, Design]:
     table = as_table(X)
     rows = _complete(table, dict.fromkeys(table.names))
-    variables = [Written(name, ("column", name)).learn(rows) for name in table.names]
+    variables = [VariableSpec(name, ("column", name)).learn(rows) for name in table.names]
     # Under a penalty, a declared level with no rows has a coefficient of zero. So folds agree on their columns.
     for k, column in enumerate(rows.columns.values()):
         if every_level and isinstance(column, Labels) and column.declared:

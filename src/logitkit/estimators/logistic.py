@@ -159,7 +159,7 @@ class LogisticRegression(LinearClassifier):
         control = self._control()._replace(epoch=self._batches)
         start = self._start(len(classes), batch.width)
         with features.blamed():
-            if isinstance(solver, Rule) and solver.literal:
+            if isinstance(solver, Rule) and solver.has_learning_rate:
                 fit = online.follow_rule(batch, solver, control, start)
                 self._memory = None
             else:

@@ -109,7 +109,7 @@ class Family(ABC):
         """The columns, raised to `power`, summed with the curvature of each row of `matrix`."""
         return block.design.transposed(self.curvature(x, block), power)[None]
 
-    def swings(self, step: Array, design: Design) -> Array:
+    def predictor_changes(self, step: Array, design: Design) -> Array:
         """The most that `step` changes any of each row's log-odds."""
         return np.abs(design.margins(step))
 

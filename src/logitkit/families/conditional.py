@@ -67,7 +67,7 @@ class Conditional(Family):
             half += X.T @ self._run(starts[first : last + 1] - rows[0], z[rows], block.response.y[rows], X)[2]
         return half + half.T
 
-    def swings(self, step: Array, design: Design) -> Array:
+    def predictor_changes(self, step: Array, design: Design) -> Array:
         return 2 * np.abs(design.margins(step))
 
     def comparisons(self, block: Block) -> Any:

@@ -88,7 +88,7 @@ class Multinomial(Family):
     def moments(self, x: Array, power: int | None, block: Block) -> Array:
         return block.design.transposed_times(self._variances(x, block), power).T
 
-    def swings(self, step: Array, design: Design) -> Array:
+    def predictor_changes(self, step: Array, design: Design) -> Array:
         return np.ptp(design.times(self.matrix(step).T), axis=1)
 
     def scores(self, x: Array, block: Block) -> Any:

@@ -87,7 +87,7 @@ class Ordinal(Family):
         own = np.diag(-cross[:, 0]) + change.T * (counts / (4 * np.sinh(np.minimum(gaps, 700) / 2) ** 2)) @ change
         return np.block([[block.design.gram(upper + lower), cross.T], [cross, own]])
 
-    def swings(self, step: Array, design: Design) -> Array:
+    def predictor_changes(self, step: Array, design: Design) -> Array:
         return np.abs(design.margins(step[: -self.extras])) + np.abs(step[-self.extras :]).max()
 
     def _bounding(self, block: Block) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.families import BINARY, Family, Multinomial, Totals
-from logitkit.fitting.diagnosis.existence import Optimum, Peak, settle
+from logitkit.fitting.diagnosis.existence import Optimum, Polished, polish
 from logitkit.fitting.diagnosis.limits import find_family_limit
 from logitkit.fitting.diagnosis.rank import Rank, condition
 from logitkit.fitting.diagnosis.separation import InconclusiveError, Limit, Separation, find_limit
@@ -19,7 +19,7 @@ _INFERENCE_TOL = 1e-6  # Tight enough that one exact Hessian serves for both the
 
 
 class Fit(NamedTuple):
-    """Coefficients are laid out as the family says. Only `peak` holds rows of data."""
+    """Coefficients are laid out as the family says. Only `optimum` holds rows of data."""
 
     coef: Array  # Always finite: under separation, a point where the probabilities are at their limits.
     value: float  # Of the objective.
@@ -31,7 +31,7 @@ class Fit(NamedTuple):
     history: History
     failure: str | None  # Why the solver stopped short.
     covariance_root: Array | None = None  # `R` with `R @ R.T` the covariance, for an unpenalised optimum.
-    peak: Peak | None = None
+    optimum: Optimum | None = None
     aliased: Array = _NONE  # All the columns that the data cannot tell apart, counting the constant as 0 ...
     dropped: Array = _NONE  # ... and those of them whose coefficients were held at zero.
     separation: Separation | None = None
@@ -56,7 +56,7 @@ class Fit(NamedTuple):
 def fit(objective: Objective, solver: Solver, control: Control, start: Array | None = None) -> Fit:
     """Minimise `objective`, from the matrix of coefficients `start` if given. Raises `NotFiniteError` on bad data."""
     with objective.source.working(), np.errstate(all="ignore"):
-        if solver.literal:
+        if solver.has_learning_rate:
             return _follow_rule(objective, solver, control, start)
         if objective.ridge is None:
             return _maximise_likelihood(objective, solver, control, start)
@@ -93,7 +93,7 @@ def _follow_rule(objective: Objective, solver: Solver, control: Control, start: 
     if own.failure is None and exact.separation is None and own.value > (1 + solver.accuracy) * exact.value:
         own = own._replace(failure=f"the loss is {own.value:.7g}, and its least is {exact.value:.7g}")
     if own.failure is None and not len(exact.aliased):
-        own = own._replace(covariance_root=exact.covariance_root, peak=exact.peak)
+        own = own._replace(covariance_root=exact.covariance_root, optimum=exact.optimum)
     return own._replace(aliased=exact.aliased, separation=exact.separation, conclusive=exact.conclusive)
 
 
@@ -108,23 +108,23 @@ def _maximise_likelihood(given: Objective, solver: Solver, control: Control, sta
     )
     # The checks need the optimum even where the solver was stopped short of it.
     x = solution.x if solution.converged and solver.polished else Auto().minimise(objective, tight, solution.x).x
-    optimum = settle(objective, x)
-    if not optimum.proven:
+    polished = polish(objective, x)
+    if not polished.proven:
         try:
-            coef, limit = _limit(given, objective, rank, optimum.x)
+            coef, limit = _limit(given, objective, rank, polished.x)
         except (InconclusiveError, MemoryError):
             return result._replace(conclusive=False)
         if limit is not None:
             result = result._replace(coef=coef, value=0.0, failure=None, separation=limit.separation)
-            return result if limit.optimum is None else with_errors(result, limit.rest, limit.optimum)
-        patient = Auto().minimise(objective, tight._replace(optimum_exists=True), optimum.x)
-        optimum = settle(objective, patient.x)
+            return result if limit.polished is None else with_errors(result, limit.rest, limit.polished)
+        patient = Auto().minimise(objective, tight._replace(optimum_exists=True), polished.x)
+        polished = polish(objective, patient.x)
         result = result._replace(failure=result.failure or patient.failure)
     if result.failure is not None:
         return result
-    if not solver.polished and result.value <= (1 + solver.accuracy) * optimum.value:
-        return with_errors(result, objective, optimum._replace(value=result.value))
-    return with_errors(result._replace(coef=objective.coordinates.original(optimum.x)), objective, optimum)
+    if not solver.polished and result.value <= (1 + solver.accuracy) * polished.value:
+        return with_errors(result, objective, polished._replace(value=result.value))
+    return with_errors(result._replace(coef=objective.coordinates.original(polished.x)), objective, polished)
 
 
 def _limit(given: Objective, objective: Objective, rank: Rank, x: Array) -> tuple[Array, Limit | None]:
@@ -137,8 +137,10 @@ def _limit(given: Objective, objective: Objective, rank: Rank, x: Array) -> tupl
     return x if limit is None else limit.x, limit
 
 
-def with_errors(result: Fit, objective: Objective, optimum: Optimum) -> Fit:
-    if optimum.factor is None:
-        return result._replace(value=optimum.value)
-    peak = Peak(objective, optimum.x, optimum.value, optimum.factor.inverse_root()[:, objective.free()])
-    return result._replace(value=optimum.value, covariance_root=objective.coordinates.original(peak.root), peak=peak)
+def with_errors(result: Fit, objective: Objective, polished: Polished) -> Fit:
+    if polished.factor is None:
+        return result._replace(value=polished.value)
+    optimum = Optimum(objective, polished.x, polished.value, polished.factor.inverse_root()[:, objective.free()])
+    return result._replace(
+        value=polished.value, covariance_root=objective.coordinates.original(optimum.root), optimum=optimum
+    )

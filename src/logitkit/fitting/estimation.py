@@ -13,7 +13,7 @@ from logitkit.data.study import Study
 from logitkit.errors import DataError, LogitkitWarning
 from logitkit.families import Family
 from logitkit.fitting import engine
-from logitkit.fitting.diagnosis.existence import Optimum
+from logitkit.fitting.diagnosis.existence import Polished
 from logitkit.fitting.diagnosis.notes import notes
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.inference.firth import FirthObjective
@@ -24,7 +24,7 @@ from logitkit.solvers import BFGS, Auto, Control
 from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.names import as_solver
 from logitkit.solvers.objective import Objective
-from logitkit.solvers.objective.sampling import steadied
+from logitkit.solvers.objective.sampling import with_weak_prior
 
 
 class Estimates(NamedTuple):
@@ -84,18 +84,20 @@ def _fit_firth(given: Objective) -> Fit:
         plain, rank = engine.conditioned(given)
         objective = FirthObjective.of(plain)
         # With many rows the penalty is slight, and a weak ridge's optimum is a cheap start.
-        start = Auto().minimise(steadied(plain)[0], Control(1e-3)).x if plain.totals.rows > 50 * plain.size else None
+        start = (
+            Auto().minimise(with_weak_prior(plain)[0], Control(1e-3)).x if plain.totals.rows > 50 * plain.size else None
+        )
         solution = BFGS().minimise(objective, Control(1e-10), start)
         fit = engine.as_fit(objective, solution)._replace(aliased=rank.involved(), dropped=rank.dropped)
         fit = fit._replace(penalty=solution.value - plain.evaluate(solution.x).value)
         return engine.with_errors(
-            fit, objective, Optimum(solution.x, solution.value, factorise(plain.hessian(solution.x)), True)
+            fit, objective, Polished(solution.x, solution.value, factorise(plain.hessian(solution.x)), True)
         )
 
 
 def fitted_objective(study: Study, fit: Fit) -> Objective:
     """The study's objective, without building it again where the fit has kept it whole."""
-    return study.objective() if fit.peak is None or fit.separation else fit.peak.objective
+    return study.objective() if fit.optimum is None or fit.separation else fit.optimum.objective
 
 
 def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
@@ -116,7 +118,7 @@ def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
         estimates = estimates._replace(
             loglik=estimates.loglik + ways, null_loglik=estimates.null_loglik + ways, saturated_loglik=saturated + ways
         )
-    if settings.errors != "model" and fit.peak is not None:
+    if settings.errors != "model" and fit.optimum is not None:
         clusters = (
             None if settings.cluster is None else rows().reduce(lambda block: int(block.response.group.max()), max) + 1
         )
@@ -128,7 +130,7 @@ def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
             else f"{settings.errors}, by {clusters:,} clusters of {settings.cluster}"
         )
         estimates = estimates._replace(
-            errors=kind, root=robust_root(fit.peak, settings.errors, estimates.n_obs, clusters)
+            errors=kind, root=robust_root(fit.optimum, settings.errors, estimates.n_obs, clusters)
         )
     return estimates, warnings
 

@@ -15,7 +15,7 @@ from logitkit.fitting.engine import Fit, as_fit
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.objective import Objective, Ridge
 from logitkit.solvers.objective.curvature import hessian_diagonal
-from logitkit.solvers.objective.sampling import heights
+from logitkit.solvers.objective.sampling import column_scales
 from logitkit.solvers.rules import Rule
 
 _MOST_FULL = 1000  # Coefficients. Beyond that only the diagonal of the curvature is kept.
@@ -58,7 +58,7 @@ class Memory(NamedTuple):
     def learn(self, batch: Objective, control: Control) -> tuple[Fit, "Memory"]:
         batch = batch.recentred(self.centre)
         with batch.source.working(), np.errstate(all="ignore"):
-            height = np.tile(heights(batch)[0], batch.family.outputs)
+            height = np.tile(column_scales(batch)[0], batch.family.outputs)
             caution = _CAUTION * batch.totals.weight / max(batch.totals.rows, 1) * height * ~self.seen
             memory = self._replace(quadratic=self.quadratic.plus(caution))
             objective = replace(batch, ridge=memory.quadratic, conditioned=True)

@@ -74,10 +74,10 @@ def _one_by_one(problem: Penalised, strengths: Array, behind: list[_Stop], contr
     """`behind` holds the last one or two solutions."""
     solver = WorkingSet(problem.objective)
     for strength in strengths:
-        smooth, sparsity = problem.at(strength)
-        x = _extrapolated(behind, strength, sparsity.strength > 0)
+        smooth, non_smooth = problem.at(strength)
+        x = _extrapolated(behind, strength, non_smooth.strength > 0)
         if problem.has_corners or smooth.size <= 256:
-            solution = solver.minimise(smooth, sparsity, x, control)
+            solution = solver.minimise(smooth, non_smooth, x, control)
         else:
             solution = Auto().minimise(replace(smooth, conditioned=True), control, x)
         behind = [behind[-1], _Stop(strength, solution.x, solution.converged)]

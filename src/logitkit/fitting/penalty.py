@@ -12,7 +12,7 @@ from logitkit.fitting.engine import Fit
 from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control, Solver
 from logitkit.solvers.objective import Objective
-from logitkit.solvers.objective.sparsity import Sparsity
+from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.working_set import WorkingSet
 
 
@@ -75,8 +75,10 @@ class Penalised(NamedTuple):
         limits = self.limits.take(self.objective.spread(columns), axis=1)
         return Penalised(self.objective.restricted(columns), self.l1[columns], self.l2[columns], limits)
 
-    def at(self, strength: float) -> tuple[Objective, Sparsity]:
-        return self.smooth(strength), Sparsity(np.tile(strength * self.l1, self.objective.family.outputs), *self.limits)
+    def at(self, strength: float) -> tuple[Objective, NonSmoothPenalty]:
+        return self.smooth(strength), NonSmoothPenalty(
+            np.tile(strength * self.l1, self.objective.family.outputs), *self.limits
+        )
 
     def smooth(self, strength: float) -> Objective:
         return self.objective.with_ridge(strength * self.l2) if strength and self.l2.any() else self.objective
@@ -97,15 +99,15 @@ def fit(
         if not penalty.has_corners:
             result = engine.fit(problem.smooth(strength), solver, control, start)
             loose = (problem.l2 == 0) & (result.penalty is not None)
-        elif solver.literal:
+        elif solver.has_learning_rate:
             raise SettingError("A solver with a learning rate takes no L1 penalty and no bounds. Use solver='auto'.")
         else:
-            smooth, sparsity = problem.at(strength)
+            smooth, non_smooth = problem.at(strength)
             x = smooth.start() if start is None else smooth.working(start)
-            solution = WorkingSet(smooth).minimise(smooth, sparsity, x, control)
+            solution = WorkingSet(smooth).minimise(smooth, non_smooth, x, control)
             result = engine.as_fit(smooth, solution)
-            result = result._replace(penalty=(result.penalty or 0.0) + sparsity.value(solution.x))
-            inside = sparsity.is_inside(solution.x).reshape(-1, objective.width).all(axis=0)
+            result = result._replace(penalty=(result.penalty or 0.0) + non_smooth.value(solution.x))
+            inside = non_smooth.is_inside(solution.x).reshape(-1, objective.width).all(axis=0)
             loose = (strength * (problem.l1 + problem.l2) == 0) & inside
     return _diagnosed(result, objective, np.flatnonzero(loose[1:]) + 1) if loose[1:].any() else result
 

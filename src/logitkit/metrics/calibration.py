@@ -7,7 +7,7 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.fitting import engine
-from logitkit.fitting.diagnosis.existence import settle
+from logitkit.fitting.diagnosis.existence import polish
 from logitkit.fitting.inference.wald import Test
 from logitkit.matrix import Block, Response
 from logitkit.matrix.sources.memory import InMemory
@@ -53,7 +53,7 @@ def slope_and_intercept(y: Array, p: Array, weight: Array) -> tuple[float, float
     def last_coefficient(X: Array, response: Response, ideal: list[float]) -> float:
         objective = build_objective(InMemory.split(Block(as_design(X, centred=True), response)))
         with objective.source.working(), np.errstate(all="ignore"):
-            if (near := settle(objective, objective.working(np.array([ideal])))).proven:
+            if (near := polish(objective, objective.working(np.array([ideal])))).proven:
                 return float(near.x[-1])
         fit = engine.fit(objective, Auto(), Control())
         return float(fit.coef[-1]) if fit.converged and not len(fit.aliased) else math.nan

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.progress import tracked
-from logitkit.data.formula.census import labels_of
 from logitkit.data.formula.expressions import Tree, evaluate
 from logitkit.data.formula.schema import Term
+from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Numeric
 from logitkit.data.tables.columns import is_flag, positions
 from logitkit.errors import SettingError

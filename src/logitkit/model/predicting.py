@@ -6,8 +6,8 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require, require_choice
-from logitkit.data.formula.census import labels_of
 from logitkit.data.formula.encoding import unseen_error, unseen_rows
+from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor
 from logitkit.data.rows import Rows
 from logitkit.data.tables.frames import as_table, make_frame
@@ -108,14 +108,14 @@ class Predicting(Core):
         from scipy.special import xlogy
 
         study, fit = self._rows_for("Influence")
-        if self._family is not BINARY or (peak := fit.peak) is None:
+        if self._family is not BINARY or (optimum := fit.optimum) is None:
             raise SettingError("Influence is given for an unpenalised binary model with finite estimates.")
         y = study.response.y
         repeats = study.response.repeats if len(study.response.repeats) else 1.0
         weight = study.response.weights() / repeats
-        block = peak.objective.source.whole()
-        z = binary.margins(peak.x, block)
-        leverage = leverages(peak, block) / repeats
+        block = optimum.objective.source.whole()
+        z = binary.margins(optimum.x, block)
+        leverage = leverages(optimum, block) / repeats
         if fit.separation is not None:
             z = np.where(block.response.weights() > 0, z, np.where(y > 0, 700.0, -700.0))
         p = sigmoid(z)

@@ -71,7 +71,7 @@ def sections(model: Any, data: Any, per: Any) -> Iterator[Section]:
             if evaluation.binary
         ]
         yield Section("Performance", tables=[evaluation._repr_html_()], figures=figures)
-    if has_rows and model._family.name == "binary" and model._origin.fit.peak is not None:
+    if has_rows and model._family.name == "binary" and model._origin.fit.optimum is not None:
         table = model._influence()
         labels = model._origin.study.rows.names()
         columns = {

@@ -21,7 +21,7 @@ from logitkit.fitting.inference import profile, wald
 from logitkit.fitting.inference.parallel_lines import slope_differences
 from logitkit.fitting.inference.wald import Test
 from logitkit.model.core import Core
-from logitkit.solvers.objective.sampling import heights
+from logitkit.solvers.objective.sampling import column_scales
 
 
 class Testing(Core):
@@ -65,9 +65,9 @@ class Testing(Core):
         study, fit = self._rows_for("A profile interval")
         if study.settings.sampling_weights:
             raise SettingError("With sampling weights there is no likelihood to profile. Use method='wald'.")
-        peak = fit.peak
+        optimum = fit.optimum
         limits = np.full((len(fit.coef), 2), np.nan)
-        contrasts = None if peak is None else peak.objective.coordinates.original(np.eye(len(peak.x)))
+        contrasts = None if optimum is None else optimum.objective.coordinates.original(np.eye(len(optimum.x)))
         bend = None
         wanted = [int(j) for j in self._places.ravel() if not np.isnan(self._values[j])]
         with serial_blas(), np.errstate(all="ignore"):
@@ -76,8 +76,8 @@ class Testing(Core):
                 value = self._values[j]
                 if value == side * math.inf:
                     found = value
-                elif peak is not None and contrasts is not None and np.isfinite(value):
-                    quick = profile.quick_limit(peak, contrasts[j], rise, side, bend if side > 0 else None)
+                elif optimum is not None and contrasts is not None and np.isfinite(value):
+                    quick = profile.quick_limit(optimum, contrasts[j], rise, side, bend if side > 0 else None)
                     found, bend = quick or (None, None)
                 if found is None:
                     found = self._searched_limit(fit, j, rise, side)
@@ -95,7 +95,9 @@ class Testing(Core):
 
     def _unit(self, j: int) -> float:
         """A change in a coefficient that moves the log-odds by about one."""
-        return 1 / math.sqrt(heights(self._rows_for("A profile").study.objective())[0][j % self._schema.width] or 1.0)
+        return 1 / math.sqrt(
+            column_scales(self._rows_for("A profile").study.objective())[0][j % self._schema.width] or 1.0
+        )
 
     def _firth_test(self, columns: Sequence[int]) -> Test:
         with serial_blas(), np.errstate(all="ignore"):
@@ -192,7 +194,7 @@ class Testing(Core):
         if self._family.name != "ordinal" or self._estimates.errors not in ("model", None):
             raise SettingError("This test applies to an ordinal model with ordinary standard errors.")
         with serial_blas(), np.errstate(all="ignore"):
-            found = None if fit.peak is None or fit.separation else slope_differences(fit.peak.objective)
+            found = None if fit.optimum is None or fit.separation else slope_differences(fit.optimum.objective)
         if found is None:
             raise DataError(
                 "The data is separated at some threshold, so Brant's test has no value. Merge sparse classes."

@@ -46,7 +46,7 @@ class Solver(ABC):
     accuracy: ClassVar[float] = 1e-6  # The relative gap within which a literal run counts as converged.
 
     @property
-    def literal(self) -> bool:
+    def has_learning_rate(self) -> bool:
         """Whether it needs the columns as the user gave them, and stops without knowing how close it is."""
         return False
 

@@ -5,7 +5,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.jit import kernel
 from logitkit.solvers.cholesky import Cholesky
-from logitkit.solvers.objective.sparsity import Sparsity
+from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 
 
 @kernel
@@ -31,7 +31,7 @@ def _sweeps(H: Array, l1: Array, lower: Array, upper: Array, x: Array, gradient:
     return False
 
 
-def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsity, goal: float) -> Array:
+def minimise_quadratic(H: Array, gradient: Array, start: Array, non_smooth: NonSmoothPenalty, goal: float) -> Array:
     """Coordinate descent finds which coordinates are zero, but crawls on correlated columns. So it takes turns
     with an exact solve on the others, which stops at the first corner in its way."""
     x = start.copy()
@@ -39,14 +39,14 @@ def minimise_quadratic(H: Array, gradient: Array, start: Array, sparsity: Sparsi
     sweeps = 3 + len(x) // 60
     blocked = False
     for attempt in range(200):
-        before = sparsity.is_inside(x)
+        before = non_smooth.is_inside(x)
         # A sweep would undo a stop at a corner before the others had adjusted to it, and the two would zigzag.
-        quiet = not blocked and _sweeps(H, *sparsity, x, gradient, sweeps, goal)
-        (inside,) = (now := sparsity.is_inside(x) & (H.diagonal() > 0)).nonzero()
+        quiet = not blocked and _sweeps(H, *non_smooth, x, gradient, sweeps, goal)
+        (inside,) = (now := non_smooth.is_inside(x) & (H.diagonal() > 0)).nonzero()
         if not len(inside) or (attempt and quiet and not (now & ~before).any()):
             break
         here = x[inside]
-        part = sparsity.pick(inside)
+        part = non_smooth.pick(inside)
         lines = H.take(inside, 0)
         slope = gradient[inside] + part.strength * np.sign(here)
         block = lines.take(inside, 1)

@@ -9,7 +9,7 @@ from logitkit.solvers.base import Control, NotFiniteError, Solution
 from logitkit.solvers.history import History
 from logitkit.solvers.line_search import line_search
 from logitkit.solvers.objective import Objective, Point
-from logitkit.solvers.objective.curvature import is_masked
+from logitkit.solvers.objective.curvature import is_decrement_unreliable
 
 # (point, length of the step that led to it, the decrement that counts as converged) -> the next step
 Direction = Callable[[Point, float, float], Array]
@@ -50,7 +50,9 @@ def descend(
         elif judge is not None:
             gap = math.inf
         close = 0 <= gap <= goal
-        masked = close and patient and not objective.sampled and is_masked(objective, point.x, newton, gap)
+        masked = (
+            close and patient and not objective.sampled and is_decrement_unreliable(objective, point.x, newton, gap)
+        )
         if close and not masked:
             if judge is not None:  # Its last step is untested.
                 return Solution(point.x, point.value, iteration, history)

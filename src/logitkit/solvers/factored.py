@@ -17,7 +17,7 @@ from logitkit.solvers.descent import descend
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.objective.curvature import hessian_diagonal
-from logitkit.solvers.objective.sampling import on_each_block, steadied, thinned
+from logitkit.solvers.objective.sampling import on_each_block, thinned, with_weak_prior
 from logitkit.solvers.secant import Secants
 
 _CHEAP = 2.5e4  # Nanoseconds. A Hessian this cheap is built exactly at every step.
@@ -62,7 +62,7 @@ def warm_start(objective: Objective) -> WarmStart:
     start = warm_start(sample)
     support = start.support * objective.source.n_rows / sample.source.n_rows
     if start.support < _SUPPORTED / 4:
-        sample, support = steadied(sample)
+        sample, support = with_weak_prior(sample)
     direction = FactoredDirection(sample, start)
     # The sample's own error is a decrement of about one mean weight for each coefficient.
     error = sample.size * sample.totals.weight / sample.totals.rows
@@ -89,7 +89,7 @@ def _averaged_start(objective: Objective) -> WarmStart:
 def _own_solution(block: Objective) -> tuple[Array, Array, float, int]:
     if (sample := thinned(block)) is None:  # Too few rows, or none of some class, as when they are sorted.
         return np.zeros((block.size, block.size)), np.zeros(block.size), 0.0, 1
-    sample, support = steadied(sample)
+    sample, support = with_weak_prior(sample)
     start = warm_start(sample)
     control = Control(max_iter=12, good_enough=1e-3)
     x = descend(sample, FactoredDirection(sample, start), start.x, control, History(sample)).x

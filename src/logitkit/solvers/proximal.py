@@ -14,8 +14,8 @@ from logitkit.solvers.coordinate import minimise_quadratic
 from logitkit.solvers.factored import sketch_share
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
-from logitkit.solvers.objective.curvature import hessian_diagonal, is_masked, preconditioner
-from logitkit.solvers.objective.sparsity import Sparsity
+from logitkit.solvers.objective.curvature import hessian_diagonal, is_decrement_unreliable, preconditioner
+from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.truncated import conjugate_gradients
 
 _MOST_STORED = 2500  # Coefficients, for a Hessian.
@@ -64,7 +64,7 @@ class ProximalNewton:
                 pair = np.stack([change, expected])
                 self._hessian += pair.T @ (pair / [[curvature], [-size]])
 
-    def _stored_step(self, objective: Objective, sparsity: Sparsity, point: Point, goal: float) -> Array:
+    def _stored_step(self, objective: Objective, non_smooth: NonSmoothPenalty, point: Point, goal: float) -> Array:
         rows = self._rows
         if self._hessian is None or self._drift > STALE or self._always_exact:
             sketch = None
@@ -74,19 +74,19 @@ class ProximalNewton:
             self._hessian = rows.hessian(point.x, sketch)
             self._drift = 0.0
         H = self._hessian if objective.ridge is None else objective.completed(self._hessian.copy())
-        if not sparsity.strength.any() and np.isinf(sparsity[1:]).all():
+        if not non_smooth.strength.any() and np.isinf(non_smooth[1:]).all():
             return point.x - factorise(H).solve(point.gradient)
-        return minimise_quadratic(H, point.gradient, point.x, sparsity, goal / 100)
+        return minimise_quadratic(H, point.gradient, point.x, non_smooth, goal / 100)
 
-    def _truncated_step(self, objective: Objective, sparsity: Sparsity, point: Point, goal: float) -> Array:
+    def _truncated_step(self, objective: Objective, non_smooth: NonSmoothPenalty, point: Point, goal: float) -> Array:
         """Newton-CG on the coordinates that are inside or about to be, cut off at the corners."""
-        slope = sparsity.slope(point.x, point.gradient)
-        moving = (sparsity.is_inside(point.x) | (slope != 0)) & objective.free()
+        slope = non_smooth.slope(point.x, point.gradient)
+        moving = (non_smooth.is_inside(point.x) | (slope != 0)) & objective.free()
         if self._drift > STALE:
             self._precondition = preconditioner(objective, point.x)
             self._drift = 0.0
             self._diagonal = hessian_diagonal(objective, point.x)
-        low, high = sparsity.face(point.x, slope)
+        low, high = non_smooth.face(point.x, slope)
         step = np.zeros(len(slope))
 
         def multiply(vector: Array) -> Array:
@@ -115,7 +115,7 @@ class ProximalNewton:
         return np.clip(point.x + step, low, high)
 
     def minimise(
-        self, objective: Objective, sparsity: Sparsity, start: Array, control: Control, history: History | None = None,
+        self, objective: Objective, non_smooth: NonSmoothPenalty, start: Array, control: Control, history: History | None = None,
         rough: bool = False,
     ) -> Solution:  # fmt: skip
         """`objective` may differ from the one that this was made for only in its ridge."""
@@ -131,20 +131,20 @@ class ProximalNewton:
             raise NotFiniteError
         limit = 500 if control.max_iter is None else control.max_iter
         for iteration in range(1, limit + 1):
-            value = point.value + sparsity.value(point.x)
+            value = point.value + non_smooth.value(point.x)
             history.record(point._replace(value=value))
             goal = max(max(control.tol**2, 1e-24) * min(value, objective.magnitude(value)), enough * value)
-            end = (self._stored_step if self._stores else self._truncated_step)(objective, sparsity, point, goal)
+            end = (self._stored_step if self._stores else self._truncated_step)(objective, non_smooth, point, goal)
             step = end - point.x
-            decrement = -float(point.gradient @ step + sparsity.strength @ (np.abs(end) - np.abs(point.x)))
-            if decrement <= goal and (enough or not is_masked(objective, point.x, step, decrement)):
+            decrement = -float(point.gradient @ step + non_smooth.strength @ (np.abs(end) - np.abs(point.x)))
+            if decrement <= goal and (enough or not is_decrement_unreliable(objective, point.x, step, decrement)):
                 history.record_estimate(Point(end, value - decrement / 2, step))
                 self._end = end
                 return Solution(end, value - decrement / 2, iteration, history)
             length = 1.0
             while True:
                 trial = evaluate(end if length == 1 else point.x + length * step)
-                if trial.value + sparsity.value(trial.x) <= value * (1 + 1e-14) - 1e-4 * length * decrement:
+                if trial.value + non_smooth.value(trial.x) <= value * (1 + 1e-14) - 1e-4 * length * decrement:
                     break
                 if (length := length / 3) < 1e-12:
                     stuck = None if decrement <= max(goal, 1e-12 * value) else "no step lowered the loss"
@@ -155,5 +155,5 @@ class ProximalNewton:
                 self._drift = math.inf
             point = trial
             last = decrement
-        value = point.value + sparsity.value(point.x)
+        value = point.value + non_smooth.value(point.x)
         return Solution(point.x, value, limit, history, f"it reached max_iter={limit}; raise that limit")

@@ -60,7 +60,7 @@ class Rule(Solver):
             require_choice("init", self.init, "zeros", "ones", "normal")
 
     @property
-    def literal(self) -> bool:
+    def has_learning_rate(self) -> bool:
         return self.learning_rate is not None
 
     @abstractmethod
@@ -79,7 +79,7 @@ class Rule(Solver):
         return np.full(steps, rate, np.float64)
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        if not self.literal:
+        if not self.has_learning_rate:
             if start is None and self.init is not None:
                 start = objective.coordinates.working(self.initial(objective, control)) * objective.free()
             tol = control.tol if self.tol is None else self.tol**0.5

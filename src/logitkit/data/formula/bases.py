@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.data.formula.census import Spread
 from logitkit.data.formula.expressions import Tree, number
+from logitkit.data.formula.summaries import ColumnSummary
 from logitkit.errors import FormulaError
 
 Basis = dict[str, Tree]  # By the label that follows the variable's name.
@@ -32,15 +32,15 @@ def _horner(u: Tree, coefficients: Sequence[float] | Array) -> Tree:
     return ("+", number(coefficients[0]), ("*", u, _horner(u, coefficients[1:])))
 
 
-def center(x: Tree, values: Spread) -> Basis:
+def center(x: Tree, values: ColumnSummary) -> Basis:
     return {"": _standard(x, values.mean, 1.0)}
 
 
-def scale(x: Tree, values: Spread) -> Basis:
+def scale(x: Tree, values: ColumnSummary) -> Basis:
     return {"": _standard(x, values.mean, values.deviation(1))}
 
 
-def poly(x: Tree, values: Spread, degree: int = 1, raw: bool = False) -> Basis:
+def poly(x: Tree, values: ColumnSummary, degree: int = 1, raw: bool = False) -> Basis:
     """Orthonormal over the rows fitted, as in R, unless `raw`."""
     _whole("The degree", degree, 1, _MOST_DEGREE)
     if raw:
@@ -54,7 +54,7 @@ def poly(x: Tree, values: Spread, degree: int = 1, raw: bool = False) -> Basis:
     return {f"[{k}]": _horner(_standard(x, origin, unit), combinations[: k + 1, k]) for k in range(1, degree + 1)}
 
 
-def _knots(values: Spread, inner: int, given: Sequence[float] | None, distinct: bool = False) -> Array:
+def _knots(values: ColumnSummary, inner: int, given: Sequence[float] | None, distinct: bool = False) -> Array:
     shares = np.linspace(0, 1, inner + 2)[1:-1]
     if given is not None:
         middle = np.sort(given)
@@ -95,13 +95,15 @@ def _b_splines(knots: Array, degree: int, combinations: Array) -> Any:
     return BSpline(np.pad(knots, degree, "edge"), combinations, degree)
 
 
-def bs(x: Tree, values: Spread, df: int | None = None, knots: Sequence[float] | None = None, degree: int = 3) -> Basis:
+def bs(
+    x: Tree, values: ColumnSummary, df: int | None = None, knots: Sequence[float] | None = None, degree: int = 3
+) -> Basis:
     degree = _whole("The degree", degree, 1, 5)
     places = _knots(values, _whole("df", degree if df is None else df, degree, _MOST_DF) - degree, knots)
     return _pieces(x, places, _b_splines(places, degree, np.eye(len(places) + degree - 1)[:, 1:]), degree)
 
 
-def ns(x: Tree, values: Spread, df: int = 1, knots: Sequence[float] | None = None) -> Basis:
+def ns(x: Tree, values: ColumnSummary, df: int = 1, knots: Sequence[float] | None = None) -> Basis:
     """The natural cubic spline, in the basis of R's `ns`."""
     places = _knots(values, _whole("df", df, 1, _MOST_DF) - 1, knots)
     each = np.eye(len(places) + 2)[:, 1:]
@@ -110,7 +112,7 @@ def ns(x: Tree, values: Spread, df: int = 1, knots: Sequence[float] | None = Non
 
 
 def cr(
-    x: Tree, values: Spread, df: int = 3, knots: Sequence[float] | None = None, constraints: str | None = None
+    x: Tree, values: ColumnSummary, df: int = 3, knots: Sequence[float] | None = None, constraints: str | None = None
 ) -> Basis:
     """The natural cubic spline with patsy's knots. Each coefficient is the height at a knot above that at the first."""
     from scipy.interpolate import CubicSpline

@@ -11,11 +11,11 @@ import numpy as np
 from logitkit._support.arrays import LARGEST, Array
 from logitkit._support.threads import column_threads, each
 from logitkit._support.wording import listed
-from logitkit.data.formula.census import labels_of
 from logitkit.data.formula.expressions import Tree, evaluate
 from logitkit.data.formula.schema import Part, Schema
+from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor, Numeric
-from logitkit.data.tables.columns import Columns, Numbers, is_tame, positions
+from logitkit.data.tables.columns import Columns, Numbers, is_finite, positions
 from logitkit.errors import DataError
 from logitkit.matrix import Design
 from logitkit.matrix.storage.coded import Coded
@@ -64,11 +64,11 @@ def encode(
 
     def numbers(product: _Product) -> Array:
         (first, *others) = product.trees
-        if not others and first[0] == "column" and isinstance(own := columns[first[1]], Numbers) and own.tame:
+        if not others and first[0] == "column" and isinstance(own := columns[first[1]], Numbers) and own.finite:
             return own.values
         with np.errstate(all="ignore"):
             out = np.broadcast_to(reduce(np.multiply, [evaluate(tree, columns) for tree in product.trees]), n)
-        if not is_tame(out) and not (usable := np.abs(out) <= LARGEST).all():
+        if not is_finite(out) and not (usable := np.abs(out) <= LARGEST).all():
             k = int(usable.argmin())
             name = schema.names[product.place]
             raise DataError(f"{name} is {out[k]:g} in {row(k)}. It must be a finite number below 1e100.")

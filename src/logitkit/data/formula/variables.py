@@ -9,8 +9,8 @@ import numpy as np
 
 from logitkit._support.wording import listed
 from logitkit.data.formula.bases import BASES
-from logitkit.data.formula.census import Census, Spread, levels_of
 from logitkit.data.formula.expressions import Call, Tree, leaves, renamed
+from logitkit.data.formula.summaries import ColumnSummary, Reducer, levels_of
 from logitkit.data.tables.columns import positions
 from logitkit.errors import DataError, FormulaError, SettingError
 
@@ -33,14 +33,14 @@ class Factor(NamedTuple):
 Variable = Numeric | Factor
 
 
-class Written(NamedTuple):
+class VariableSpec(NamedTuple):
     name: str
     tree: Tree
     function: str | None = None  # "C" or a basis.
     options: Any = None
 
     @classmethod
-    def parse(cls, text: str, resolve: Callable[[str], str]) -> "Written":
+    def parse(cls, text: str, resolve: Callable[[str], str]) -> "VariableSpec":
         if text[0] == "`":
             return cls(name := resolve(text[1:-1]), ("column", name))
         call = Call(text[1:-1] if text[0] == "{" else text)
@@ -65,16 +65,16 @@ class Written(NamedTuple):
             return {self.tree[1]: self.function and "label"}
         return {leaf[1]: "label" if leaf[0] == "is" else "number" for leaf in leaves(self.tree)}
 
-    def learn(self, census: Census, reference: Any = None) -> Variable:
+    def learn(self, reducer: Reducer, reference: Any = None) -> Variable:
         for _, name, text in (leaf for leaf in leaves(self.tree) if leaf[0] == "is"):
-            find_level(text, levels_of(("column", name), census), name)
-        if self.function == "C" or (self.tree[0] == "column" and census.holds_labels(self.tree[1])):
-            return self._factor(levels_of(self.tree, census), reference)
+            find_level(text, levels_of(("column", name), reducer), name)
+        if self.function == "C" or (self.tree[0] == "column" and reducer.holds_labels(self.tree[1])):
+            return self._factor(levels_of(self.tree, reducer), reference)
         if reference is not None:
             raise SettingError(f"{self.name} holds numbers, so it has no reference level. Write C({self.name}).")
         with np.errstate(all="ignore"):
             # If a value is not finite, the design will name its row.
-            if self.function is None or not np.isfinite((values := Spread(self.tree, census)).mean):
+            if self.function is None or not np.isfinite((values := ColumnSummary(self.tree, reducer)).mean):
                 return Numeric(self.name, self.tree, {"": self.tree})
         try:
             return Numeric(self.name, self.tree, BASES[self.function](self.tree, values, **self.options))

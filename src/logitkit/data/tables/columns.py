@@ -17,31 +17,31 @@ _WORTH_COMPILING = 50_000  # Rows.
 class Numbers(NamedTuple):
     values: Array  # Doubles, with NaN for a missing value.
     kind: type | None = float  # Of its values when they serve as levels. None for whole numbers where possible.
-    tame: bool = False  # Whether it is known that no value is missing or huge.
+    finite: bool = False  # Whether it is known that no value is missing or huge.
     owner: Any = None  # What `values` is a view of. While it is held, pandas copies before a write, and spares them.
-    seal: int | None = None  # A checksum of `values`, while they may be someone else's to edit.
+    checksum: int | None = None  # A checksum of `values`, while they may be someone else's to edit.
 
     def examined(self) -> "Numbers":
-        """A short column is copied. A long one is left where it is, and sealed."""
-        if self.tame:
+        """A short column is copied. A long one is left where it is, with a checksum."""
+        if self.finite:
             return self
         if len(self.values) < _WORTH_COMPILING:
-            return Numbers(values := self.values.copy(), self.kind, is_tame(values))
-        squares, seal = _scan(values := _packed(self.values))
-        return self._replace(values=values, tame=squares <= LARGEST**2, seal=seal)
+            return Numbers(values := self.values.copy(), self.kind, is_finite(values))
+        squares, checksum = _scan(values := _packed(self.values))
+        return self._replace(values=values, finite=squares <= LARGEST**2, checksum=checksum)
 
     def detached(self) -> "Numbers":
-        return self._replace(owner=None, seal=None)
+        return self._replace(owner=None, checksum=None)
 
     def is_edited(self) -> bool:
-        return self.seal is not None and _scan(self.values)[1] != self.seal
+        return self.checksum is not None and _scan(self.values)[1] != self.checksum
 
     def take(self, rows: Array | slice) -> "Numbers":
-        return self._replace(values=self.values[rows], seal=None)
+        return self._replace(values=self.values[rows], checksum=None)
 
     def missing(self) -> Array | None:
         """A mask, or None if nothing is missing."""
-        return np.isnan(self.values) if not self.tame and len(self.values) and np.isnan(self.values.min()) else None
+        return np.isnan(self.values) if not self.finite and len(self.values) and np.isnan(self.values.min()) else None
 
     def as_labels(self) -> "Labels":
         values = self.values
@@ -110,7 +110,7 @@ def _packed(values: Array) -> Array:
     return view
 
 
-def is_tame(values: Array) -> bool:
+def is_finite(values: Array) -> bool:
     """A quick proof that all are numbers below `LARGEST`. BLAS would leave its threads spinning beside the fit."""
     with np.errstate(all="ignore"):
         return bool(np.einsum("i,i", values, values) <= LARGEST**2)

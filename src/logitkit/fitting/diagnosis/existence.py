@@ -20,14 +20,14 @@ _WORST_CONDITION = 1e-10
 _SETTLED = 1e-6  # The Hessian before a step this short serves for the point after it.
 
 
-class Optimum(NamedTuple):
+class Polished(NamedTuple):
     x: Array
     value: float
     factor: Cholesky | None  # Of the exact Hessian, unless that is too large to hold.
     proven: bool
 
 
-class Peak(NamedTuple):
+class Optimum(NamedTuple):
     """An optimum with its rows, in working coordinates: what robust errors and profiles start from."""
 
     objective: Objective
@@ -36,7 +36,7 @@ class Peak(NamedTuple):
     root: Array  # `root @ root.T` is the inverse Hessian.
 
 
-def settle(objective: Objective, x: Array) -> Optimum:
+def polish(objective: Objective, x: Array) -> Polished:
     """Polish a converged `x` by exact Newton steps, and say whether they prove that it is finite."""
     for _ in range(4):
         point = objective.evaluate(x)
@@ -49,11 +49,11 @@ def settle(objective: Objective, x: Array) -> Optimum:
             step, sound = _iterative_step(objective, x, point.gradient)
         swing = _largest_swing(objective, x, step)
         if not (sound and swing < _PROOF):
-            return Optimum(x, point.value, factor, False)
+            return Polished(x, point.value, factor, False)
         x = x + step
         if swing < _SETTLED:
             break
-    return Optimum(x, point.value + 0.5 * float(step @ point.gradient), factor, True)
+    return Polished(x, point.value + 0.5 * float(step @ point.gradient), factor, True)
 
 
 def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Array, bool]:
@@ -74,7 +74,7 @@ def _largest_swing(objective: Objective, x: Array, step: Array) -> float:
     family = objective.family
 
     def largest(block: Block) -> float:
-        swings = family.swings(step, block.design)
+        swings = family.predictor_changes(step, block.design)
         curvature = family.curvature(x, block)
         # Overlap among the rows that have any curvature proves overlap among all.
         return float((swings if curvature.min() > 0 else swings * (curvature > 0)).max())

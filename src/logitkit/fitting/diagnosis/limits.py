@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.fitting.diagnosis.existence import settle
+from logitkit.fitting.diagnosis.existence import polish
 from logitkit.fitting.diagnosis.rank import condition
 from logitkit.fitting.diagnosis.separation import Limit, find_limit
 from logitkit.matrix import Block, Response
@@ -32,9 +32,9 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
     if limit is None:
         return None
     separation = limit.separation._replace(rows=0, signs=limit.separation.signs[1:], splitters=np.empty(0, np.intp))
-    if limit.optimum is None:
+    if limit.polished is None:
         return Limit(separation, limit.x[1:], objective, None, limit.held)
     # So far along the direction the separated comparisons weigh nothing, and the rest settle at their limits.
     rest = replace(objective.fixing(limit.held - 1), conditioned=True)
-    optimum = settle(rest, Auto().minimise(rest, Control(tol=1e-7), limit.x[1:]).x)
-    return Limit(separation, optimum.x, rest, optimum, limit.held)
+    polished = polish(rest, Auto().minimise(rest, Control(tol=1e-7), limit.x[1:]).x)
+    return Limit(separation, polished.x, rest, polished, limit.held)

@@ -14,7 +14,7 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.families import binary
-from logitkit.fitting.diagnosis.existence import Optimum, settle
+from logitkit.fitting.diagnosis.existence import Polished, polish
 from logitkit.fitting.diagnosis.rank import Rank, condition
 from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control
@@ -39,7 +39,7 @@ class Limit(NamedTuple):
     separation: Separation
     x: Array  # Centred coefficients so far along the direction that the probabilities are at their limits.
     rest: Objective  # The rows that are not separated, which alone determine the finite terms.
-    optimum: Optimum | None  # Theirs, if there are any.
+    polished: Polished | None  # Theirs, if there are any.
     held: Array  # Coefficients that, once fixed, leave those rows a unique optimum.
 
 
@@ -60,8 +60,8 @@ def find_limit(whole: Rank, x: Array, keep: bool = False) -> Limit | None:
     def suspected(block: Block) -> Array:
         return _side(block) * binary.margins(x, block) > _SUSPECT_MARGIN
 
-    rest, optimum = _fit_without(objective, suspected, x)
-    if optimum is not None and optimum.proven and rest.conclusive:
+    rest, polished = _fit_without(objective, suspected, x)
+    if polished is not None and polished.proven and rest.conclusive:
         space = rest.null
         guess = space @ centred[rest.dropped] if len(rest.dropped) else space.sum(axis=1)
     elif objective.size <= MOST_FACTORED:
@@ -97,14 +97,14 @@ def _count(objective: Objective, test: Callable[[Block], Array]) -> int:
     return objective.source.reduce(lambda block: int(np.count_nonzero(test(block))))
 
 
-def _fit_without(objective: Objective, left_out: Callable[[Block], Array], x: Array) -> tuple[Rank, Optimum | None]:
+def _fit_without(objective: Objective, left_out: Callable[[Block], Array], x: Array) -> tuple[Rank, Polished | None]:
     rest = objective.reweighted(lambda block: block.response.weights() * ~left_out(block))
     if rest.totals.rows == 0:
         width = len(rest.coordinates.centre) + 1
         return Rank(rest, np.empty((width, 0)), np.empty(0, np.intp), np.zeros(width)), None
     rank = condition(rest, probe=x)
     start = np.pad(x, (0, rank.objective.size - len(x)))
-    return rank, settle(rank.objective, Auto().minimise(rank.objective, _CONTROL, start).x)
+    return rank, polish(rank.objective, Auto().minimise(rank.objective, _CONTROL, start).x)
 
 
 def _widest_direction(objective: Objective, space: Array, guess: Array, lengths: Array) -> Array | None:
@@ -184,13 +184,13 @@ def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
     objective = whole.objective
     coordinates = whole.objective.coordinates
     leads = partial(_leads, direction)
-    rest, optimum = _fit_without(objective, leads, x)
-    if optimum is None:
+    rest, polished = _fit_without(objective, leads, x)
+    if polished is None:
         infinite = np.setdiff1d(coordinates.owners()[objective.free()], whole.dropped)
         finite = np.zeros(len(direction))
     else:
         infinite = rest.involved()
-        finite = rest.objective.coordinates.unmixed(optimum.x)
+        finite = rest.objective.coordinates.unmixed(polished.x)
         if not len(infinite):  # The overlap was finer than the programme's tolerance.
             return None
         if objective.size > MOST_FACTORED:  # Aliased columns were not fixed, so they share the null space.
@@ -211,10 +211,10 @@ def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
     heading, reached = (coordinates.original(coordinates.padded(vector)) for vector in (direction, limit))
     signs = np.zeros(len(direction))
     signs[infinite] = np.copysign(1.0, np.where(heading != 0, heading, reached))[infinite]
-    complete = optimum is None
+    complete = polished is None
     splitters = _splitters(objective) if complete and objective.size <= 1000 else np.empty(0, np.intp)
     rows = objective.totals.rows - rest.objective.totals.rows
-    return Limit(Separation(complete, rows, signs, splitters), limit, rest.objective, optimum, rest.dropped)
+    return Limit(Separation(complete, rows, signs, splitters), limit, rest.objective, polished, rest.dropped)
 
 
 def _splitters(objective: Objective) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.families import BINARY
-from logitkit.fitting.diagnosis.existence import settle
+from logitkit.fitting.diagnosis.existence import polish
 from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.objective import Objective
@@ -29,10 +29,10 @@ def slope_differences(objective: Objective) -> tuple[Array, Array] | None:
     fits = []
     for level in range(objective.family.classes - 1):
         part = replace(columns, source=columns.source.map(partial(_above, level)), conditioned=True)
-        optimum = settle(part, Auto().minimise(part, Control(1e-7)).x)
-        if not optimum.proven or optimum.factor is None:
+        polished = polish(part, Auto().minimise(part, Control(1e-7)).x)
+        if not polished.proven or polished.factor is None:
             return None
-        fits.append((optimum.x, optimum.factor.inverse_root()[:, part.free()]))
+        fits.append((polished.x, polished.factor.inverse_root()[:, part.free()]))
     size = fits[0][1].shape[1]
     blocks = [[np.eye(size)] * len(fits) for _ in fits]
     for j, (lower, left) in enumerate(fits):

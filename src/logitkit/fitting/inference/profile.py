@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.fitting.diagnosis.existence import Peak
+from logitkit.fitting.diagnosis.existence import Optimum
 from logitkit.fitting.inference.firth import FirthObjective
 from logitkit.solvers import BFGS, Auto, Control
 from logitkit.solvers.base import NotFiniteError
@@ -17,20 +17,22 @@ from logitkit.solvers.objective import Objective, Ridge
 _FARTHEST = 1e4  # In units of the first step.
 
 
-def quick_limit(peak: Peak, contrast: Array, rise: float, side: int, bend: Array | None) -> tuple[float, Array] | None:
+def quick_limit(
+    optimum: Optimum, contrast: Array, rise: float, side: int, bend: Array | None
+) -> tuple[float, Array] | None:
     """Venzon and Moolgavkar's iteration for the limit of `contrast @ x`. None if it does not settle.
 
     Also gives how far the end lies from Wald's straight line. That `bend` is much the same on the other side.
     """
-    objective = peak.objective
-    x, value, root = peak[1:]
+    objective = optimum.objective
+    x, value, root = optimum[1:]
     gradient = np.zeros(len(x))
     last = math.inf
-    contrast = contrast * peak.objective.free()
+    contrast = contrast * optimum.objective.free()
     for attempt in range(20):
         along = contrast @ root
         slope = gradient @ root
-        reach = side * math.sqrt(max(2 * (peak.value + rise - value) + slope @ slope, 0.0) / (along @ along))
+        reach = side * math.sqrt(max(2 * (optimum.value + rise - value) + slope @ slope, 0.0) / (along @ along))
         move = reach * along - slope
         x = x + root @ move
         size = move @ move

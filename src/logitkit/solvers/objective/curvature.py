@@ -56,7 +56,7 @@ def preconditioner(objective: Objective, x: Array) -> Callable[[Array], Array]:
     return apply
 
 
-def is_masked(objective: Objective, x: Array, step: Array, decrement: float) -> bool:
+def is_decrement_unreliable(objective: Objective, x: Array, step: Array, decrement: float) -> bool:
     """Whether a small decrement may understate the gap, because the step moves a well-fitted row far.
 
     The loss of such a row is decaying, not quadratic: one far outlier holds back every step until it is fitted.
@@ -71,7 +71,11 @@ def is_masked(objective: Objective, x: Array, step: Array, decrement: float) -> 
         if not len(rows):
             return False
         few = 20 * len(rows) < len(curvature)
-        swings = family.swings(step, block.design.take(rows)) if few else family.swings(step, block.design)[rows]
+        swings = (
+            family.predictor_changes(step, block.design.take(rows))
+            if few
+            else family.predictor_changes(step, block.design)[rows]
+        )
         return bool(((swings > _FAR) & (swings**2 * curvature[rows] > 1e-12 * decrement)).any())
 
     return objective.source.reduce(masked, max)

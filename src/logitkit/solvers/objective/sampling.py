@@ -50,7 +50,7 @@ def _thin(rare: list[int], block: Block) -> Block:
     return sample.reweighted(sample.response.weights() * factor)
 
 
-def heights(objective: Objective) -> tuple[Array, Array]:
+def column_scales(objective: Objective) -> tuple[Array, Array]:
     """For a flag, however rare, its squared height `Σx⁴ / Σx²` and its weight `(Σx²)² / Σx⁴`; so for any column."""
 
     def moments(block: Block) -> tuple[Array, Array]:
@@ -63,9 +63,9 @@ def heights(objective: Objective) -> tuple[Array, Array]:
     return height, np.where(height > 0, second / height, 0.0)
 
 
-def steadied(sample: Objective) -> tuple[Objective, float]:
+def with_weak_prior(sample: Objective) -> tuple[Objective, float]:
     """With a weak ridge that keeps a sample's rare columns from running away; and the rarest one's rows."""
-    height, weight = heights(sample)
+    height, weight = column_scales(sample)
     row = sample.totals.weight / sample.totals.rows
     prior = 2 * row * height
     prior[0] = 0.0

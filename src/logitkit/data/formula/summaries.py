@@ -18,7 +18,7 @@ _FEW = 100_000
 _MOST_DISTINCT = 10_000_000
 
 
-class Census(Protocol):
+class Reducer(Protocol):
     """Summarises the `columns` of each part."""
 
     def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T]) -> T: ...
@@ -32,7 +32,7 @@ def labels_of(tree: Tree, columns: Columns) -> Labels:
     return Numbers(evaluate(tree, columns), bool if tree[0] in TESTS else None).as_labels()
 
 
-def levels_of(tree: Tree, census: Census) -> list[Any]:
+def levels_of(tree: Tree, reducer: Reducer) -> list[Any]:
     """Those that occur."""
 
     def summarise(rows: Any) -> tuple[Labels, set[Any]]:
@@ -42,16 +42,16 @@ def levels_of(tree: Tree, census: Census) -> list[Any]:
     def merge(left: Any, right: Any) -> tuple[Labels, set[Any]]:
         return merged_levels(left[0], right[0]), left[1] | right[1]
 
-    labels, present = census.reduce(summarise, merge)
+    labels, present = reducer.reduce(summarise, merge)
     return [level for level in labels.levels if level in present]
 
 
-class Spread:
+class ColumnSummary:
     """The values of a tree."""
 
-    def __init__(self, tree: Tree, census: Census) -> None:
+    def __init__(self, tree: Tree, reducer: Reducer) -> None:
         self._tree = tree
-        self._census = census
+        self._census = reducer
         self.count, total, self.low, self.high = self._reduce(
             lambda x: (len(x), x.sum(), x.min(), x.max()),
             lambda a, b: (a[0] + b[0], a[1] + b[1], np.minimum(a[2], b[2]), np.maximum(a[3], b[3])),

@@ -7,7 +7,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 
 
-class Sparsity(NamedTuple):
+class NonSmoothPenalty(NamedTuple):
     """`Σ strength * |x|` for `lower <= x <= upper`, with a value of each for every coordinate."""
 
     strength: Array
@@ -17,8 +17,8 @@ class Sparsity(NamedTuple):
     def value(self, x: Array) -> float:
         return float(self.strength @ np.abs(x))
 
-    def pick(self, coordinates: Array) -> "Sparsity":
-        return Sparsity(*(values[coordinates] for values in self))
+    def pick(self, coordinates: Array) -> "NonSmoothPenalty":
+        return NonSmoothPenalty(*(values[coordinates] for values in self))
 
     def slope(self, x: Array, gradient: Array) -> Array:
         """The gradient of the whole along the steepest way down. It is zero everywhere just at the optimum."""
