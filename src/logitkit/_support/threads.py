@@ -10,6 +10,8 @@ from contextvars import copy_context
 from functools import cache, reduce
 from typing import Any, TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 T = TypeVar("T")
 
@@ -132,3 +134,10 @@ def serial_blas() -> Iterator[None]:
             _state.fits -= 1
             if not _state.fits:
                 _set_blas_threads(_state.blas_threads)
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """With serial BLAS, and with NumPy silent on overflow."""
+    with serial_blas(), np.errstate(all="ignore"):
+        yield

@@ -6,7 +6,7 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError
-from logitkit.families.conditional import set_starts
+from logitkit.families.conditional import SETS, set_starts
 from logitkit.matrix import Block, Design, Response
 from logitkit.matrix.matrices import dense
 from logitkit.matrix.source import Tally
@@ -18,12 +18,12 @@ _MOST_CELLS = 1_000_000_000
 
 def uninformative(response: Response) -> tuple[Array, int, int]:
     """A mask of the rows in sets with only cases or only controls; the count of those sets, and of the others."""
-    cases = np.bincount(response.group, response.y)
-    sizes = np.bincount(response.group)
+    cases = np.bincount(response.groups[SETS], response.y)
+    sizes = np.bincount(response.groups[SETS])
     idle = (cases == 0) | (cases == sizes)
     if idle.all():
         raise DataError("No matched set has both a case and a control.")
-    return idle[response.group], int(idle.sum()), int((~idle).sum())
+    return idle[response.groups[SETS]], int(idle.sum()), int((~idle).sum())
 
 
 def matched_source(design: Design, response: Response) -> InMemory:
@@ -31,9 +31,9 @@ def matched_source(design: Design, response: Response) -> InMemory:
     if design.n_rows * design.width > _MOST_CELLS:
         raise DataError(f"A conditional model may have at most {_MOST_CELLS:,} rows times columns.")
     order = np.flatnonzero(response.weights())
-    order = order[np.argsort(response.group[order], kind="stable")]
+    order = order[np.argsort(response.groups[SETS][order], kind="stable")]
     response = response.pick(order)._replace(weight=np.empty(0))
-    starts = set_starts(response.group)
+    starts = set_starts(response.groups[SETS])
     firsts = starts[:-1].repeat(np.diff(starts))
     if isinstance(design, Columnar):
         columns = design.gathered(order)

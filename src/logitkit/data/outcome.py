@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit._support.trees import Tree
 from logitkit._support.wording import counted, listed
-from logitkit.data.formula.expressions import Tree
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import find_level
 from logitkit.data.tables.columns import Labels, level_key, merged_levels, positions

@@ -130,8 +130,10 @@ class Rows(NamedTuple):
             if y.max() > 1:
                 raise DataError(f"{outcome.name} is more than {outcome.trials} in {self.place(int((y > 1).argmax()))}.")
             weight = weight * trials if len(weight) else trials
-        group: Array = ABSENT
+        groups_by_name = {}
         if (grouping := settings.cluster or settings.strata) is not None:
             labels = self.columns[grouping].as_labels()
-            group = labels.mapped(np.append(positions(labels.levels, groups or labels.present()), -1))
-        return Response(y, weight, self.values(outcome.offset, signed=True), repeats, group, trials)
+            groups_by_name["cluster" if settings.cluster else "strata"] = labels.mapped(
+                np.append(positions(labels.levels, groups or labels.present()), -1)
+            )
+        return Response(y, weight, self.values(outcome.offset, signed=True), repeats, trials, groups_by_name)

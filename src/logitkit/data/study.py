@@ -20,7 +20,10 @@ from logitkit.data.settings import L1_RATIOS, Settings
 from logitkit.data.tables.screening import reason_to_leave_out, refuse_totals
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError, SettingError
-from logitkit.families import BINARY, Conditional, Family, Multinomial, Ordinal
+from logitkit.families import BINARY, Family
+from logitkit.families.conditional import Conditional
+from logitkit.families.multinomial import Multinomial
+from logitkit.families.ordinal import Ordinal
 from logitkit.matrix import Block, Response, Source
 from logitkit.matrix.sources.memory import InMemory
 from logitkit.solvers.objective import Objective, build_objective

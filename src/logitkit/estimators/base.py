@@ -125,7 +125,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
         self._require_fit()
         schema = self._schema or Schema.of_numbers(self._column_names("x{}", 1), self._fit.has_intercept)
-        fit = self._fit.relative()
+        fit = self._fit.against_first_class()
         estimates = Estimates.of(fit._replace(coef=fit.family.vector(self._matrix())), self._method, self._notes())
         outcome = Outcome("y", ("column", "y"), self.classes_.tolist(), offset="offset" if self._had_offset else None)
         model = Model(schema, outcome, fit.family, estimates, Provenance())

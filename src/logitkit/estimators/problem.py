@@ -11,7 +11,8 @@ from logitkit._support.arrays import Array
 from logitkit.data.formula.schema import Schema
 from logitkit.errors import SettingError
 from logitkit.estimators import inputs
-from logitkit.families import BINARY, Family, Multinomial
+from logitkit.families import BINARY, Family
+from logitkit.families.multinomial import Multinomial
 from logitkit.fitting.penalty import Penalty
 from logitkit.matrix import Block, Design, Response
 from logitkit.matrix.source import Tally

@@ -1,52 +1,56 @@
-"""What every kind of outcome can do.
-
-A vector of coefficients holds `outputs` runs, each an intercept and a slope for every column, and then `extras`.
-"""
+"""What every kind of outcome can do."""
 
 import math
-import operator
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit.errors import SettingError
+from logitkit.families.layout import Layout
+from logitkit.families.risks import Risks
 from logitkit.families.sketch import Sketch
+from logitkit.families.totals import Totals
 from logitkit.matrix import Block, Design
+from logitkit.matrix.matrices import dense, scale_rows
 
 
-class Totals(NamedTuple):
-    rows: int  # With any weight.
-    weight: float
-    least_weight: float  # Above zero.
-    offset: float  # Summed with weights.
-    class_rows: tuple[float, ...]
-    class_weights: tuple[float, ...]
+class Family(Layout, ABC):
+    """Other code asks what a family can do, and never which one it is."""
 
-    def merge(self, other: "Totals") -> "Totals":
-        return Totals(
-            self.rows + other.rows,
-            self.weight + other.weight,
-            min(self.least_weight, other.least_weight),
-            self.offset + other.offset,
-            tuple(map(operator.add, self.class_rows, other.class_rows)),
-            tuple(map(operator.add, self.class_weights, other.class_weights)),
-        )
+    name: str  # In summaries and model files.
+    description: str  # In refusals.
+    why_empty = "being zero in every row"  # What is said of a column that holds no information.
 
-    def entropy(self) -> float:
-        """The loss when every row is given the overall rates."""
-        return sum([part * math.log(self.weight / part) for part in self.class_weights if part > 0]) + 1e-300
-
-
-class Family(ABC):
-    name: str
-    classes = 2
-    outputs = 1
-    extras = 0
-    relative = False  # Whether the outputs are log-odds against a first class, whose own are zero.
     independent_rows = True  # Whether any subset of the rows makes a problem of the same kind.
     has_products = True  # Whether a Hessian-vector product is cheaper than a Hessian.
+    has_leverage = False  # Whether a row has one binomial variance, as HC3, influence and Firth's method need.
+    has_canonical_link = False  # Whether a row's gradient is `(p - y) x`, as stochastic steps and penalties assume.
+    takes_offset = True
     pass_factor = gram_factor = 1.0  # Costs, as multiples of the design's.
+
+    def require(self, able: bool, what: str) -> None:
+        """Refuse a setting or a result by name."""
+        if not able:
+            raise SettingError(f"{what} does not apply to {self.description}.")
+
+    @property
+    def gives_risks(self) -> bool:
+        return isinstance(self, Risks)
+
+    def risks(self) -> Risks:
+        if not isinstance(self, Risks):
+            raise SettingError(f"There are no absolute risks in {self.description}.")
+        return self
+
+    def with_every_class(self) -> "Family":
+        """With coefficients for the first class too, where each class has its own."""
+        return self
+
+    def against_first_class(self) -> "Family":
+        """The inverse of `with_every_class`."""
+        return self
 
     def totals(self, block: Block) -> Totals:
         y, weight, offset = block.response[:3]
@@ -54,31 +58,17 @@ class Family(ABC):
             counts = self._by_class(y, None)
             return Totals(len(y), len(y), 1.0, float(offset.sum()) if len(offset) else 0.0, counts, counts)
         used = weight > 0
-        least = float(weight.min(where=used, initial=math.inf))
-        shift = float(offset @ weight) if len(offset) else 0.0
-        by_class = self._by_class(y, used * 1.0), self._by_class(y, weight)
-        return Totals(int(np.count_nonzero(used)), float(weight.sum()), least, shift, *by_class)
+        return Totals(
+            rows=int(np.count_nonzero(used)),
+            weight=float(weight.sum()),
+            least_weight=float(weight.min(where=used, initial=math.inf)),
+            offset=float(offset @ weight) if len(offset) else 0.0,
+            class_rows=self._by_class(y, used * 1.0),
+            class_weights=self._by_class(y, weight),
+        )
 
     def _by_class(self, y: Array, weight: Array | None) -> tuple[float, ...]:
         return tuple(np.bincount(y.astype(np.intp), weight, self.classes).tolist())
-
-    def matrix(self, x: Array) -> Array:
-        """The coefficients with a row for each log-odds that the model computes."""
-        return x[None, : len(x) - self.extras]
-
-    def vector(self, matrix: Array) -> Array:
-        """The inverse of `matrix`."""
-        return (matrix[1:] - matrix[0] if self.relative else matrix).ravel()
-
-    def centred(self, x: Array) -> Array:
-        """`matrix`, with whatever is free to shift made to sum to zero over the classes, as scikit-learn has it."""
-        matrix = self.matrix(x)
-        if len(matrix) == 1:
-            return matrix
-        return matrix - matrix.mean(axis=0) * (self.relative | (np.arange(matrix.shape[1]) == 0))
-
-    def require_risks(self) -> None:  # noqa: B027
-        """Raise if the model says nothing of absolute probabilities."""
 
     def memo(self, x: Array, block: Block) -> Any:
         """What `evaluate` noted of each row at `x`."""
@@ -95,9 +85,13 @@ class Family(ABC):
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
         """The loss and its gradient."""
 
+    def gradients(self, points: Array, block: Block) -> Array:
+        """At several points, each of which is a row."""
+        return np.array([self.evaluate(x, block)[1] for x in points])
+
     @abstractmethod
     def curvature(self, x: Array, block: Block) -> Array:
-        """Each row's second derivative with respect to its log-odds, or the largest if it has several."""
+        """Each row's second derivative with respect to its linear predictor, or the largest if it has several."""
 
     @abstractmethod
     def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array: ...
@@ -113,21 +107,18 @@ class Family(ABC):
         """The most that `step` changes any of each row's log-odds."""
         return np.abs(design.margins(step))
 
-    @abstractmethod
     def scores(self, x: Array, block: Block) -> Any:
-        """Each row's gradient, as a dense or sparse matrix."""
-
-    def comparisons(self, block: Block) -> Any:
-        """A matrix `A` such that the loss falls without end along `d` exactly when `A d >= 0` and `A d != 0`.
-
-        It reduces the search for separation to the binary family, which therefore needs none.
-        """
+        """Each row's gradient, as a dense or sparse matrix. Only `independent_rows` have one."""
         raise NotImplementedError
 
-    @abstractmethod
-    def probabilities(self, coef: Array, design: Design, offset: Array) -> Array:
-        """A column for each class."""
+    def score_products(self, x: Array, factor: Array, block: Block) -> Array:
+        """The outer product of each row's gradient with itself, summed with `factor`."""
+        total = np.zeros((len(x), len(x)))
+        for rows, part in block.parts():
+            scores = scale_rows(self.scores(x, part), np.sqrt(factor[rows]))
+            total += dense(scores.T @ scores)
+        return total
 
-    @abstractmethod
-    def risk_gradients(self, coef: Array, design: Design, offset: Array, weight: Array) -> Array:
-        """For each class, the gradient of its probability summed over the rows with `weight`."""
+    # A function of a block that gives a matrix `A`, such that the loss falls without end along `d` exactly when
+    # `A d >= 0` and `A d != 0`. None where the rows, signed by their outcomes, are that matrix already.
+    comparisons: Any = None

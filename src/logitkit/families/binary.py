@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.families.base import Family, Totals
+from logitkit._support.trees import Tree, number
+from logitkit.families.base import Family
 from logitkit.families.losses.binomial import compiled_loss, fill_probabilities
+from logitkit.families.risks import Risks
 from logitkit.families.sketch import Sketch
+from logitkit.families.totals import Totals
 from logitkit.matrix import Block, Design
 from logitkit.matrix.matrices import scale_rows
 
@@ -18,8 +21,11 @@ def margins(x: Array, block: Block) -> Array:
     return block.design.shifted_margins(x, block.response.offset)
 
 
-class Binary(Family):
+class Binary(Family, Risks):
     name = "binary"
+    description = "a binary model"
+    has_leverage = True
+    has_canonical_link = True
 
     def __reduce__(self) -> str:
         return "BINARY"  # There is only one, in any process.
@@ -59,13 +65,16 @@ class Binary(Family):
         return block.response.weights() * ((1 - y) * p[:, 1] - y * p[:, 0])
 
     def gradients(self, points: Array, block: Block) -> Array:
-        """At several points that are mostly zeros, in one pass. Each is a row."""
+        """In one pass over the columns that the points leave at zero, which along a path is most."""
         used = np.union1d(0, np.flatnonzero(points.any(axis=0)))
         few = Block(block.design.columns(used), block.response)
         return block.design.transposed_times(np.column_stack([self.residuals(x[used], few) for x in points])).T
 
     def scores(self, x: Array, block: Block) -> Any:
         return scale_rows(block.design.matrix(), self.residuals(x, block))
+
+    def score_products(self, x: Array, factor: Array, block: Block) -> Array:
+        return block.design.gram(self.residuals(x, block) ** 2 * factor)
 
     def probabilities(self, coef: Array, design: Design, offset: Array) -> Array:
         out = np.empty((design.n_rows, 2))
@@ -75,6 +84,9 @@ class Binary(Family):
     def risk_gradients(self, coef: Array, design: Design, offset: Array, weight: Array) -> Array:
         p = self.probabilities(coef, design, offset)
         return np.outer([-1.0, 1.0], design.transposed(weight * p[:, 0] * p[:, 1]))
+
+    def inverse_link(self, coef: Array) -> list[Tree]:
+        return [("sigmoid", ("-", number(0), ("score", 0))), ("sigmoid", ("score", 0))]
 
 
 BINARY = Binary()

@@ -1,4 +1,4 @@
-"""Cases and controls in matched sets. A block holds whole sets, each with both, in runs of equal `group`."""
+"""Cases and controls in matched sets. A block holds whole sets, each with both, each in one run of rows."""
 
 from itertools import pairwise
 from typing import Any
@@ -7,13 +7,16 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError, SettingError
-from logitkit.families.base import Family, Totals
+from logitkit.families.base import Family
 from logitkit.families.losses.matched import matched_sets
+from logitkit.families.risks import Risks
 from logitkit.families.sketch import Sketch
+from logitkit.families.totals import Totals
 from logitkit.matrix import Block, Design
 
+SETS = "strata"  # The name of their grouping.
 MOST_STATES = 50_000_000  # A set's rows times its cases.
-_TILE_ROWS = 4096
+_TILE_ROWS = 4096  # Copied at a time for a Hessian: enough for BLAS, and few enough for the cache.
 
 
 def set_starts(group: Array) -> Array:
@@ -23,6 +26,9 @@ def set_starts(group: Array) -> Array:
 
 class Conditional(Family):
     name = "conditional"
+    description = "a conditional model, which strata asks for"
+    why_empty = "being constant within every matched set: left out"
+    has_intercept_term = False
     independent_rows = False
     has_products = False
     pass_factor = 3.0
@@ -47,7 +53,7 @@ class Conditional(Family):
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
         y = block.response.y
         z = block.design.shifted_margins(x, block.response.offset)
-        loss, chance, _ = self._run(set_starts(block.response.group), z, y, np.empty((len(y), 0)))
+        loss, chance, _ = self._run(set_starts(block.response.groups[SETS]), z, y, np.empty((len(y), 0)))
         block.memo = (x, (z, chance))
         return loss, block.design.transposed(chance - y)
 
@@ -56,7 +62,7 @@ class Conditional(Family):
         return np.abs(chance * (1 - chance))
 
     def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array:
-        starts = set_starts(block.response.group)
+        starts = set_starts(block.response.groups[SETS])
         z = self.memo(x, block)[0]
         half = np.zeros((len(x), len(x)))
         for first, last in pairwise(
@@ -73,7 +79,7 @@ class Conditional(Family):
     def comparisons(self, block: Block) -> Any:
         """Each case against each control of its set."""
         y = block.response.y
-        group = block.response.group
+        group = block.response.groups[SETS]
         cases = np.flatnonzero(y)
         controls = np.flatnonzero(y == 0)
         first, end = (np.searchsorted(group[controls], group[cases], side) for side in ("left", "right"))
@@ -83,17 +89,8 @@ class Conditional(Family):
         partners = controls[np.arange(counts.sum()) + np.repeat(first - counts.cumsum() + counts, counts)]
         return block.design.rows(cases.repeat(counts)) - block.design.rows(partners)
 
-    def require_risks(self) -> None:
+    def risks(self) -> Risks:
         raise SettingError(
             "A conditional model gives no absolute risks: each matched set's own intercept cancels out of it, and the "
             "design fixed the share of cases. predict(data, kind='log-odds') or kind='odds' compares rows within a set."
         )
-
-    def scores(self, x: Array, block: Block) -> Any:
-        self.require_risks()
-
-    def probabilities(self, coef: Array, design: Design, offset: Array) -> Any:
-        self.require_risks()
-
-    def risk_gradients(self, coef: Array, design: Design, offset: Array, weight: Array) -> Any:
-        self.require_risks()

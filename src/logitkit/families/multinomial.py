@@ -1,25 +1,32 @@
 """One of several unordered classes. `y` holds each row's position among them."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.families.base import Family, Totals
+from logitkit._support.trees import Tree
+from logitkit.families.base import Family
 from logitkit.families.losses import softmax
+from logitkit.families.risks import Risks
 from logitkit.families.sketch import Sketch
+from logitkit.families.totals import Totals
 from logitkit.matrix import Block, Design
 from logitkit.matrix.matrices import beside, scale_rows, stacked
 
 
-class Multinomial(Family):
+class Multinomial(Family, Risks):
     """`relative` coefficients are against the first class, which leaves none to spare.
     Otherwise every class has its own, as the L1 penalty and the textbook rules need."""
 
     name = "multinomial"
+    has_canonical_link = True
+    takes_offset = False
 
     def __init__(self, classes: int, relative: bool = True) -> None:
+        self.description = f"a multinomial model (the outcome has {classes} classes, not two)"
         self.classes = classes
         self.relative = relative
         self.outputs = classes - relative
@@ -29,6 +36,29 @@ class Multinomial(Family):
     def matrix(self, x: Array) -> Array:
         rows = x.reshape(self.outputs, -1)
         return np.vstack([np.zeros(rows.shape[1]), rows]) if self.relative else rows
+
+    def vector(self, matrix: Array) -> Array:
+        return (matrix[1:] - matrix[0] if self.relative else matrix).ravel()
+
+    def centred(self, x: Array) -> Array:
+        matrix = self.matrix(x)
+        shifts = self.relative | (np.arange(matrix.shape[1]) == 0)  # A penalty on every class pins the slopes.
+        return matrix - matrix.mean(axis=0) * shifts
+
+    def with_every_class(self) -> Family:
+        return Multinomial(self.classes, relative=False) if self.relative else self
+
+    def against_first_class(self) -> Family:
+        return self if self.relative else Multinomial(self.classes)
+
+    def output_classes(self, classes: Sequence[Any]) -> list[Any]:
+        return list(classes[self.relative :])
+
+    def events(self, y: Array, output: int) -> Array:
+        return y == output + self.relative
+
+    def coefficient_names(self, columns: Sequence[str], classes: Sequence[Any]) -> list[str]:
+        return [f"{column} (class {name})" for name in self.output_classes(classes) for column in columns]
 
     def _flat(self, by_column: Array) -> Array:
         return by_column.T[self.relative :].ravel()
@@ -118,3 +148,6 @@ class Multinomial(Family):
         unit = np.eye(self.classes)
         slopes = ((weight * p[:, k])[:, None] * (unit[k] - p) for k in range(self.classes))
         return np.array([self._flat(design.transposed_times(slope)) for slope in slopes])
+
+    def inverse_link(self, coef: Array) -> list[Tree]:
+        return [("softmax", k) for k in range(self.classes)]

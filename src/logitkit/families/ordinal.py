@@ -4,15 +4,20 @@
 factors as `P(below its upper threshold) * P(above its lower) * (1 - exp(-gap))`, so the loss is two binary ones.
 """
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.families.base import Family, Totals
+from logitkit._support.trees import Tree, number
+from logitkit.families.base import Family
 from logitkit.families.functions import sigmoid
 from logitkit.families.losses.binomial import compiled_loss
+from logitkit.families.risks import Risks
 from logitkit.families.sketch import Sketch
+from logitkit.families.totals import Totals
 from logitkit.matrix import ABSENT, Block, Design
 from logitkit.matrix.design import apply_loss
 from logitkit.matrix.matrices import beside, scale_rows, stacked
@@ -20,17 +25,30 @@ from logitkit.matrix.matrices import beside, scale_rows, stacked
 _FAR = 1e4  # A threshold that no margin is near.
 
 
-class Ordinal(Family):
+class Ordinal(Family, Risks):
     name = "ordinal"
     has_products = False
+    has_intercept_term = False
     pass_factor = 3.0
     gram_factor = 2.0
 
     def __init__(self, classes: int) -> None:
         self.classes = classes
         self.extras = classes - 2
+        self.n_thresholds = classes - 1
+        self.description = f"an ordinal model (the outcome has {classes} classes in order, not two)"
 
     def thresholds(self, x: Array) -> Array:
+        return self._cutpoints(x) - x[0]
+
+    def events(self, y: Array, output: int) -> Array:
+        return y == self.classes - 1
+
+    def coefficient_names(self, columns: Sequence[str], classes: Sequence[Any]) -> list[str]:
+        first, *others = (f"the threshold above {name}" for name in classes[:-1])
+        return [first, *columns[1:], *others]
+
+    def _cutpoints(self, x: Array) -> Array:
         return np.concatenate([np.zeros((1, *x.shape[1:])), x[-self.extras :]])
 
     def start(self, totals: Totals, width: int) -> Array:
@@ -41,7 +59,7 @@ class Ordinal(Family):
     def _sides(self, x: Array, block: Block) -> tuple[float, Array, Array]:
         """The loss, residuals and curvatures at each row's upper threshold, and at its lower."""
         y, weight, offset = block.response[:3]
-        t = self.thresholds(x)
+        t = self._cutpoints(x)
         codes = y.astype(np.intp)
         margin = block.design.shifted_margins(x[: -self.extras], offset)
         z = np.empty((2, len(y)))
@@ -62,7 +80,7 @@ class Ordinal(Family):
     def _gaps(self, x: Array, block: Block) -> tuple[Array, Array, Array]:
         """The middle classes' widths, their weights, and the matrix that gives the widths from the extras."""
         counts = np.array(self._by_class(block.response.y, block.response.weights()))[1:-1]
-        return np.diff(self.thresholds(x)), counts, np.eye(self.extras) - np.eye(self.extras, k=-1)
+        return np.diff(self._cutpoints(x)), counts, np.eye(self.extras) - np.eye(self.extras, k=-1)
 
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
         loss, residuals, curvatures = self._sides(x, block)
@@ -112,11 +130,11 @@ class Ordinal(Family):
         return stacked([beside([-X, upper])[used & (y < self.classes - 1)], beside([X, -lower])[used & (y > 0)]])
 
     def _distances(self, coef: Array, design: Design, offset: Array) -> Array:
-        return self.thresholds(coef) - design.shifted_margins(coef[: -self.extras], offset)[:, None]
+        return self._cutpoints(coef) - design.shifted_margins(coef[: -self.extras], offset)[:, None]
 
     def probabilities(self, coef: Array, design: Design, offset: Array) -> Array:
         distances = self._distances(coef, design, offset)
-        p = np.tile(np.concatenate([[1.0], -np.expm1(-np.diff(self.thresholds(coef))), [1.0]]), (design.n_rows, 1))
+        p = np.tile(np.concatenate([[1.0], -np.expm1(-np.diff(self._cutpoints(coef))), [1.0]]), (design.n_rows, 1))
         p[:, :-1] *= sigmoid(distances)
         p[:, 1:] *= sigmoid(-distances)
         return p
@@ -126,3 +144,7 @@ class Ordinal(Family):
         sums = design.transposed_times(weight[:, None] * sigmoid(distances) * sigmoid(-distances)).T
         below = np.hstack([-sums, np.diag(sums[:, 0])[:, 1:]])
         return np.diff(np.pad(below, [(1, 1), (0, 0)]), axis=0)
+
+    def inverse_link(self, coef: Array) -> list[Tree]:
+        below = [("sigmoid", ("-", number(cutpoint), ("score", 0))) for cutpoint in self._cutpoints(coef)]
+        return [("-", upper, lower) for lower, upper in pairwise([number(0), *below, number(1)])]

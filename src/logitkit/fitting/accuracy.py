@@ -14,7 +14,7 @@ def accuracy(objective: Objective, coef: Array) -> float:
 
     def right(block: Block) -> float:
         y = block.response.y
-        guess = family.probabilities(x, block.design, block.response.offset).argmax(axis=1)
+        guess = family.risks().probabilities(x, block.design, block.response.offset).argmax(axis=1)
         return float(block.response.weights() @ (np.where(guess, y, 1 - y) if family.classes == 2 else guess == y))
 
     with objective.source.working():

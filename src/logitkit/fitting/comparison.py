@@ -3,8 +3,6 @@
 from time import perf_counter
 from typing import NamedTuple
 
-import numpy as np
-
 from logitkit._support.progress import tracked
 from logitkit.data.study import Study
 from logitkit.fitting import engine
@@ -32,7 +30,7 @@ def compare(study: Study, names: list[str] | None, C: float) -> tuple[dict[str, 
         name for name in NAMES if name != "auto" and (name != "newton" or objective.size <= MOST_FACTORED)
     ]
     solvers = {name: as_solver(name) for name in names}
-    with objective.source.working(), np.errstate(all="ignore"):
+    with objective.source.working():
         objective = engine.conditioned(objective)[0]
         return {name: _run(study, objective, solvers[name]) for name in tracked(solvers, "Solvers", len(names))}, exact
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.families import BINARY, Family, Multinomial, Totals
+from logitkit.families import Family, Totals
 from logitkit.fitting.diagnosis.existence import Optimum, Polished, polish
 from logitkit.fitting.diagnosis.limits import find_family_limit
 from logitkit.fitting.diagnosis.rank import Rank, condition
@@ -13,6 +13,7 @@ from logitkit.fitting.diagnosis.separation import InconclusiveError, Limit, Sepa
 from logitkit.solvers import Auto, Control, History, Solution, Solver
 from logitkit.solvers.base import IllConditionedError
 from logitkit.solvers.objective import Objective
+from logitkit.solvers.objective.derived import as_written, fixing_columns, of_columns, on_columns, to_working, uncentred
 
 _NONE = np.empty(0, np.intp)
 _INFERENCE_TOL = 1e-6  # Tight enough that one exact Hessian serves for both the proof and the errors.
@@ -41,27 +42,25 @@ class Fit(NamedTuple):
     def converged(self) -> bool:
         return self.failure is None and self.separation is None
 
-    def relative(self) -> "Fit":
+    def against_first_class(self) -> "Fit":
         """With several classes' coefficients measured from the first's."""
-        if self.family.outputs < self.family.classes:
+        family = self.family.against_first_class()
+        if family is self.family:
             return self
-        family = Multinomial(self.family.classes)
-        classes = self.family.classes
-        coef = family.vector(self.coef.reshape(classes, -1))
-        separation = self.separation
-        separation = separation and separation._replace(signs=separation.signs[-len(coef) :])
+        coef = family.vector(self.family.matrix(self.coef))
+        separation = self.separation and self.separation._replace(signs=self.separation.signs[-len(coef) :])
         return self._replace(family=family, coef=coef, separation=separation)
 
 
 def fit(objective: Objective, solver: Solver, control: Control, start: Array | None = None) -> Fit:
     """Minimise `objective`, from the matrix of coefficients `start` if given. Raises `NotFiniteError` on bad data."""
-    with objective.source.working(), np.errstate(all="ignore"):
+    with objective.source.working():
         if solver.has_learning_rate:
             return _follow_rule(objective, solver, control, start)
         if objective.ridge is None:
             return _maximise_likelihood(objective, solver, control, start)
         try:
-            solution = solver.minimise(objective, control, _working(objective, start))
+            solution = solver.minimise(objective, control._replace(check_rank=True), _working(objective, start))
         except IllConditionedError:
             objective = conditioned(objective)[0]
             solution = solver.minimise(objective, control, _working(objective, start))
@@ -70,8 +69,8 @@ def fit(objective: Objective, solver: Solver, control: Control, start: Array | N
 
 def conditioned(objective: Objective) -> tuple[Objective, Rank]:
     """With aliased columns fixed and nearly aliased ones replaced."""
-    rank = condition(objective.columns())
-    return rank.objective if objective.family is BINARY else objective.over(rank.objective), rank
+    rank = condition(of_columns(objective))
+    return on_columns(objective, rank.objective), rank
 
 
 def as_fit(objective: Objective, solution: Solution) -> Fit:
@@ -82,13 +81,13 @@ def as_fit(objective: Objective, solution: Solution) -> Fit:
 
 
 def _working(objective: Objective, coef: Array | None) -> Array | None:
-    return None if coef is None else objective.working(coef)
+    return None if coef is None else to_working(objective, coef)
 
 
 def _follow_rule(objective: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
     """The rule's own coefficients, with what the exact fit can say of them."""
     exact = fit(objective, Auto(), Control())
-    raw = objective.as_written()
+    raw = as_written(objective)
     own = as_fit(raw, solver.minimise(raw, control, _working(raw, start)))
     if own.failure is None and exact.separation is None and own.value > (1 + solver.accuracy) * exact.value:
         own = own._replace(failure=f"the loss is {own.value:.7g}, and its least is {exact.value:.7g}")
@@ -130,10 +129,10 @@ def _maximise_likelihood(given: Objective, solver: Solver, control: Control, sta
 def _limit(given: Objective, objective: Objective, rank: Rank, x: Array) -> tuple[Array, Limit | None]:
     """The user's coefficients at the limit, if there is one."""
     coordinates = objective.coordinates
-    if objective.family is BINARY:
+    if objective.family.comparisons is None:
         limit = find_limit(rank, x)
         return x if limit is None else coordinates.original(coordinates.padded(limit.x)), limit
-    limit = find_family_limit(given.uncentred().fixing(given.spread(rank.dropped)), coordinates.original(x))
+    limit = find_family_limit(fixing_columns(uncentred(given), rank.dropped), coordinates.original(x))
     return x if limit is None else limit.x, limit
 
 

@@ -76,11 +76,13 @@ def fit_study(study: Study) -> Fit:
         )
     if settings.method == "firth":
         return _fit_firth(study.objective())
-    return engine.fit(study.objective(), as_solver(settings.solver), Control(seed=settings.random_state)).relative()
+    return engine.fit(
+        study.objective(), as_solver(settings.solver), Control(seed=settings.random_state)
+    ).against_first_class()
 
 
 def _fit_firth(given: Objective) -> Fit:
-    with given.source.working(), np.errstate(all="ignore"):
+    with given.source.working():
         plain, rank = engine.conditioned(given)
         objective = FirthObjective.of(plain)
         # With many rows the penalty is slight, and a weak ridge's optimum is a cheap start.
@@ -120,7 +122,9 @@ def estimate(study: Study, fit: Fit) -> tuple[Estimates, list[LogitkitWarning]]:
         )
     if settings.errors != "model" and fit.optimum is not None:
         clusters = (
-            None if settings.cluster is None else rows().reduce(lambda block: int(block.response.group.max()), max) + 1
+            None
+            if settings.cluster is None
+            else rows().reduce(lambda block: int(block.response.groups["cluster"].max()), max) + 1
         )
         if clusters == 1:
             raise DataError(f"Cluster errors need at least two clusters, and {settings.cluster} has one value.")

@@ -15,6 +15,7 @@ from logitkit.fitting.engine import Fit, as_fit
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.objective import Objective, Ridge
 from logitkit.solvers.objective.curvature import hessian_diagonal
+from logitkit.solvers.objective.derived import as_written, recentred, to_working
 from logitkit.solvers.objective.sampling import column_scales
 from logitkit.solvers.rules import Rule
 
@@ -45,7 +46,7 @@ class Memory(NamedTuple):
                 f"After fit, the first batch for partial_fit needs at least {_LEAST_TO_RESUME} rows, to weigh old "
                 "against new. Call partial_fit from the start, or use a solver object with a learning rate."
             )
-        x = batch.working(earlier[1])
+        x = to_working(batch, earlier[1])
         # Only the diagonal, since a small batch says little of the other directions.
         curvature = hessian_diagonal(replace(batch, ridge=None), x) * earlier[0].totals.weight / batch.totals.weight
         return memory._replace(quadratic=quadratic.plus(curvature)._replace(mean=x))
@@ -56,20 +57,20 @@ class Memory(NamedTuple):
         return Memory(self.centre, Ridge(strength, x), seen)
 
     def learn(self, batch: Objective, control: Control) -> tuple[Fit, "Memory"]:
-        batch = batch.recentred(self.centre)
-        with batch.source.working(), np.errstate(all="ignore"):
+        batch = recentred(batch, self.centre)
+        with batch.source.working():
             height = np.tile(column_scales(batch)[0], batch.family.outputs)
             caution = _CAUTION * batch.totals.weight / max(batch.totals.rows, 1) * height * ~self.seen
             memory = self._replace(quadratic=self.quadratic.plus(caution))
-            objective = replace(batch, ridge=memory.quadratic, conditioned=True)
+            objective = replace(batch, ridge=memory.quadratic)
             solution = Auto().minimise(objective, control, self.quadratic.mean)
             return as_fit(objective, solution), memory._absorbing(batch, solution.x, self.seen | (height > 0))
 
 
 def follow_rule(batch: Objective, rule: Rule, control: Control, start: Array | None) -> Fit:
     """One epoch of a rule with a learning rate."""
-    raw = batch.as_written()
-    with raw.source.working(), np.errstate(all="ignore"):
+    raw = as_written(batch)
+    with raw.source.working():
         return as_fit(
-            raw, replace(rule, epochs=1).minimise(raw, control, None if start is None else raw.working(start))
+            raw, replace(rule, epochs=1).minimise(raw, control, None if start is None else to_working(raw, start))
         )

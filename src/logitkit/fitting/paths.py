@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,11 +9,11 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.progress import tracked
-from logitkit.families import BINARY
 from logitkit.fitting.penalty import Penalised, Penalty
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.objective import Objective
+from logitkit.solvers.objective.derived import fixing_columns, to_working
 from logitkit.solvers.working_set import WorkingSet
 
 _CHEAP = 1e5  # Nanoseconds for a pass, below which each point of a path is solved to the last digits.
@@ -35,13 +34,13 @@ class _Stop(NamedTuple):
 
 def largest_lambda(objective: Objective, penalty: Penalty) -> float:
     """The least penalty, per unit of weight, that zeroes every penalised coefficient. For a ridge, a large one."""
-    with objective.source.working(), np.errstate(all="ignore"):
+    with objective.source.working():
         problem = penalty._replace(l1_ratio=1.0).on(objective)
         smooth = problem.objective
         x = smooth.start()
-        held = smooth.fixing(smooth.spread(np.flatnonzero(problem.l1)))
+        held = fixing_columns(smooth, np.flatnonzero(problem.l1))
         if (problem.l1[1:] == 0).any() or smooth.totals.offset:
-            x = Auto().minimise(replace(held, conditioned=True), Control(1e-8), x).x
+            x = Auto().minimise(held, Control(1e-8), x).x
         point = smooth.evaluate(x)
         if not point.finite:
             raise NotFiniteError
@@ -56,12 +55,12 @@ def grid(objective: Objective, penalty: Penalty, count: int = 100, least_share: 
 
 def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Array | None = None) -> Route:
     """`strengths` descend, and multiply the penalty beside the summed loss."""
-    with objective.source.working(), np.errstate(all="ignore"):
+    with objective.source.working():
         problem = penalty.on(objective)
         base = problem.objective
         control = Control(1e-6) if base.pass_cost < _CHEAP else Control(good_enough=_GAP)
-        first = _Stop(math.nan, base.start() if start is None else base.working(start))
-        walk = _shortlisted if base.family is BINARY and len(strengths) > 3 else _one_by_one
+        first = _Stop(math.nan, base.start() if start is None else to_working(base, start))
+        walk = _shortlisted if base.family.is_one_run and len(strengths) > 3 else _one_by_one
         coef = np.empty((len(strengths), *base.family.matrix(first.x).shape))
         converged = np.empty(len(strengths), bool)
         for k, stop in enumerate(tracked(walk(problem, strengths, [first], control), "Penalties", len(strengths))):
@@ -79,7 +78,7 @@ def _one_by_one(problem: Penalised, strengths: Array, behind: list[_Stop], contr
         if problem.has_corners or smooth.size <= 256:
             solution = solver.minimise(smooth, non_smooth, x, control)
         else:
-            solution = Auto().minimise(replace(smooth, conditioned=True), control, x)
+            solution = Auto().minimise(smooth, control, x)
         behind = [behind[-1], _Stop(strength, solution.x, solution.converged)]
         yield behind[-1]
 
@@ -127,7 +126,7 @@ def _shortlisted(problem: Penalised, strengths: Array, behind: list[_Stop], cont
 
 def _urges(problem: Penalised, solutions: Array) -> Array:
     """For each solution, the strength of penalty below which each coefficient would leave zero."""
-    gradients = problem.objective.source.reduce(partial(BINARY.gradients, solutions))
+    gradients = problem.objective.source.reduce(partial(problem.objective.family.gradients, solutions))
     if not np.isfinite(gradients.sum()):
         raise NotFiniteError
     lower, upper = problem.limits

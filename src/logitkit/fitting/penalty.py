@@ -1,6 +1,5 @@
 """The elastic net, as users state it, and a fit under it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from logitkit.fitting.engine import Fit
 from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control, Solver
 from logitkit.solvers.objective import Objective
+from logitkit.solvers.objective.derived import fixing, restricted, to_working, with_every_class, with_ridge
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.working_set import WorkingSet
 
@@ -37,8 +37,8 @@ class Penalty(NamedTuple):
         factor = unit if self.factor is None else np.concatenate([[0.0], self.factor])
         scale = deviations(objective) if self.standardize else unit
         if self.has_corners and objective.family.relative:
-            objective = objective.with_every_class()
-            objective = objective.fixing(np.zeros(1, np.intp))  # One intercept is redundant.
+            objective = with_every_class(objective)
+            objective = fixing(objective, np.zeros(1, np.intp))  # One intercept is redundant.
         limits = np.full((2, objective.width), [[-np.inf], [np.inf]])
         if self.bounds is not None:
             limits[:, 1:] = self.bounds
@@ -72,8 +72,8 @@ class Penalised(NamedTuple):
         return bool(self.l1.any() or np.isfinite(self.limits).any())
 
     def restricted(self, columns: Array) -> "Penalised":
-        limits = self.limits.take(self.objective.spread(columns), axis=1)
-        return Penalised(self.objective.restricted(columns), self.l1[columns], self.l2[columns], limits)
+        limits = self.limits.take(self.objective.family.positions(columns, self.objective.width), axis=1)
+        return Penalised(restricted(self.objective, columns), self.l1[columns], self.l2[columns], limits)
 
     def at(self, strength: float) -> tuple[Objective, NonSmoothPenalty]:
         return self.smooth(strength), NonSmoothPenalty(
@@ -81,7 +81,7 @@ class Penalised(NamedTuple):
         )
 
     def smooth(self, strength: float) -> Objective:
-        return self.objective.with_ridge(strength * self.l2) if strength and self.l2.any() else self.objective
+        return with_ridge(self.objective, strength * self.l2) if strength and self.l2.any() else self.objective
 
 
 def fit(
@@ -94,7 +94,7 @@ def fit(
 ) -> Fit:
     """As `engine.fit`, for an objective that has no penalty yet."""
     penalty = penalty if strength else Penalty(bounds=penalty.bounds)
-    with objective.source.working(), np.errstate(all="ignore"):
+    with objective.source.working():
         problem = penalty.on(objective)
         if not penalty.has_corners:
             result = engine.fit(problem.smooth(strength), solver, control, start)
@@ -103,7 +103,7 @@ def fit(
             raise SettingError("A solver with a learning rate takes no L1 penalty and no bounds. Use solver='auto'.")
         else:
             smooth, non_smooth = problem.at(strength)
-            x = smooth.start() if start is None else smooth.working(start)
+            x = smooth.start() if start is None else to_working(smooth, start)
             solution = WorkingSet(smooth).minimise(smooth, non_smooth, x, control)
             result = engine.as_fit(smooth, solution)
             result = result._replace(penalty=(result.penalty or 0.0) + non_smooth.value(solution.x))
@@ -115,7 +115,7 @@ def fit(
 def _diagnosed(result: Fit, objective: Objective, loose: Array) -> Fit:
     """Columns that nothing restrains can still be separated or aliased."""
     columns = np.concatenate([[0], loose])
-    alone = engine.fit(replace(objective, ridge=None).restricted(columns), Auto(), Control())
+    alone = engine.fit(restricted(objective, columns), Auto(), Control())
     if alone.separation is not None:
         signs = np.zeros((result.family.outputs, objective.width))
         signs[-alone.family.outputs :, columns] = alone.separation.signs.reshape(-1, len(columns))

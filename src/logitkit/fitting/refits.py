@@ -44,7 +44,7 @@ class Refits:
     def __init__(self, study: Study) -> None:
         self._study = study
         self.cases = Cases.of(study.response)
-        groups = study.response.group
+        groups = study.response.groups.get("cluster", np.empty(0))
         self._clusters = groups[self.cases.row] if len(groups) else None
 
     def held_out(self, folds: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
@@ -95,4 +95,4 @@ class Refits:
         response = response._replace(y=cases.y[used], weight=(count * cases.weight)[used], repeats=count[used])
         outcome = study.outcome._replace(trials=None)
         fit = fit_study(replace(study, rows=study.rows.take(rows), response=response, outcome=outcome))
-        return study.family.probabilities(fit.coef, self._design, study.response.offset)[cases.row]
+        return study.family.risks().probabilities(fit.coef, self._design, study.response.offset)[cases.row]

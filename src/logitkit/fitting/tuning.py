@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +14,7 @@ from logitkit.fitting import paths, penalty, validation
 from logitkit.fitting.engine import Fit
 from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control
+from logitkit.solvers.objective.derived import on_rows, reweighted
 
 _FOLDS = 10
 
@@ -39,14 +39,14 @@ def fit_tuned(study: Study) -> Fit:
     )
     if (count := min(_FOLDS, int(sizes.sum(axis=0).min()))) < 3:
         raise DataError("A class is too rare for the folds: cross-validation needs at least 3 rows of each.")
-    numbered = replace(
-        objective, source=source.map_each([partial(_numbered, before) for before in sizes.cumsum(axis=0) - sizes])
+    numbered = on_rows(
+        objective, source.map_each([partial(_numbered, before) for before in sizes.cumsum(axis=0) - sizes])
     )
 
     def folds() -> Iterator[validation.Fold]:
         for fold in range(count):
             train, test = (
-                numbered.reweighted(partial(_weights, count, fold, settings.random_state, held))
+                reweighted(numbered, partial(_weights, count, fold, settings.random_state, held))
                 for held in (False, True)
             )
             yield train, test
@@ -56,7 +56,7 @@ def fit_tuned(study: Study) -> Fit:
     best = result.grid[result.best]
     remark = f"{settings.method} on standardised columns; lambda = {best:.4g} by {count}-fold cross-validation"
     study.remarks = [*(other for other in study.remarks if other[0] != "Penalty"), ("Penalty", remark)]
-    return penalty.fit(objective, shape, best * objective.totals.weight, Auto(), Control(1e-7)).relative()
+    return penalty.fit(objective, shape, best * objective.totals.weight, Auto(), Control(1e-7)).against_first_class()
 
 
 def _repeats(block: Block) -> Array:
@@ -79,11 +79,11 @@ def _numbered(before: Array, block: Block) -> Block:
     ends = np.empty(block.design.n_rows, np.int64)
     for k, start in enumerate(before):
         ends[y == k] = start + repeats[y == k].cumsum()
-    return Block(block.design, block.response._replace(group=ends))
+    return Block(block.design, block.response._replace(groups={"observation": ends}))
 
 
 def _weights(count: int, fold: int, seed: int, held_out: bool, block: Block) -> Array:
-    ends = block.response.group
+    ends = block.response.groups["observation"]
     repeats = _repeats(block)
     # Each round of dealing begins at a fold of its own, so that no period in the rows lines up with the folds.
     turn = fold + np.random.default_rng(seed).integers(count, size=4099)[(ends - 1) // count % 4099]

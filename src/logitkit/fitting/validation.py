@@ -1,7 +1,6 @@
 """Folds, and the held-out loss along a path of penalties."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from logitkit.fitting.penalty import Penalty
 from logitkit.matrix import Block
 from logitkit.matrix.sources.memory import InMemory
 from logitkit.solvers.objective import Objective
+from logitkit.solvers.objective.derived import on_rows
 
 _EXTENSIONS = 4
 Fold = tuple[Objective, Objective]  # The rows with their weights in training, and in testing.
@@ -23,7 +23,7 @@ Fold = tuple[Objective, Objective]  # The rows with their weights in training, a
 def reweighted(objective: Objective, weight: Array) -> Objective:
     """With a new weight for each row in memory. Held-out rows stay where they are, with none."""
     block = objective.source.whole().reweighted(weight)
-    return replace(objective, source=InMemory.split(block, objective.source.threads, objective.family.pass_factor))
+    return on_rows(objective, InMemory.split(block, objective.source.threads, objective.family.pass_factor))
 
 
 def folds_of(objective: Objective, ids: Array) -> Iterator[Fold]:

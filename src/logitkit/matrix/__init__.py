@@ -4,7 +4,8 @@
 `storage` and `sources`.
 """
 
-from logitkit.matrix.design import ABSENT, Design, Response, Tile
+from logitkit.matrix.design import Design, Tile
+from logitkit.matrix.response import ABSENT, Response
 from logitkit.matrix.source import Block, Source
 
 __all__ = ["ABSENT", "Block", "Design", "Response", "Source", "Tile"]

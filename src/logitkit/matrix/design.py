@@ -10,27 +10,10 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.jit import kernel
 from logitkit._support.jit.native import call_loss
+from logitkit.matrix.response import ABSENT, Response
 
-ABSENT = np.empty(0)  # Stands for unit weights or no offset, so that kernels see one type.
 _TILE_VALUES = 1 << 16  # A copied tile stays in the L2 cache ...
 _TILE_ROWS = 512  # ... unless BLAS needs more rows than that to run at speed.
-
-
-class Response(NamedTuple):
-    """What a loss needs to know of each row besides its margin."""
-
-    y: Array
-    weight: Array = ABSENT
-    offset: Array = ABSENT
-    repeats: Array = ABSENT  # The observations that a row stands for, which is part of its weight.
-    group: Array = ABSENT  # A code for its cluster or matched set.
-    trials: Array = ABSENT  # Of which `y` is the share of events. They too are part of its weight.
-
-    def pick(self, rows: slice | Array) -> "Response":
-        return Response(*(values[rows] if len(values) else values for values in self))
-
-    def weights(self) -> Array:
-        return self.weight if len(self.weight) else np.ones(len(self.y))
 
 
 class Tile(NamedTuple):

@@ -1,16 +1,21 @@
 """Blocks of rows, and what any holder of blocks can do."""
 
+import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
-from logitkit.matrix import Design, Response
+from logitkit.matrix.design import Design
+from logitkit.matrix.response import Response
 
 T = TypeVar("T")
+
+_PART_VALUES = 1 << 22  # A dense copy of a part then takes at most 32 MB ...
+_LEAST_PART_ROWS = 256  # ... unless BLAS would have too few rows to run at speed.
 
 
 @dataclass(slots=True)
@@ -20,6 +25,11 @@ class Block:
     # The latest coefficients and what the family noted at them. It only saves work: any block can recompute it.
     memo: tuple[Array, Any] | None = None
     lengths: tuple[Array, Array] | None = None  # Likewise: the columns' units, and the rows' squared lengths in them.
+
+    def parts(self) -> Iterator[tuple[builtins.slice, "Block"]]:
+        """Views that are small enough to copy, with their positions."""
+        for rows, design in self.design.parts(max(_LEAST_PART_ROWS, _PART_VALUES // (self.design.width + 64))):
+            yield rows, Block(design, self.response.pick(rows))
 
     def slice(self, start: int, stop: int) -> "Block":
         return Block(self.design.slice(start, stop), self.response.pick(slice(start, stop)))
@@ -78,6 +88,20 @@ class Source(ABC):
         """Every row at once, for methods that visit them in any order."""
         raise SettingError("This method needs all the rows in memory.")
 
+    def factored_rows(self, scale: Array) -> "tuple[Array, Source] | None":
+        """The Cholesky factor of the scaled rows' products with one another, and a source with that for its X.
+
+        None if the rows are not all in memory, or there is no such factor.
+        """
+        return None
+
+    def reduce_apart(self, summarise: Callable[["Source"], T]) -> T:
+        """As `reduce`, with each block as a source of its own, which repays only a source with `latency`."""
+        return summarise(self)
+
     @abstractmethod
     def working(self) -> AbstractContextManager[object]:
-        """The context for a run of passes, in which the source has the processors to itself."""
+        """The context for a run of passes, in which the source has the processors to itself.
+
+        NumPy is silent there on overflow, since solvers step into it on purpose and test for it.
+        """

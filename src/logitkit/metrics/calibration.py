@@ -14,6 +14,7 @@ from logitkit.matrix.sources.memory import InMemory
 from logitkit.matrix.storage import as_design
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.objective import build_objective
+from logitkit.solvers.objective.derived import to_working
 
 
 class Groups(NamedTuple):
@@ -52,8 +53,8 @@ def slope_and_intercept(y: Array, p: Array, weight: Array) -> tuple[float, float
 
     def last_coefficient(X: Array, response: Response, ideal: list[float]) -> float:
         objective = build_objective(InMemory.split(Block(as_design(X, centred=True), response)))
-        with objective.source.working(), np.errstate(all="ignore"):
-            if (near := polish(objective, objective.working(np.array([ideal])))).proven:
+        with objective.source.working():
+            if (near := polish(objective, to_working(objective, np.array([ideal])))).proven:
                 return float(near.x[-1])
         fit = engine.fit(objective, Auto(), Control())
         return float(fit.coef[-1]) if fit.converged and not len(fit.aliased) else math.nan

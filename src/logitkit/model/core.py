@@ -12,13 +12,15 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require
 from logitkit._support.outputs import Place, check_output, replacing
-from logitkit.data.formula.expressions import Tree, leaves
+from logitkit._support.trees import Tree
+from logitkit.data.formula.expressions import leaves
 from logitkit.data.formula.schema import Schema
 from logitkit.data.outcome import Outcome
 from logitkit.data.study import Study
 from logitkit.data.tables.frames import frame_of_records
 from logitkit.errors import LogitkitWarning, SettingError
-from logitkit.families import Family, Ordinal
+from logitkit.families import Family
+from logitkit.families.ordinal import Ordinal
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.estimation import Estimates, estimate, fit_study, fitted_objective
 from logitkit.solvers import History
@@ -124,7 +126,7 @@ class Core:
     def _thresholds_of(self, values: Array) -> Array:
         if not isinstance(self._family, Ordinal):
             raise AttributeError("Only an ordinal model has thresholds.")
-        return self._family.thresholds(values) - values[0]
+        return self._family.thresholds(values)
 
     @property
     def thresholds(self) -> Array:

@@ -20,7 +20,7 @@ from logitkit.model.predicting import Predicting
 
 class Deploying(Predicting):
     def _scores(self) -> Scores:
-        self._family.require_risks()
+        self._family.risks()
         matrix = self._family.matrix(self._estimates.coef).copy()
         thresholds = None
         if self._family.name == "ordinal":

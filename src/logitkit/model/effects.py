@@ -40,8 +40,8 @@ class Effects(Testing):
         coef = self._estimates.coef
         design = rows.design(self._schema)
         weight = scale * response.weights() / response.weights().sum()
-        risks = weight @ self._family.probabilities(coef, design, response.offset)
-        return np.column_stack([risks, self._family.risk_gradients(coef, design, response.offset, weight)])
+        risks = weight @ self._family.risks().probabilities(coef, design, response.offset)
+        return np.column_stack([risks, self._family.risks().risk_gradients(coef, design, response.offset, weight)])
 
     def _summaries(self, name: str, risks: Array, level: float) -> Iterator[Record]:
         root = self._estimates.root

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.progress import tracked
-from logitkit.data.formula.expressions import Tree, evaluate
+from logitkit._support.trees import Tree
+from logitkit.data.formula.expressions import evaluate
 from logitkit.data.formula.schema import Term
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Numeric

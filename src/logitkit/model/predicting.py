@@ -38,11 +38,11 @@ class Predicting(Core):
 
     def _probabilities(self, rows: Rows) -> Array:
         """A column for each class."""
-        self._family.require_risks()
+        self._family.risks()
         if not rows.n:
             return np.empty((0, self._family.classes))
         offset = rows.values(self._outcome.offset, signed=True)
-        return self._family.probabilities(self._estimates.coef, rows.design(self._schema), offset)
+        return self._family.risks().probabilities(self._estimates.coef, rows.design(self._schema), offset)
 
     def _log_odds(self, design: Design, offset: Array) -> Array:
         slopes = self._slopes()

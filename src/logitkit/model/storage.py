@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from logitkit._support.outputs import Place
-from logitkit.data.formula.expressions import OPERATIONS, Tree, leaves
+from logitkit._support.trees import Tree
+from logitkit.data.formula.expressions import OPERATIONS, leaves
 from logitkit.data.formula.parser import MOST_TERMS, MOST_WAYS
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor, Numeric, Variable

@@ -10,7 +10,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require_choice
 from logitkit._support.progress import tracked
-from logitkit._support.threads import serial_blas
+from logitkit._support.threads import computing
 from logitkit._support.wording import listed
 from logitkit.data.formula.schema import Term
 from logitkit.errors import DataError, SettingError
@@ -21,6 +21,7 @@ from logitkit.fitting.inference import profile, wald
 from logitkit.fitting.inference.parallel_lines import slope_differences
 from logitkit.fitting.inference.wald import Test
 from logitkit.model.core import Core
+from logitkit.solvers.objective.derived import fixing_columns, of_columns
 from logitkit.solvers.objective.sampling import column_scales
 
 
@@ -55,7 +56,7 @@ class Testing(Core):
     def _constrained(self, columns: Sequence[int]) -> Any:
         study, fit = self._rows_for("A profile likelihood")
         objective = study.objective()
-        objective = objective.fixing(objective.spread(fit.dropped))
+        objective = fixing_columns(objective, fit.dropped)
         return profile.constrained(
             objective, list(columns), fit.coef, fit.separation is not None, self.method == "firth"
         )
@@ -70,7 +71,7 @@ class Testing(Core):
         contrasts = None if optimum is None else optimum.objective.coordinates.original(np.eye(len(optimum.x)))
         bend = None
         wanted = [int(j) for j in self._places.ravel() if not np.isnan(self._values[j])]
-        with serial_blas(), np.errstate(all="ignore"):
+        with computing():
             for j, side in tracked([(j, side) for j in wanted for side in (-1, 1)], "Profile limits", 2 * len(wanted)):
                 found = None
                 value = self._values[j]
@@ -100,7 +101,7 @@ class Testing(Core):
         )
 
     def _firth_test(self, columns: Sequence[int]) -> Test:
-        with serial_blas(), np.errstate(all="ignore"):
+        with computing():
             return Test.of(2 * (self._constrained(columns)(0.0) - self._rows_for("A test").fit.value), len(columns))
 
     def _columns_of(self, term: Term) -> Array:
@@ -155,7 +156,7 @@ class Testing(Core):
         probe[0] *= small._schema.intercept
         if first.family.name != second.family.name or first.settings.strata != second.settings.strata:
             raise DataError("The models are of different kinds, or have different strata.")
-        if not spans(second.objective().columns(), first.objective().source.whole().design, probe):
+        if not spans(of_columns(second.objective()), first.objective().source.whole().design, probe):
             raise DataError(f"{small.formula} is not nested in {large.formula}. Compare their aic instead.")
         return Testing._against(large, small)  # type: ignore[arg-type]
 
@@ -193,7 +194,7 @@ class Testing(Core):
         study, fit = self._rows_for("The test of proportional odds")
         if self._family.name != "ordinal" or self._estimates.errors not in ("model", None):
             raise SettingError("This test applies to an ordinal model with ordinary standard errors.")
-        with serial_blas(), np.errstate(all="ignore"):
+        with computing():
             found = None if fit.optimum is None or fit.separation else slope_differences(fit.optimum.objective)
         if found is None:
             raise DataError(

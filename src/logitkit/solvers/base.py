@@ -24,6 +24,9 @@ class Control(NamedTuple):
     # Without one it may go on for ever, and the check for separation takes over.
     optimum_exists: bool = False
     good_enough: float = 0.0  # A decrement, as a share of the value, that is close enough whatever the magnitude.
+    # Whether the solution only serves as a start, so that a small decrement is taken at its word.
+    rough: bool = False
+    check_rank: bool = False  # Whether a singular Hessian raises `IllConditionedError`, and is not just damped.
     seed: int = 0
     epoch: int = 0  # How many have gone before, when a fit is continued.
 
@@ -55,7 +58,7 @@ class Solver(ABC):
 
 
 class IllConditionedError(Exception):
-    """The Hessian is singular to working precision, and the objective has not been conditioned."""
+    """The Hessian is singular to working precision, so dependent columns must be dealt with first."""
 
 
 class NotFiniteError(DataError):

@@ -50,9 +50,7 @@ def descend(
         elif judge is not None:
             gap = math.inf
         close = 0 <= gap <= goal
-        masked = (
-            close and patient and not objective.sampled and is_decrement_unreliable(objective, point.x, newton, gap)
-        )
+        masked = close and patient and not control.rough and is_decrement_unreliable(objective, point.x, newton, gap)
         if close and not masked:
             if judge is not None:  # Its last step is untested.
                 return Solution(point.x, point.value, iteration, history)

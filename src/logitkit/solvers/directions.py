@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from logitkit._support.arrays import Array
+from logitkit.solvers.base import Control
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.solvers.descent import Direction
 from logitkit.solvers.factored import FactoredDirection, hessian_cost
@@ -24,14 +25,14 @@ def affordable_products(objective: Objective) -> int:
     return 0 if products <= _TYPICAL_PRODUCTS else min(int(2 * products), MOST_PRODUCTS)
 
 
-def newton_direction(objective: Objective) -> Direction:
+def newton_direction(objective: Objective, control: Control) -> Direction:
     """Newton-CG changes over to a factored Hessian if a step takes too long, as on strongly correlated columns."""
     if not (limit := affordable_products(objective)):
-        return FactoredDirection(objective)
+        return FactoredDirection(objective, check_rank=control.check_rank)
     truncated = TruncatedDirection(objective, limit)
     if objective.size > MOST_FACTORED:
         return truncated
-    factored = FactoredDirection(objective)
+    factored = FactoredDirection(objective, check_rank=control.check_rank)
 
     def direction(point: Point, length: float, goal: float) -> Array:
         if truncated.finished:
@@ -43,8 +44,8 @@ def newton_direction(objective: Objective) -> Direction:
     return direction
 
 
-def whitening(objective: Objective, point: Point) -> Callable[[Array], Array]:
+def whitening(objective: Objective, point: Point, control: Control) -> Callable[[Array], Array]:
     """Turns a gradient into the step that it would be on standardised columns, decorrelated if that is cheap."""
     if affordable_products(objective) and objective.size > 1000:
         return preconditioner(objective, point.x)
-    return FactoredDirection(objective).build(point).solve
+    return FactoredDirection(objective, check_rank=control.check_rank).build(point).solve

@@ -66,7 +66,7 @@ def warm_start(objective: Objective) -> WarmStart:
     direction = FactoredDirection(sample, start)
     # The sample's own error is a decrement of about one mean weight for each coefficient.
     error = sample.size * sample.totals.weight / sample.totals.rows
-    control = Control(max_iter=12, good_enough=4 * error / sample.totals.entropy())
+    control = Control(max_iter=12, rough=True, good_enough=4 * error / sample.totals.entropy())
     x = descend(sample, direction, start.x, control, History(sample)).x
     if direction.factor is None or support < _SUPPORTED or sample.source.n_rows < _SUPPORTED * sample.size:
         return WarmStart(x, direction.factor, min(support, _SUPPORTED - 1))
@@ -91,7 +91,7 @@ def _own_solution(block: Objective) -> tuple[Array, Array, float, int]:
         return np.zeros((block.size, block.size)), np.zeros(block.size), 0.0, 1
     sample, support = with_weak_prior(sample)
     start = warm_start(sample)
-    control = Control(max_iter=12, good_enough=1e-3)
+    control = Control(max_iter=12, rough=True, good_enough=1e-3)
     x = descend(sample, FactoredDirection(sample, start), start.x, control, History(sample)).x
     hessian = sample.hessian(x)
     return hessian, hessian @ x, support, 0
@@ -106,9 +106,10 @@ def _factored(objective: Objective, x: Array, sketch: Sketch) -> Cholesky | None
 
 
 class FactoredDirection:
-    def __init__(self, objective: Objective, start: WarmStart | None = None) -> None:
+    def __init__(self, objective: Objective, start: WarmStart | None = None, *, check_rank: bool = False) -> None:
         guide = None if start is None else start.factor
         self._objective = objective
+        self._check_rank = check_rank
         wait = objective.source.latency * objective.source.threads
         self._cheap = objective.gram_cost < _CHEAP + wait / 10 and objective.size < 64
         exact = self._cheap or not objective.family.has_products  # Such families have no sketch either.
@@ -171,6 +172,6 @@ class FactoredDirection:
 
     def _exact(self, point: Point) -> Cholesky:
         self.factor = factorise(self._objective.hessian(point.x))
-        if self.factor.pivot < _EXACT_PIVOT and not self._objective.conditioned:
+        if self.factor.pivot < _EXACT_PIVOT and self._check_rank:
             raise IllConditionedError
         return self.factor

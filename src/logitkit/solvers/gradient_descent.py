@@ -38,7 +38,7 @@ class GradientDescent(Rule):
         return self._divisor(objective) / greatest_curvature(objective)
 
     def _tuned(self, objective: Objective, control: Control, start: Array | None) -> Solution:
-        return _Spectral(objective).minimise(control, start, self.accuracy)
+        return _Spectral(objective, control).minimise(start, self.accuracy)
 
 
 class _Spectral(Rescaled):

@@ -28,7 +28,7 @@ class Auto(Solver):
         if start is None:
             start = row_space_start(objective, lambda small: self.minimise(small, Control(control.tol / 10)))
         start = objective.start() if start is None else start
-        return descend(objective, newton_direction(objective), start, control, History(objective))
+        return descend(objective, newton_direction(objective, control), start, control, History(objective))
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,6 @@ class Newton(Rule):
 def _factored(objective: Objective, control: Control, start: Array | None) -> Solution:
     history = History(objective)
     warm = warm_start(objective) if start is None else WarmStart(start)
-    return descend(objective, FactoredDirection(objective, warm), warm.x, control, history)
+    return descend(
+        objective, FactoredDirection(objective, warm, check_rank=control.check_rank), warm.x, control, history
+    )

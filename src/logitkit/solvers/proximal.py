@@ -115,12 +115,16 @@ class ProximalNewton:
         return np.clip(point.x + step, low, high)
 
     def minimise(
-        self, objective: Objective, non_smooth: NonSmoothPenalty, start: Array, control: Control, history: History | None = None,
-        rough: bool = False,
-    ) -> Solution:  # fmt: skip
+        self,
+        objective: Objective,
+        non_smooth: NonSmoothPenalty,
+        start: Array,
+        control: Control,
+        history: History | None = None,
+    ) -> Solution:
         """`objective` may differ from the one that this was made for only in its ridge."""
         # A last, unchecked step closes nearly all the gap if it is exact. A truncated one may even understate it.
-        enough = _ROUGH if rough else control.good_enough * (1 if self._stores else 1e-3)
+        enough = _ROUGH if control.rough else control.good_enough * (1 if self._stores else 1e-3)
         evaluate = partial(self._evaluate, objective)
         history = History(objective) if history is None else history
         # Where only the penalty has changed, the last point evaluated is as good a start, and costs no pass.

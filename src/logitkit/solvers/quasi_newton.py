@@ -15,7 +15,7 @@ class BFGS(Solver):
     """Keeps every update, as a pair of vectors: the same steps as with a stored matrix, at any width."""
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        return _QuasiNewton(objective, None).minimise(control, start)
+        return _QuasiNewton(objective, control, None).minimise(start)
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class LBFGS(Solver):
         require_count("memory", self.memory)
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        return _QuasiNewton(objective, self.memory).minimise(control, start)
+        return _QuasiNewton(objective, control, self.memory).minimise(start)
 
 
 class _QuasiNewton(Rescaled):
-    def __init__(self, objective: Objective, memory: int | None) -> None:
-        super().__init__(objective)
+    def __init__(self, objective: Objective, control: Control, memory: int | None) -> None:
+        super().__init__(objective, control)
         self._secants = Secants(memory)
         self._limited = memory is not None
         self._last: Point | None = None

@@ -18,7 +18,8 @@ class Rescaled(ABC):
 
     most_iterations = 2000
 
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, control: Control) -> None:
+        self._control = control
         self._objective = objective
         self._age = 0
         self._whiten: Callable[[Array], Array]
@@ -28,7 +29,7 @@ class Rescaled(ABC):
         """`fresh` says that the units are to be chosen anew."""
 
     def _choose_units(self, point: Point) -> None:
-        self._whiten = whitening(self._objective, point)
+        self._whiten = whitening(self._objective, point, self._control)
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
         step = self._step(point, length, self._age % _RESCALE_EVERY == 0)
@@ -38,11 +39,12 @@ class Rescaled(ABC):
     def _confirm(self, point: Point, length: float, goal: float) -> Array:
         """A short step may be short only in these units, so Newton's decrement has the last word."""
         self._age = 0
-        return newton_direction(self._objective)(point, length, goal)
+        return newton_direction(self._objective, self._control)(point, length, goal)
 
-    def minimise(self, control: Control, start: Array | None, accuracy: float = 0.0) -> Solution:
+    def minimise(self, start: Array | None, accuracy: float = 0.0) -> Solution:
         """A run that ends at its limit has still converged if its relative gap is within `accuracy`."""
         objective = self._objective
+        control = self._control
         if control.max_iter is None:
             control = control._replace(max_iter=self.most_iterations)
         start = objective.start() if start is None else start

@@ -78,12 +78,12 @@ class SGD(Rule):
     def _tuned(self, objective: Objective, control: Control, start: Array | None) -> Solution:
         # A gap of 1e-5 of the loss is far below the error of the estimates themselves.
         control = control if self.tol is not None else control._replace(good_enough=1e-5)
-        return _Corrected(objective, self, control).minimise(control, start, self.accuracy)
+        return _Corrected(objective, self, control).minimise(start, self.accuracy)
 
 
 class _Corrected(Rescaled):
     def __init__(self, objective: Objective, rule: SGD, control: Control) -> None:
-        super().__init__(objective)
+        super().__init__(objective, control)
         self._rows = RowWise(objective, rule.order != "cyclic")
         self._orders = rule.orders(self._rows.n_rows, control)
         self._batch = min(rule.batch_size, self._rows.n_rows)

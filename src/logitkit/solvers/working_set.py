@@ -7,6 +7,7 @@ from logitkit._support.progress import tracked
 from logitkit.solvers.base import Control, NotFiniteError, Solution
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.derived import restricted, with_ridge_of
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.proximal import ProximalNewton
 
@@ -44,10 +45,12 @@ class WorkingSet:
             crowd = np.count_nonzero(wanting) > 0.05 * np.count_nonzero(self._columns) and self._checked is None
             if wanting.any() or not self._columns.any():
                 self._choose(objective, non_smooth, x, point)
-            places = objective.spread(np.flatnonzero(self._columns))
-            part = self._part.with_ridge_of(objective, self._columns)
+            places = objective.family.positions(np.flatnonzero(self._columns), objective.width)
+            part = with_ridge_of(self._part, objective, self._columns)
             # While many columns are still to come, a rough solution will do.
-            solution = self._solver.minimise(part, non_smooth.pick(places), x[places], control, rough=bool(crowd))
+            solution = self._solver.minimise(
+                part, non_smooth.pick(places), x[places], control._replace(rough=bool(crowd))
+            )
             x = np.zeros(len(x))
             iterations = iterations + solution.iterations
             settled = not crowd
@@ -79,5 +82,5 @@ class WorkingSet:
         # Frees the last copy first.
         self._part = objective
         self._solver = ProximalNewton(objective)
-        self._part = objective if count == len(urge) else objective.restricted(np.flatnonzero(self._columns))
+        self._part = objective if count == len(urge) else restricted(objective, np.flatnonzero(self._columns))
         self._solver = ProximalNewton(self._part)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.data.formula.expressions import Tree, number
+from logitkit._support.trees import Tree, number
 from logitkit.data.formula.summaries import ColumnSummary
 from logitkit.errors import FormulaError
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from logitkit._support.arrays import LARGEST, Array
 from logitkit._support.threads import column_threads, each
+from logitkit._support.trees import Tree
 from logitkit._support.wording import listed
-from logitkit.data.formula.expressions import Tree, evaluate
+from logitkit.data.formula.expressions import evaluate
 from logitkit.data.formula.schema import Part, Schema
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor, Numeric

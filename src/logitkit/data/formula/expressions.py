@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support.trees import Tree, number
 from logitkit._support.wording import listed
 from logitkit.data.tables.columns import Columns, Numbers, positions
 from logitkit.errors import FormulaError
 
-Tree = tuple[Any, ...]
 MOST_NESTING = 50
 
 FUNCTIONS = {
@@ -33,10 +33,6 @@ _SIGNS: dict[type, str] = {
 }  # fmt: skip
 _TOKEN = re.compile(r"""('[^']*'|"[^"]*")|(`[^`]*`)|(?<![\w.])([^\W\d][\w.]*)(?![\w.]|\s*(?:\(|=[^=]))|(\^)""")
 _WORDS = ("True", "False", "and", "or", "not", "np.pi")
-
-
-def number(value: float) -> Tree:
-    return ("number", float(value))
 
 
 class Call:

@@ -8,7 +8,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.data.formula.expressions import TESTS, Tree, evaluate
+from logitkit._support.trees import Tree
+from logitkit.data.formula.expressions import TESTS, evaluate
 from logitkit.data.tables.columns import Columns, Labels, Numbers, merged_levels
 from logitkit.errors import DataError
 

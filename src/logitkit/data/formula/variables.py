@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logitkit._support.trees import Tree
 from logitkit._support.wording import listed
 from logitkit.data.formula.bases import BASES
-from logitkit.data.formula.expressions import Call, Tree, leaves, renamed
+from logitkit.data.formula.expressions import Call, leaves, renamed
 from logitkit.data.formula.summaries import ColumnSummary, Reducer, levels_of
 from logitkit.data.tables.columns import positions
 from logitkit.errors import DataError, FormulaError, SettingError

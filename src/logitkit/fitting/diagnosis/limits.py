@@ -1,7 +1,5 @@
 """Separation in any family, by reducing it to the binary case."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from logitkit._support.arrays import Array
@@ -11,7 +9,8 @@ from logitkit.fitting.diagnosis.separation import Limit, find_limit
 from logitkit.matrix import Block, Response
 from logitkit.matrix.storage import as_design
 from logitkit.solvers import Auto, Control
-from logitkit.solvers.objective import Coordinates, Objective
+from logitkit.solvers.objective import Objective, build_objective
+from logitkit.solvers.objective.derived import fixing
 
 
 def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
@@ -27,7 +26,7 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
         return Block(as_design(matrix, centred=False), Response(np.ones(matrix.shape[0])))
 
     held = np.flatnonzero(np.concatenate([[True], ~objective.free()]))  # The comparisons have no constant.
-    whole = condition(Objective(objective.source.map(compare), Coordinates(np.zeros(objective.size)), fixed=held))
+    whole = condition(fixing(build_objective(objective.source.map(compare)), held))
     limit = find_limit(whole, whole.objective.coordinates.padded(np.concatenate([[0.0], coef])), keep=True)
     if limit is None:
         return None
@@ -35,6 +34,6 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
     if limit.polished is None:
         return Limit(separation, limit.x[1:], objective, None, limit.held)
     # So far along the direction the separated comparisons weigh nothing, and the rest settle at their limits.
-    rest = replace(objective.fixing(limit.held - 1), conditioned=True)
+    rest = fixing(objective, limit.held - 1)
     polished = polish(rest, Auto().minimise(rest, Control(tol=1e-7), limit.x[1:]).x)
     return Limit(separation, polished.x, rest, polished, limit.held)

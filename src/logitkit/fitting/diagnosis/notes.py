@@ -26,10 +26,8 @@ def notes(fit: Fit, columns: Sequence[str], coefficients: Sequence[str], remedy:
                 f"{named(fit.aliased)} depend exactly on one another, so their separate coefficients cannot be "
                 f"estimated.{held}"
             )
-        elif fit.family.name == "conditional":
-            cause = f"{named(fit.aliased)} cannot be estimated, being constant within every matched set: left out."
         else:
-            cause = f"{named(fit.aliased)} cannot be estimated, being zero in every row."
+            cause = f"{named(fit.aliased)} cannot be estimated, {fit.family.why_empty}."
         found.append(AliasingWarning(f"Aliased columns: {cause}"))
     if (separation := fit.separation) is not None:
         (infinite,) = separation.signs.nonzero()

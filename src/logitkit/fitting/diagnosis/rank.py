@@ -14,10 +14,12 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.matrix import Block, Design
+from logitkit.matrix.storage.extended import Extended
 from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.objective import Objective
-from logitkit.solvers.objective.curvature import column_squares, gram_times
+from logitkit.solvers.objective.curvature import column_squares, gram_matrix, gram_times
+from logitkit.solvers.objective.derived import fixing
 from logitkit.solvers.truncated import conjugate_gradients
 
 _SUSPECT = 1e-8  # A bound on the least eigenvalue of the scaled Gram matrix.
@@ -59,13 +61,13 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
     # Full rank in a sample proves it for all. A second, larger sample is for rare levels.
     first = objective.source.n_rows // (4 * objective.size + 1000) if objective.size < 1000 else 0
     for stride in (first, first // 12):
-        if stride > 3 and _is_sound(gram := _less(objective.gram(stride), jitter * objective.free()[:width])):
-            return Rank(replace(objective, conditioned=True), null, dropped, np.sqrt(gram.diagonal()[:width]))
-    gram = objective.gram()
+        if stride > 3 and _is_sound(gram := _less(gram_matrix(objective, stride), jitter * objective.free()[:width])):
+            return Rank(objective, null, dropped, np.sqrt(gram.diagonal()[:width]))
+    gram = gram_matrix(objective)
     lengths = np.sqrt(gram.diagonal() if objective.fixed is None else column_squares(objective))[:width]
     if len(dropped := np.flatnonzero(gram.diagonal()[:width] == 0)):  # Empty columns need no more than fixing.
         null = np.zeros((width, len(dropped)))
-        objective = objective.fixing(dropped)
+        objective = fixing(objective, dropped)
         null[dropped, np.arange(len(dropped))] = gram[dropped, dropped] = 1.0
     for _ in range(_ROUNDS):
         if _is_sound(_less(gram, jitter * objective.free()[:width])):
@@ -77,12 +79,26 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
         aliased = _residuals(objective, combinations) <= (_SPREAD_ROUNDING * lengths + jitter) @ np.abs(centred)
         null = np.hstack([null, centred[:, aliased]])
         dropped = np.concatenate([dropped, objective.coordinates.owners()[suspects[aliased]]])
-        objective = objective.fixing(suspects)
+        objective = fixing(objective, suspects)
         if aliased.all():
             break
-        objective = objective.extended(combinations[:, ~aliased], suspects[~aliased])
-        gram = objective.gram()
-    return Rank(replace(objective, conditioned=True), _cleaned(null, lengths, dropped), dropped, lengths)
+        objective = _extended(objective, combinations[:, ~aliased], suspects[~aliased])
+        gram = gram_matrix(objective)
+    return Rank(objective, _cleaned(null, lengths, dropped), dropped, lengths)
+
+
+def _extended(objective: Objective, combinations: Array, replacing: Array) -> Objective:
+    """With further columns: combinations of the present ones, each replacing a fixed one."""
+
+    def extend(block: Block) -> Block:
+        return Block(Extended(block.design, block.design.times(combinations)), block.response)
+
+    return replace(
+        objective,
+        source=objective.source.map(extend),
+        coordinates=objective.coordinates.extended(combinations, replacing),
+        ridge=None if objective.ridge is None else objective.ridge.extended(combinations),
+    )
 
 
 def _less(gram: Array, jitter: Array) -> Array:
@@ -172,7 +188,7 @@ def _probed(objective: Objective, probe: Array | None) -> Rank:
     real = finished & (np.abs(null) * lengths > _NEGLIGIBLE * np.abs(probe * lengths).max())
     null = np.where(real | (lengths == 0), null, 0.0)
     found = null[:, None] if null.any() else np.empty((len(null), 0))
-    return Rank(replace(objective, conditioned=True), found, np.empty(0, np.intp), lengths, finished)
+    return Rank(objective, found, np.empty(0, np.intp), lengths, finished)
 
 
 def spans(objective: Objective, other: Design, probe: Array) -> bool:
@@ -181,6 +197,6 @@ def spans(objective: Objective, other: Design, probe: Array) -> bool:
     target = other.margins(probe / np.where(lengths > 0, lengths, np.inf))
     objective = condition(objective).objective
     block = objective.source.whole()
-    factor = factorise(objective.gram())
+    factor = factorise(gram_matrix(objective))
     solution = factor.solve(block.design.transposed(block.response.weights() * target) * objective.free())
     return bool(np.linalg.norm(block.design.margins(solution) - target) <= 1e-5 * np.linalg.norm(target))

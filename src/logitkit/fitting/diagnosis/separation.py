@@ -20,6 +20,7 @@ from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.solvers.objective import Objective
+from logitkit.solvers.objective.derived import reweighted
 
 _SUSPECT_MARGIN = 10.0  # Log-odds in favour of a row's own outcome.
 _LIMIT_MARGIN = 36.0  # Here a probability is 0 or 1 to double precision.
@@ -98,7 +99,7 @@ def _count(objective: Objective, test: Callable[[Block], Array]) -> int:
 
 
 def _fit_without(objective: Objective, left_out: Callable[[Block], Array], x: Array) -> tuple[Rank, Polished | None]:
-    rest = objective.reweighted(lambda block: block.response.weights() * ~left_out(block))
+    rest = reweighted(objective, lambda block: block.response.weights() * ~left_out(block))
     if rest.totals.rows == 0:
         width = len(rest.coordinates.centre) + 1
         return Rank(rest, np.empty((width, 0)), np.empty(0, np.intp), np.zeros(width)), None

@@ -1,6 +1,5 @@
 """Brant's test of proportional odds: whether a binary fit at each threshold gives the same slopes."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +10,7 @@ from logitkit.fitting.diagnosis.existence import polish
 from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control
 from logitkit.solvers.objective import Objective
+from logitkit.solvers.objective.derived import of_columns, on_rows
 
 
 def _above(level: int, block: Block) -> Block:
@@ -24,11 +24,11 @@ def _overlap(lower: Array, higher: Array, block: Block) -> Array:
 
 def slope_differences(objective: Objective) -> tuple[Array, Array] | None:
     """Each later threshold's coefficients less the first's, and a root of their covariance. None under separation."""
-    columns = objective.columns()
-    coordinates = objective.columns().coordinates
+    columns = of_columns(objective)
+    coordinates = columns.coordinates
     fits = []
     for level in range(objective.family.classes - 1):
-        part = replace(columns, source=columns.source.map(partial(_above, level)), conditioned=True)
+        part = on_rows(columns, columns.source.map(partial(_above, level)))
         polished = polish(part, Auto().minimise(part, Control(1e-7)).x)
         if not polished.proven or polished.factor is None:
             return None

@@ -13,6 +13,7 @@ from logitkit.solvers import BFGS, Auto, Control
 from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.cholesky import factorise
 from logitkit.solvers.objective import Objective, Ridge
+from logitkit.solvers.objective.derived import fixing, uncentred
 
 _FARTHEST = 1e4  # In units of the first step.
 
@@ -60,9 +61,8 @@ def constrained(
 ) -> Callable[[float], float]:
     """The least value of `objective` as a function of some of the user's coefficients."""
     if any(j % objective.width == 0 for j in columns):  # Centring moves the intercept.
-        objective = objective.uncentred()
-    objective = replace(objective, conditioned=True)
-    held = (FirthObjective.of(objective) if firth else objective).fixing(np.array(columns))
+        objective = uncentred(objective)
+    held = fixing(FirthObjective.of(objective) if firth else objective, np.array(columns))
     best = objective.coordinates.working(fit_coef)
     origin = objective.start() if separated else best
     solved = [best]
@@ -79,7 +79,7 @@ def constrained(
         start = min(starts, key=lambda x: np.nan_to_num(objective.evaluate(x).value, nan=np.inf))
         try:
             if firth:  # It cannot start where every probability is 0 or 1, so the other coefficients make room first.
-                near = replace(objective.fixing(np.array(columns)), ridge=Ridge(0.3 / np.square(spread), origin))
+                near = replace(fixing(objective, np.array(columns)), ridge=Ridge(0.3 / np.square(spread), origin))
                 start = Auto().minimise(near, Control(1e-2), start).x
             solution = (BFGS() if firth else Auto()).minimise(held, Control(1e-6), start)
         except NotFiniteError:  # So far out, the likelihood has vanished.

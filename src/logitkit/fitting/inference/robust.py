@@ -41,7 +41,7 @@ def _cluster_scores(family: Family, optimum: Optimum, clusters: int, block: Bloc
     from scipy import sparse
 
     def summed(part: Block) -> Any:
-        codes = part.response.group
+        codes = part.response.groups["cluster"]
         n = part.design.n_rows
         members = sparse.csc_array((np.ones(n), codes, np.arange(n + 1)), shape=(clusters, n))
         return members @ family.scores(optimum.x, part)

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import pairwise
 from typing import TypeVar
 
-from logitkit._support.threads import each, fold, serial_blas, thread_count
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit._support.threads import computing, each, fold, thread_count
 from logitkit.matrix.source import Block, Source, Tally, add
+from logitkit.matrix.storage import as_design
 
 T = TypeVar("T")
 
@@ -16,6 +20,7 @@ T = TypeVar("T")
 _LEAST_PER_THREAD = 1.5e5
 _MOST_PER_BLOCK = 8e6
 _TOO_SMALL_FOR_BLAS_THREADS = 2e4
+_COLUMNS_AT_ONCE = 512  # A copy of so many lets BLAS run at speed, and stays small.
 
 
 def block_bounds(n_rows: int, width: int, pass_cost: float, n_jobs: int | None) -> tuple[list[int], int]:
@@ -72,6 +77,23 @@ class InMemory(Source):
     def whole(self) -> Block:
         return self.blocks[0] if len(self.blocks) == 1 else self._whole()
 
+    def factored_rows(self, scale: Array) -> tuple[Array, Source] | None:
+        from scipy.linalg import lapack
+
+        block = self.whole()
+        rows = np.arange(self.n_rows)
+        products = np.zeros((self.n_rows, self.n_rows))
+        for first in range(1, self.width, _COLUMNS_AT_ONCE):
+            chosen = np.r_[0, first : min(first + _COLUMNS_AT_ONCE, self.width)]
+            unit = np.r_[0.0, scale[chosen[1:] - 1]]
+            part = block.design.columns(chosen).pack(rows, np.ones(self.n_rows), unit, np.float64)
+            products += part @ part.T
+        products.flat[:: self.n_rows + 1] *= 1 + 1e-10  # Rows may repeat.
+        lower, failed = lapack.dpotrf(products, lower=1)
+        if failed or not np.isfinite(lower.diagonal()).all():
+            return None
+        return lower, InMemory.split(Block(as_design(lower, centred=False), block.response), 1)
+
     def working(self) -> AbstractContextManager[object]:
         tiny = self.pass_cost < _TOO_SMALL_FOR_BLAS_THREADS and self.width < 32
-        return nullcontext() if tiny else serial_blas()
+        return np.errstate(all="ignore") if tiny else computing()

@@ -8,9 +8,10 @@ from copy import copy
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from logitkit._support.threads import serial_blas
+from logitkit._support.threads import computing
 from logitkit.errors import DataError
 from logitkit.matrix.source import Block, Source, Tally, add
+from logitkit.matrix.sources.memory import InMemory
 
 T = TypeVar("T")
 Change = Callable[[Any], Any]
@@ -97,6 +98,9 @@ class Partitioned(Source):
         self.tally.rows += rows
         return result
 
+    def reduce_apart(self, summarise: Callable[[Source], T]) -> T:
+        return self.reduce(lambda block: summarise(InMemory.split(block, 1)))
+
     def map(self, change: Callable[[Block], Block], keep: bool = False) -> "Partitioned":
         parts = self._parts.map(change)
         return Partitioned(parts.persist() if keep else parts, self.tally)
@@ -105,4 +109,4 @@ class Partitioned(Source):
         return Partitioned(self._parts.map_each(changes), self.tally)
 
     def working(self) -> AbstractContextManager[object]:
-        return serial_blas()
+        return computing()

@@ -7,7 +7,8 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.jit.simd import aligned_zeros
-from logitkit.matrix.design import Design, Response, Tile
+from logitkit.matrix.design import Design, Tile
+from logitkit.matrix.response import Response
 from logitkit.matrix.storage import coded_kernels as kernels
 from logitkit.matrix.storage.columnar import Columnar
 from logitkit.matrix.storage.narrow_kernels import Workspace

@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.matrix.design import Design, Response, Tile
+from logitkit.matrix.design import Design, Tile
+from logitkit.matrix.response import Response
 from logitkit.matrix.storage import dense_kernels as kernels
 from logitkit.matrix.storage.narrow_kernels import Workspace, narrow_gram, narrow_lengths
 

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError
-from logitkit.matrix.design import Design, Response, Tile
+from logitkit.matrix.design import Design, Tile
+from logitkit.matrix.response import Response
 from logitkit.matrix.storage import sparse_kernels as kernels
 from logitkit.matrix.storage.dense import typical_row
 

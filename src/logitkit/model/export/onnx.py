@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.data.formula.expressions import Tree
+from logitkit._support.trees import Tree
 from logitkit.data.formula.variables import Factor
 from logitkit.errors import SettingError
 from logitkit.model.export.score import Score, Scores, Summand

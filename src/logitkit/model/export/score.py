@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit._support.trees import Tree
 from logitkit.data.formula.encoding import layout
-from logitkit.data.formula.expressions import Tree
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor
 

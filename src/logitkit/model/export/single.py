@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any
 
 from logitkit._support.arrays import Array
-from logitkit.data.formula.expressions import Tree
+from logitkit._support.trees import Tree
 from logitkit.data.formula.variables import Factor
 from logitkit.model.export.score import Score, Summand
 

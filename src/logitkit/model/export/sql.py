@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from logitkit._support.arrays import Array
-from logitkit.data.formula.expressions import TESTS, Tree
+from logitkit._support.trees import Tree
+from logitkit.data.formula.expressions import TESTS
 from logitkit.data.formula.variables import Factor
 from logitkit.errors import DataError
 from logitkit.model.export.score import Score, Scores

@@ -7,6 +7,7 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.matrix import Block
+from logitkit.solvers.objective.derived import of_columns
 from logitkit.solvers.objective.objective import Objective
 
 _FAR = 0.1  # A change in one row's log-odds.
@@ -83,7 +84,7 @@ def is_decrement_unreliable(objective: Objective, x: Array, step: Array, decreme
 
 def greatest_curvature(objective: Objective) -> float:
     """A bound on the Hessian's eigenvalues anywhere, by power iteration."""
-    columns = objective.columns()
+    columns = of_columns(objective)
     bound = 0.25 if objective.family.outputs == 1 else 0.5
     vector = np.random.default_rng(0).uniform(1, 2, objective.width)
     for _ in range(20):
@@ -100,3 +101,15 @@ def gram_times(vector: Array, block: Block) -> Array:
 def column_squares(objective: Objective) -> Array:
     """The diagonal of the columns' Gram matrix."""
     return objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2))
+
+
+def gram_matrix(objective: Objective, stride: int = 1) -> Array:
+    """The Hessian that an objective of one run would have if every row had unit curvature, from one row in `stride`."""
+
+    def summarise(block: Block) -> Array:
+        if stride == 1:
+            return block.design.gram(block.response.weights())
+        rows = np.arange(0, block.design.n_rows, stride)
+        return block.design.gram(block.response.pick(rows).weights() * stride, rows)
+
+    return objective.completed(objective.source.reduce(summarise))

@@ -8,9 +8,9 @@ from scipy.special import expit, softmax
 
 from logitkit._support.arrays import Array
 from logitkit._support.threads import ahead
-from logitkit.errors import SettingError
 from logitkit.matrix import ABSENT
 from logitkit.matrix.design import Tile
+from logitkit.solvers.objective.derived import of_columns
 from logitkit.solvers.objective.objective import Objective, Point
 from logitkit.solvers.objective.step_kernels import steps
 
@@ -20,8 +20,7 @@ _REACH = 3.0  # What an epoch's steps add up to, in Newton steps, once the colum
 
 class RowWise:
     def __init__(self, objective: Objective, shuffled: bool) -> None:
-        if objective.family.name not in ("binary", "multinomial"):
-            raise SettingError(f"Stochastic solvers cannot fit a {objective.family.name} model.")
+        objective.family.require(objective.family.has_canonical_link, "A stochastic solver")
         self._objective = objective
         self._block = objective.source.whole()
         self._design = self._block.design.row_major() if shuffled else self._block.design
@@ -111,7 +110,7 @@ class RowWise:
 
     def _rescale(self, curvature: Array) -> None:
         """Choose units in which each column has unit curvature, and if they are few, no correlation."""
-        columns = self._objective.columns()
+        columns = of_columns(self._objective)
         design = self._design
         ridge = columns.ridge
         free = columns.free()

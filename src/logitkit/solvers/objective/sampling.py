@@ -9,8 +9,8 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.matrix import Block
-from logitkit.matrix.sources.memory import InMemory
-from logitkit.solvers.objective.objective import Objective
+from logitkit.solvers.objective.derived import on_rows, with_ridge
+from logitkit.solvers.objective.objective import Objective, build_objective
 
 T = TypeVar("T")
 _STRIDE = 8
@@ -26,10 +26,7 @@ def thinned(objective: Objective) -> Objective | None:
     rare = [k for k, rows in enumerate(totals.class_rows) if rows * len(totals.class_rows) < _RARE_SHARE * totals.rows]
     if min(totals.class_rows) / (2 if rare else _STRIDE) < (10 + 2 * width) / objective.family.outputs:
         return None
-    # A sample may be singular where the whole is not, so it counts as conditioned.
-    return replace(
-        objective, source=objective.source.map(partial(_thin, rare), keep=True), conditioned=True, sampled=True
-    )
+    return on_rows(objective, objective.source.map(partial(_thin, rare), keep=True))
 
 
 def _thin(rare: list[int], block: Block) -> Block:
@@ -71,11 +68,12 @@ def with_weak_prior(sample: Objective) -> tuple[Objective, float]:
     prior[0] = 0.0
     support = weight[sample.free()[: sample.width]].min(initial=np.inf) / row / sample.family.outputs
     if sample.ridge is None:
-        return sample.with_ridge(prior), support
+        return with_ridge(sample, prior), support
     return replace(sample, ridge=sample.ridge.plus(prior)), support
 
 
 def on_each_block(objective: Objective, summarise: Callable[[Objective], T]) -> T:
     """The sum of `summarise` over an unpenalised objective for each block alone, computed where the block is."""
-    shape = objective.coordinates, objective.family, None, objective.fixed, True, True
-    return objective.source.reduce(lambda block: summarise(Objective(InMemory.split(block, 1), *shape)))
+    family = objective.family
+    fixed = objective.fixed
+    return objective.source.reduce_apart(lambda block: summarise(replace(build_objective(block, family), fixed=fixed)))
