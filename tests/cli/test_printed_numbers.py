@@ -31,7 +31,7 @@ def fit(rows):
         case = CASES[name]
         data_of(name).to_csv(rows, index=False)
         options = case["options"] | {"event": case.get("event"), "cluster": None, "formula": case["formula"]}
-        options["order"] = ",".join(map(str, options.get("order", [])))
+        options["order"] = ", ".join(map(str, options.get("order", [])))
         options["method"] = case["kind"] == "firth" and "firth"
         return command("fit", rows, *(f"--{k.replace('_', '-')}={v}" for k, v in options.items() if v), *more)
 

@@ -163,7 +163,7 @@ def test_stratified_folds_of_a_path_share_out_each_class():
 
 
 def test_the_seed_draws_the_folds_of_a_path():
-    first, again, other = (fit_path(X, Y, lambdas=[0.01], folds=5, random_state=k).cv_mean for k in (1, 1, 2))
+    first, again, other = (fit_path(X, Y, lambdas=[0.01], folds=2, random_state=k).cv_mean for k in (1, 1, 2))
     assert first == again != other
 
 

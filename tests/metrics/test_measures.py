@@ -277,3 +277,15 @@ def test_a_model_of_several_classes_is_judged_in_their_order(name, outcome):
 @pytest.mark.parametrize(("cost", "threshold"), [(0.99, 0.3), (1.01, 0.8)])
 def test_a_slight_change_of_cost_tips_the_threshold(cost, threshold):
     same(evaluate([0, 1, 0], [0.2, 0.4, 0.6]).best_threshold(false_positive=cost), threshold)
+
+
+def test_a_constant_risk_has_a_calibration_intercept_but_no_slope():
+    result = evaluate([0, 0, 0, 1], [0.5] * 4)
+    same(result.calibration_intercept, np.log(1 / 3))
+    assert np.isnan(result.calibration_slope)
+
+
+def test_two_groups_of_the_rows_fitted_leave_nothing_to_test():
+    test = logitkit.fit("low ~ smoke", BIRTHS).evaluate().hosmer_lemeshow
+    assert test.df == 0
+    assert np.isnan(test.p_value)

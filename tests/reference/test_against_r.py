@@ -71,6 +71,7 @@ def test_editing_an_interval_does_not_change_the_next():
 @cases(*LIKELIHOODS)
 def test_measures_of_fit(name):
     same_fields(name, "null_loglik", "aic", "bic", "df_resid")
+    same(fitted(name).penalized_loglik, answers(name)["loglik"])
     assert fitted(name).pseudo_r2 == pytest.approx(answers(name)["pseudo_r2"])
 
 
@@ -219,6 +220,11 @@ def test_a_redundant_contrast_adds_no_degree_of_freedom():
     model, expected = fitted("mle_birthwt"), answers("mle_birthwt")["wald_tests"]["C(race)"]
     same(model.wald_test(names), expected)
     same(model.wald_test([*names, dict.fromkeys(names, 1)]), expected)
+
+
+@cases("ordinal", "conditional")
+def test_a_coefficient_is_tested_by_its_name(name):
+    same([fitted(name).wald_test(term).p_value for term in CASES[name]["terms"]], answers(name)["p"])
 
 
 def test_a_multinomial_contrast_names_its_class():
