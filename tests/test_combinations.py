@@ -65,12 +65,6 @@ class Refusal(NamedTuple):
     error: type = SettingError
 
 
-class Fault(NamedTuple):
-    when: dict
-    use: set
-    what: str
-
-
 PENALISED = {"lasso", "ridge", "elastic-net"}
 NOT_ML = {"firth", *PENALISED}
 ROBUST = {"hc0", "hc1", "hc3", "cluster"}
@@ -116,9 +110,13 @@ REFUSALS = [
     Refusal({"method": PENALISED}, "penal|lasso|ridge|elastic", {*TESTS, "influence", "predict interval"}),
     Refusal({"method": NOT_ML}, "maximum.likelihood|penal|firth|lasso|ridge|elastic", {"lr_test", "select"}),
     # What needs a true likelihood.
-    Refusal({"cov": ROBUST}, "robust|cluster|hc[013]|ordinary|plain", {"lr_test", "proportional_odds_test"}),
-    Refusal({"weight": "sampling_weights"}, "sampling|robust|ordinary|plain", {"lr_test", "proportional_odds_test"}),
-    Refusal({"weight": "sampling_weights"}, "sampling", {"conf_int profile", "select"}),
+    Refusal({"cov": ROBUST}, "robust|ordinary", {*LIKELIHOOD_RATIOS, "proportional_odds_test"}),
+    Refusal(
+        {"weight": "sampling_weights"}, "sampling|ordinary", {*LIKELIHOOD_RATIOS, "proportional_odds_test", "select"}
+    ),
+    # A file holds only the robust covariance, and these factors come from the model's own.
+    Refusal({"cov": ROBUST, "route": NO_ROWS}, "rows", {"vif"}),
+    Refusal({"weight": "sampling_weights", "route": NO_ROWS}, "rows", {"vif"}),
 ]
 
 
@@ -280,6 +278,7 @@ def report(model, cell):
 
 # The first word of each name is the member of `Model` that it covers.
 LABELS = ["terms", "formula", "outcome", "classes", "method", "n_obs", "n_dropped", "warnings", "threshold", "df_resid"]
+LABELS += ["n_parameters"]
 ESTIMATES = ["coef", "se", "cov", "p_values", "thresholds", "thresholds_se"]
 FIGURES = ["loglik", "null_loglik", "penalized_loglik", "deviance", "null_deviance", "aic", "bic"]
 USES = {name: attribute(name) for name in LABELS + ESTIMATES + FIGURES} | {
@@ -325,18 +324,6 @@ USES = {name: attribute(name) for name in LABELS + ESTIMATES + FIGURES} | {
     "plot effect": lambda model, cell: drawn(model.plot.effect, variable="x"),
     "report": report,
 }
-UNDOCUMENTED = {"from_study", "n_parameters"}
-
-# These cells are left out until their faults are mended.
-KNOWN_FAULTS = [
-    Fault({"cov": ROBUST}, {"conf_int profile", "term_tests lr"}, "They ignore robust errors."),
-    Fault({"weight": "sampling_weights"}, {"term_tests lr"}, "It takes a pseudo-likelihood for a likelihood."),
-    Fault({"cov": ROBUST, "route": NO_ROWS}, {"vif"}, "It uses the robust covariance only without the rows."),
-    Fault({"weight": "sampling_weights", "route": NO_ROWS}, {"vif"}, "The same."),
-    Fault({"family": "conditional", "route": "memory"}, {"lr_test"}, "It says that nested models are not."),
-    Fault({"weight": "repeated"}, {"adjusted_risks at quartiles"}, "The quartiles ignore frequency weights."),
-    Fault({"weight": "repeated", "method": PENALISED}, set(USES), "Frequency weights get other folds."),
-]
 
 SLOW = {"plot forest", "plot effect", "report"}
 RANDOM = {"evaluate folds", "evaluate bootstrap"}
@@ -370,12 +357,11 @@ def matching(rules, cell, use):
 
 
 def uses_of(cell):
-    uses = ["fit"] if matching(REFUSALS, cell, "fit") else [use for use in USES if is_tried(cell, use)]
-    return [use for use in uses if not matching(KNOWN_FAULTS, cell, use)]
+    return ["fit"] if matching(REFUSALS, cell, "fit") else [use for use in USES if is_tried(cell, use)]
 
 
 def works(cell, use):
-    return not any(matching(REFUSALS + KNOWN_FAULTS, cell, each) for each in ("fit", use))
+    return not any(matching(REFUSALS, cell, each) for each in ("fit", use))
 
 
 @cache
@@ -494,4 +480,4 @@ def test_the_rules_name_only_what_exists():
 
 def test_each_public_member_is_covered():
     members = {name for name in dir(fitted(CELLS[0])) if not name.startswith("_")}
-    assert members - UNDOCUMENTED == {use.split()[0] for use in USES}
+    assert members == {use.split()[0] for use in USES}

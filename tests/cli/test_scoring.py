@@ -10,6 +10,8 @@ from support import ROOT, command
 
 import logitkit
 from logitkit.data.tables import writing
+from logitkit.data.tables.files import read_table
+from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.streaming import batches
 
 BIRTHS = ROOT / "examples" / "birthwt.csv"
@@ -27,7 +29,7 @@ def folder(tmp_path):
 def test_rows_come_back_as_typed(kind, folder):
     result = command("predict", folder / "m.json", folder / "new.csv", "-o", out := folder / f"out.{kind}")
     frame = (
-        logitkit.data.tables.files.read_table(out).frame
+        read_table(out).frame
         if kind == "xlsx"
         else pl.read_csv(out, infer_schema=False)
         if kind == "csv"
@@ -62,7 +64,7 @@ def test_a_failure_leaves_the_old_output(folder):
 def test_batches_lose_and_split_nothing(encoding, tmp_path):
     frame = pl.DataFrame({"编号": np.arange(20_000).astype(str), "备注": ['他说"你好",\n再见', "没有问题"] * 10_000})
     (tmp_path / "a.csv").write_bytes(frame.write_csv().encode(encoding))
-    parts = list(batches(tmp_path / "a.csv", True, 50_001))
+    parts = list(batches(tmp_path / "a.csv", Reading(), as_typed=True, size=50_001))
     assert (
         len(parts) > 5 and pl.concat(part.frame for part in parts).equals(frame) and parts[-1].row_numbers[-1] == 20_001
     )

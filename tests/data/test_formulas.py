@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from support import quietly
 
 import logitkit
-from logitkit.data.settings import Settings
-from logitkit.data.study import prepare
-from logitkit.data.tables.frames import as_table
+from logitkit.data.opening import whole_dataset
+from logitkit.data.specification import Specification
+from logitkit.data.tables.inputs import as_table
 from logitkit.errors import DataError, FormulaError, LogitkitError
 from logitkit.matrix.matrices import dense
 
@@ -26,9 +26,9 @@ SMALL, LARGE = table(200), table(60_000)
 
 
 def design(formula, data):
-    study = prepare(formula, as_table(data), Settings())
-    first = not study.schema.intercept
-    return study.schema.names[first:], dense(study.rows.design(study.schema).matrix())[:, first:]
+    dataset = whole_dataset(formula, as_table(data), Specification())
+    first = not dataset.schema.intercept
+    return dataset.schema.names[first:], dense(dataset.observations.rows.design(dataset.schema).matrix())[:, first:]
 
 
 @pytest.mark.parametrize("data", [SMALL, LARGE], ids=["dummies", "codes"])
@@ -52,8 +52,8 @@ def test_names_and_columns(terms, data):
 
 def test_natural_splines_are_rs():
     """`splines::ns(c(1, 2, 4, 7, 11, 16), df = 3)` in R, and its prediction at 20."""
-    study = prepare("y ~ ns(x, 3)", as_table({"x": [1, 2, 4, 7, 11, 16], "y": [0, 1] * 3}), Settings())
-    got = [study.rows.replacing("x", x).design(study.schema).matrix()[0, 1:] for x in (4, 20)]
+    dataset = whole_dataset("y ~ ns(x, 3)", as_table({"x": [1, 2, 4, 7, 11, 16], "y": [0, 1] * 3}), Specification())
+    got = [dataset.observations.rows.replacing("x", x).design(dataset.schema).matrix()[0, 1:] for x in (4, 20)]
     np.testing.assert_allclose(
         got, [[-0.104339517, 0.549793601, -0.342264291], [-0.77941693, 0.501931858, 1.277485072]], atol=1e-8
     )

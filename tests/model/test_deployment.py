@@ -20,7 +20,7 @@ from support import ROOT, quietly
 
 import logitkit
 from logitkit.errors import DataError, FileError, LogitkitError
-from logitkit.model.storage import _checksum
+from logitkit.model.file import checksum
 
 rng = np.random.default_rng(0)
 N, ODD = 400, "a \"b' 名"
@@ -125,7 +125,7 @@ def test_a_forged_file_gives_a_model_or_our_own_error(tmp_path, random, junk):
             break
         node = node[key]
     node[key] = junk
-    (tmp_path / "m.json").write_text(json.dumps(record | {"sha256": _checksum(record)}))
+    (tmp_path / "m.json").write_text(json.dumps(record | {"sha256": checksum(record)}))
     try:
         with quietly():
             model = logitkit.load(tmp_path / "m.json")

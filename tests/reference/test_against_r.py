@@ -174,6 +174,7 @@ def test_a_loaded_model_keeps_its_inference(name, tmp_path):
         ("mle_ucb_freq_weights", "Gender"),
         ("multinomial_womenlf", "region"),
         ("ordinal_housing", "Type"),
+        ("conditional_infert", "induced"),
     ],
 )
 def test_nested_models_are_compared_in_either_order(name, term):

@@ -6,10 +6,8 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from rich.cells import cell_len
 
-from logitkit._support.arrays import Array
 from logitkit._support.wording import printable
 
 Rows = list[list[str]]
@@ -30,18 +28,6 @@ def p_value(value: float) -> str:
 
 def span(low: float, high: float) -> str:
     return "" if math.isnan(low) else f"{number(low)} to {number(high)}"
-
-
-def coefficient_table(terms: Sequence[str], level: float, coef: Array, *inference: Array) -> Rows:
-    """`inference` is the standard errors, p-values and intervals, if there are any."""
-    with np.errstate(over="ignore"):
-        columns = {"Term": list(terms), "Coefficient": [number(b) or "aliased" for b in coef]}
-        if inference:
-            columns |= {"Std. error": list(map(number, inference[0])), "p-value": list(map(p_value, inference[1]))}
-        columns["Odds ratio"] = list(map(number, np.exp(coef)))
-        if inference:
-            columns[f"{100 * level:g}% interval"] = [span(*limits) for limits in np.exp(inference[2])]
-    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:

@@ -1,7 +1,16 @@
 """Small pieces of wording."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
+
+# Text that a spreadsheet would run, were it to read that from a CSV file. Both Python and polars read these patterns.
+FORMULA = r"^'*\s*[=@+-]"  # With its apostrophes, so that no two texts become one.
+HARMLESS = r"^\s*([=@]|[+-]+|[+-]([^\W\d_]+|[\d.,]+([eE][+-]?\d+)?%?))\s*$"  # Such as -, +ve and -1e+5.
+
+
+def without_formula(text: str) -> str:
+    return f"'{text}" if re.match(FORMULA, text) and not re.match(HARMLESS, text) else text
 
 
 def printable(text: object) -> str:

@@ -7,23 +7,24 @@ from typing import Annotated
 
 import typer
 
-import logitkit
+from logitkit import __version__
 from logitkit._support.wording import printable
 from logitkit.cli.compare import compare
 from logitkit.cli.evaluate import evaluate
 from logitkit.cli.export import export
 from logitkit.cli.fit import fit
+from logitkit.cli.options import with_option_groups
 from logitkit.cli.predict import predict
 from logitkit.errors import FormulaError, LogitkitError, SettingError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (fit, predict, evaluate, compare, export):
-    app.command()(command)
+    app.command()(with_option_groups(command))
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"logitkit {logitkit.__version__}")
+        print(f"logitkit {__version__}")
         raise typer.Exit
 
 

@@ -2,75 +2,93 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from logitkit._support.outputs import check_output, replacing
 from logitkit._support.wording import printable
-from logitkit.cli import options
+from logitkit.cli.options import Event, File, FormulaOptions, Json, ReadingOptions, Seed
+from logitkit.cli.printing import print_json, warn
 from logitkit.errors import SettingError
+
+if TYPE_CHECKING:
+    from logitkit.fitting.comparison import Comparison
 
 
 def compare(
-    file: options.File,
-    target: options.Target = None,
-    formula: options.Formula = None,
+    file: File,
+    *,
+    terms: FormulaOptions,
     plot: Annotated[Path | None, Option(help="Draw the convergence to this PNG, SVG or PDF file.")] = None,
     solver: Annotated[list[str] | None, Option(help="Only this solver; may be repeated.")] = None,
     C: Annotated[float, Option("--C", help="The inverse strength of an L2 penalty.")] = math.inf,
-    as_json: options.Json = False,
-    event: options.Event = None,
-    seed: options.Seed = 0,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    as_json: Json = False,
+    event: Event = None,
+    seed: Seed = 0,
+    reading: ReadingOptions,
 ) -> None:
     """Run each solver on a table, and print its passes, time, gap to the least loss, and accuracy.
 
     logitkit compare births.csv --target low --plot solvers.png
     """
-    from logitkit._support.text import aligned
-    from logitkit.data.settings import Settings
-    from logitkit.data.study import prepare
+    from logitkit.data.opening import whole_dataset
+    from logitkit.data.specification import Specification
     from logitkit.data.tables.files import read_table
-    from logitkit.fitting import comparison
-    from logitkit.fitting.estimation import estimate
+    from logitkit.fitting.comparison import compare_solvers
 
     if not C > 0:
         raise SettingError(f"--C must be positive; got {C}.")
     if plot is not None:
         check_output(plot, [file], (".png", ".svg", ".pdf"))
-    table = read_table(file, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
-    study = prepare(options.choose_formula(table, target, formula), table, Settings(event, random_state=seed))
-    entries, exact = comparison.compare(study, solver, C)
-    for warning in estimate(study, exact)[1]:
-        options.warn(warning)
-    records = [
-        {"solver": name, "passes": passes, "seconds": seconds, "loss_gap": max(fit.value - exact.value, 0.0)}
-        | {"accuracy": accuracy, "converged": fit.converged and exact.converged}
-        for name, (fit, passes, seconds, accuracy) in entries.items()
-    ]
+    dataset = whole_dataset(terms.for_table, read_table(file, reading.parsed()), Specification(event=event))
+    comparison = compare_solvers(dataset, solver, strength=1 / C, seed=seed)
+    for warning in comparison.result.warnings:
+        warn(warning)
     if as_json:
-        options.print_json({"least_loss": exact.value, "n_obs": study.rows.n, "solvers": records})
+        least = comparison.exact.value
+        print_json({"least_loss": least, "n_obs": comparison.result.n_obs, "solvers": _records(comparison)})
     else:
-        pattern = "{solver}|{passes:.0f}|{seconds:.4f} s|{loss_gap:.1e}|{accuracy:.1%}|{converged}"
-        lines = [["Solver", "Passes", "Time", "Loss gap", "Accuracy", "Converged"]]
-        lines += [
-            pattern.format(**record | {"converged": "yes" if record["converged"] else "no"}).split("|")
-            for record in records
-        ]
-        print(f"{study.rows.n:,} of {study.rows.given:,} rows; the least loss is {exact.value:.10g}.\n")
-        print("\n".join([*aligned(lines), *(f"{name}: {printable(text)}" for name, text in study.remarks)]))
+        _print_table(comparison)
     if plot is not None:
-        from matplotlib.figure import Figure
+        _draw(comparison, plot)
 
-        from logitkit.plots import loss_curves
 
-        figure = Figure((7, 4.5), 130, layout="constrained")
-        histories = {name: entry.fit.history for name, entry in entries.items()}
-        loss_curves(histories, figure.subplots(), against="passes", optimum=exact.value)
-        with replacing(plot) as temporary:
-            figure.savefig(temporary, format=plot.suffix[1:].lower())
+def _records(comparison: "Comparison") -> list[dict[str, Any]]:
+    exact = comparison.exact
+    return [
+        {
+            "solver": name,
+            "passes": entry.passes,
+            "seconds": entry.seconds,
+            "loss_gap": max(entry.fit.value - exact.value, 0.0),
+            "accuracy": entry.accuracy,
+            "converged": entry.fit.converged and exact.converged,
+        }
+        for name, entry in comparison.entries.items()
+    ]
+
+
+def _print_table(comparison: "Comparison") -> None:
+    from logitkit._support.text import aligned
+
+    patterns = ["{solver}", "{passes:.0f}", "{seconds:.4f} s", "{loss_gap:.1e}", "{accuracy:.1%}"]
+    rows = [["Solver", "Passes", "Time", "Loss gap", "Accuracy", "Converged"]]
+    for record in _records(comparison):
+        rows.append([*(pattern.format(**record) for pattern in patterns), "yes" if record["converged"] else "no"])
+    used = comparison.result.n_obs
+    provenance = comparison.result.provenance
+    print(f"{used:,} of {used + provenance.n_dropped:,} rows; the least loss is {comparison.exact.value:.10g}.\n")
+    print(*aligned(rows), *(f"{heading}: {printable(text)}" for heading, text in provenance.remarks), sep="\n")
+
+
+def _draw(comparison: "Comparison", path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from logitkit.plots import loss_curves
+
+    figure = Figure(figsize=(7, 4.5), dpi=130, layout="constrained")
+    histories = {name: entry.fit.history for name, entry in comparison.entries.items()}
+    loss_curves(histories, figure.subplots(), against="passes", optimum=comparison.exact.value)
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower())

@@ -7,14 +7,14 @@ from typer import Option
 
 from logitkit._support.outputs import check_output, replacing
 from logitkit._support.wording import printable
-from logitkit.cli import options
+from logitkit.cli.options import ModelFile, Output
 from logitkit.errors import SettingError
 
 
 def export(
-    model_file: options.ModelFile,
+    model_file: ModelFile,
     to: Annotated[Literal["sql", "onnx"], Option(help="The language.")],
-    output: options.Output = None,
+    output: Output = None,
     event: Annotated[str | None, Option(help="For SQL: the class whose probability is wanted.")] = None,
 ) -> None:
     """Write a saved model as one SQL expression or as an ONNX graph.

@@ -1,54 +1,92 @@
 """`logitkit fit`."""
 
-import csv
 import sys
-from functools import partial
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from logitkit._support.outputs import check_output
-from logitkit.cli import options
+from logitkit.cli.options import (
+    File,
+    FormulaOptions,
+    Json,
+    ReadingOptions,
+    RecipeOptions,
+    Seed,
+    SpecificationOptions,
+    Threshold,
+)
+from logitkit.cli.printing import print_json, warn
 from logitkit.errors import SettingError
 
-_FIELDS = ("formula", "outcome", "classes", "terms", "coef", "se", "p_values", "loglik", "null_loglik", "aic", "bic")
+if TYPE_CHECKING:
+    from logitkit.metrics import Evaluation
+    from logitkit.model import Model
+
+_FIELDS = (
+    "formula",
+    "outcome",
+    "classes",
+    "terms",
+    "coef",
+    "se",
+    "p_values",
+    "loglik",
+    "null_loglik",
+    "aic",
+    "bic",
+    "n_obs",
+    "n_dropped",
+    "warnings",
+    "thresholds",
+)
+
+
+@dataclass
+class Outputs:
+    save: Annotated[Path | None, Option(help="Write the model to this JSON file.")] = None
+    report: Annotated[Path | None, Option(help="Write a report to this HTML file.")] = None
+    table: Annotated[Path | None, Option(help="Write crude and adjusted odds ratios to a .csv, .md or .tex file.")] = (
+        None
+    )
+
+    def check(self, file: Path) -> None:
+        from logitkit.data.tables.sizing import matching_files
+        from logitkit.model.text_table import SUFFIXES
+
+        paths = [path for path in (self.save, self.report, self.table) if path is not None]
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise SettingError("--save, --report and --table need different files.")
+        for path in paths:
+            check_output(path, matching_files(file), SUFFIXES if path is self.table else ())
+
+    def write(self, model: "Model") -> None:
+        if self.save is not None:
+            model.save(self.save)
+        if self.table is not None:
+            model.odds_table().save(self.table)
+        if self.report is not None:
+            model.report(self.report)
 
 
 def fit(
-    file: options.File,
-    target: options.Target = None,
-    formula: options.Formula = None,
-    as_json: options.Json = False,
-    save: Annotated[Path | None, Option(help="Write the model to this JSON file.")] = None,
-    report: Annotated[Path | None, Option(help="Write a report to this HTML file.")] = None,
-    table: Annotated[
-        Path | None, Option(help="Write crude and adjusted odds ratios to a .csv, .md or .tex file.")
-    ] = None,
+    file: File,
+    *,
+    terms: FormulaOptions,
+    as_json: Json = False,
+    outputs: Outputs,
     folds: Annotated[int | None, Option(help="Also measure the model by cross-validation.")] = None,
-    threshold: options.Threshold = None,
-    event: options.Event = None,
-    reference: Annotated[list[str] | None, Option(help="COLUMN=LEVEL; may be repeated.")] = None,
-    weights: Annotated[str | None, Option(help="A column of whole-number repeats.")] = None,
-    sampling_weights: Annotated[str | None, Option(help="A column of survey weights.")] = None,
-    trials: Annotated[str | None, Option(help="A column of trials, of which the outcome counts events.")] = None,
-    offset: Annotated[str | None, Option(help="A column that is added to the log-odds.")] = None,
-    cov: Annotated[str | None, Option(help="Standard errors: model, hc0, hc1 or hc3.")] = None,
-    cluster: Annotated[str | None, Option(help="A column of clusters, for robust errors.")] = None,
-    method: Annotated[str, Option(help="ml, firth, lasso, ridge or elastic-net.")] = "ml",
-    order: Annotated[str | None, Option(help="For an ordinal model: the outcome's values, as in low,mid,high.")] = None,
-    strata: Annotated[str | None, Option(help="For a conditional model: a column of matched sets.")] = None,
-    solver: Annotated[str, Option(help="auto, newton, newton-cg, bfgs, lbfgs, gd, sgd or minibatch.")] = "auto",
+    threshold: Threshold = None,
+    what: SpecificationOptions,
+    how: RecipeOptions,
     memory: Annotated[str | None, Option(help="A budget such as 1GB, beyond which files are streamed.")] = None,
     scheduler: Annotated[
         str | None, Option(help="The address of a Dask scheduler whose workers can see the files.")
     ] = None,
-    seed: options.Seed = 0,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    seed: Seed = 0,
+    reading: ReadingOptions,
 ) -> None:
     """Fit a model, and print its coefficients and odds ratios.
 
@@ -56,63 +94,52 @@ def fit(
 
     logitkit fit births.xlsx --formula "low ~ age + race" --reference race=white
     """
-    from logitkit.data.settings import Settings
-    from logitkit.data.streaming import studying
-    from logitkit.data.tables.sizing import matching_files
     from logitkit.fitting.accuracy import accuracy
-    from logitkit.fitting.estimation import fit_study, fitted_objective
+    from logitkit.fitting.recipe import Recipe
     from logitkit.matrix.sources.cluster import connected
-    from logitkit.model.model import Model
+    from logitkit.model import Model
+    from logitkit.model.fitting import fitting
 
-    settings = Settings(
-        event, options.pairs("reference", reference), weights, sampling_weights, trials, offset, cov, cluster, method,
-        None if order is None else next(csv.reader([order], skipinitialspace=True)), strata, solver, seed,
-    )  # fmt: skip
-    outputs = [path for path in (save, report, table) if path is not None]
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise SettingError("--save, --report and --table need different files.")
-    for path in outputs:
-        check_output(path, matching_files(file), (".csv", ".md", ".tex") if path is table else ())
-    reading = {"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal, "header": header}
-    choose = partial(options.choose_formula, target=target, formula=formula)
-    with (
-        connected(scheduler),
-        studying(choose, file, settings, memory, scheduler is not None, **reading) as (study, kind),
-    ):
-        if folds and study.stream:
-            raise SettingError("--folds needs the rows in memory.")
-        result = fit_study(study)
-        model, warnings = Model.from_study(study, kind, result)
-        share = None if strata else accuracy(fitted_objective(study, result), result.coef)
-    model.threshold = model.threshold if threshold is None else threshold
-    if as_json or not (sys.stdout.isatty() and sys.stderr.isatty()):  # On a terminal the summary shows them.
-        for warning in warnings:
-            options.warn(warning)
-    if save is not None:
-        model.save(save)
-    if table is not None:
-        model.odds_table().save(table)
-    if report is not None:
-        model.report(report)
-    _show(
-        model,
-        share,
-        folds and model.evaluate(folds=folds, random_state=seed),
-        as_json,
+    specification = what.parsed()
+    recipe = Recipe.of(specification, **asdict(how), random_state=seed)
+    outputs.check(file)
+    opened = fitting(
+        terms.for_table,
+        file,
+        specification=specification,
+        recipe=recipe,
+        reading=reading.parsed(),
+        memory=memory,
+        on_cluster=scheduler is not None,
     )
+    with connected(scheduler), opened as result:
+        if folds:
+            result.rows_for("--folds")
+        model = Model(result)
+        training = result.training
+        share = accuracy(training.dataset, result.coef) if training and result.family.gives_risks else None
+    if threshold is not None:
+        model.threshold = threshold
+    if as_json or not (sys.stdout.isatty() and sys.stderr.isatty()):  # On a terminal the summary shows them.
+        for warning in model.warnings:
+            warn(warning)
+    outputs.write(model)
+    validation = model.evaluate(folds=folds, random_state=seed) if folds else None
+    (_print_record if as_json else _print_summary)(model, share, validation)
 
 
-def _show(model: Any, accuracy: float | None, validation: Any, as_json: bool) -> None:
-    if as_json:
-        record = {
-            name: getattr(model, name)
-            for name in (*_FIELDS, "n_obs", "n_dropped", "warnings", "thresholds")
-            if hasattr(model, name)
-        }
-        record |= {"conf_int": model.conf_int(), "accuracy": accuracy, "notes": dict(model._facts())}
-        options.print_json(record | ({"cross_validation": validation.to_dict()} if validation else {}))
-        return
+def _print_record(model: "Model", accuracy: float | None, validation: "Evaluation | None") -> None:
+    record = {name: getattr(model, name) for name in _FIELDS if hasattr(model, name)}
+    record |= {"conf_int": model.conf_int(), "accuracy": accuracy, "notes": dict(model.summary().facts)}
+    if validation is not None:
+        record["cross_validation"] = validation.to_dict()
+    print_json(record)
+
+
+def _print_summary(model: "Model", accuracy: float | None, validation: "Evaluation | None") -> None:
     summary = model.summary()
     if accuracy is not None:
         summary.measures.append(("Accuracy", f"{accuracy:.1%} on the rows fitted"))
-    print(summary, *[validation] * bool(validation), sep="\n\n")
+    print(summary)
+    if validation is not None:
+        print(f"\n{validation}")

@@ -1,67 +1,121 @@
-"""Options that several commands share."""
+"""Every option that several commands share, declared once."""
 
-import json
-import math
-import sys
+import csv
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, is_dataclass
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from logitkit._support.wording import listed, printable
+from logitkit._support.wording import listed
 from logitkit.errors import SettingError
 
 if TYPE_CHECKING:
+    from logitkit.data.specification import Specification
+    from logitkit.data.tables.reading import Reading
     from logitkit.data.tables.table import Table
 
-_READING = "Reading the file"
 File = Annotated[
     Path, Argument(help="CSV or other text, compressed or not, xlsx or Parquet; - for the standard input.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `logitkit fit --save` wrote.")]
 Output = Annotated[Path | None, Option("--output", "-o", help="By default, the standard output.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="The probability above which a row is called an event.")]
-Target = Annotated[str | None, Option(help="The outcome, predicted from every other column. With no header, the last.")]
-Formula = Annotated[str | None, Option(help="Such as 'low ~ age + C(race)'.")]
 Event = Annotated[str | None, Option(help="The outcome value that is modelled.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[int, Option(min=0, help="For stochastic solvers and folds.")]
-Sheet = Annotated[str | None, Option(help="Its name, or its position from 0.", rich_help_panel=_READING)]
-Encoding = Annotated[str | None, Option(help="Such as utf-8 or gbk.", rich_help_panel=_READING)]
-Separator = Annotated[str | None, Option(help="One character, 'tab' or 'space'.", rich_help_panel=_READING)]
-Decimal = Annotated[str | None, Option(help="The decimal mark: '.' or ','.", rich_help_panel=_READING)]
-Header = Annotated[bool | None, Option(help="Whether the first row holds names.", rich_help_panel=_READING)]
 
 
-def choose_formula(table: "Table", target: str | None, formula: str | None) -> str:
-    if formula is not None and target is not None:
-        raise SettingError("Give --target or --formula, not both.")
-    if formula is None and target is None and table.has_header:
-        raise SettingError(f"Say which column is the outcome with --target. The columns are {listed(table.names, 30)}.")
-    return formula or f"`{table.names[-1] if target is None else table.resolve(target)}` ~ ."
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer the fields of each dataclass among a command's parameters, and gathers their values again."""
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {name: each.annotation for name, each in declared.items() if is_dataclass(each.annotation)}
+
+    @wraps(command)
+    def gathering(**values: Any) -> None:
+        gathered = {
+            name: kind(**{field.name: values.pop(field.name) for field in fields(kind)})
+            for name, kind in groups.items()
+        }
+        command(**values, **gathered)
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, each in declared.items()
+        for parameter in (inspect.signature(groups[name]).parameters.values() if name in groups else [each])
+    ]
+    vars(gathering)["__signature__"] = inspect.Signature(parameters)
+    gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathering
 
 
-def pairs(option: str, items: list[str] | None) -> dict[str, str]:
+@dataclass
+class FormulaOptions:
+    target: Annotated[
+        str | None, Option(help="The outcome, predicted from every other column. With no header, the last.")
+    ] = None
+    formula: Annotated[str | None, Option(help="Such as 'low ~ age + C(race)'.")] = None
+
+    def for_table(self, table: "Table") -> str:
+        if self.formula is not None and self.target is not None:
+            raise SettingError("Give --target or --formula, not both.")
+        if self.formula is None and self.target is None and table.has_header:
+            raise SettingError(
+                f"Say which column is the outcome with --target. The columns are {listed(table.names, 30)}."
+            )
+        return self.formula or f"`{table.names[-1] if self.target is None else table.resolve(self.target)}` ~ ."
+
+
+@dataclass
+class SpecificationOptions:
+    event: Event = None
+    reference: Annotated[list[str] | None, Option(help="COLUMN=LEVEL; may be repeated.")] = None
+    weights: Annotated[str | None, Option(help="A column of whole-number repeats.")] = None
+    sampling_weights: Annotated[str | None, Option(help="A column of survey weights.")] = None
+    trials: Annotated[str | None, Option(help="A column of trials, of which the outcome counts events.")] = None
+    offset: Annotated[str | None, Option(help="A column that is added to the log-odds.")] = None
+    order: Annotated[str | None, Option(help="For an ordinal model: the outcome's values, as in low,mid,high.")] = None
+    strata: Annotated[str | None, Option(help="For a conditional model: a column of matched sets.")] = None
+
+    def parsed(self) -> "Specification":
+        from logitkit.data.specification import Specification
+
+        order = None if self.order is None else next(csv.reader([self.order], skipinitialspace=True))
+        settings = asdict(self)
+        settings.update(reference=_pairs("reference", self.reference), order=order)
+        return Specification(**settings)
+
+
+@dataclass
+class RecipeOptions:
+    method: Annotated[str, Option(help="ml, firth, lasso, ridge or elastic-net.")] = "ml"
+    cov: Annotated[str | None, Option(help="Standard errors: model, hc0, hc1 or hc3.")] = None
+    cluster: Annotated[str | None, Option(help="A column of clusters, for robust errors.")] = None
+    solver: Annotated[str, Option(help="auto, newton, newton-cg, bfgs, lbfgs, gd, sgd or minibatch.")] = "auto"
+
+
+def _reading(description: str) -> Any:
+    return Option(help=description, rich_help_panel="Reading the file")
+
+
+@dataclass
+class ReadingOptions:
+    sheet: Annotated[str | None, _reading("Its name, or its position from 0.")] = None
+    encoding: Annotated[str | None, _reading("Such as utf-8 or gbk.")] = None
+    separator: Annotated[str | None, _reading("One character, 'tab' or 'space'.")] = None
+    decimal: Annotated[str | None, _reading("The decimal mark: '.' or ','.")] = None
+    header: Annotated[bool | None, _reading("Whether the first row holds names.")] = None
+
+    def parsed(self) -> "Reading":
+        from logitkit.data.tables.reading import Reading
+
+        return Reading(**asdict(self))
+
+
+def _pairs(option: str, items: list[str] | None) -> dict[str, str]:
     if bad := [item for item in items or [] if "=" not in item]:
         raise SettingError(f"--{option} takes COLUMN=VALUE; got {bad[0]!r}.")
     return dict(item.split("=", 1) for item in items or [])
-
-
-def warn(message: object) -> None:
-    print(f"Warning: {printable(message)}", file=sys.stderr)
-
-
-def print_json(value: Any) -> None:
-    print(json.dumps(_plain(value)))
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no infinity or NaN: the first becomes a string and the second null."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value

@@ -10,21 +10,19 @@ from typer import Option
 from logitkit._support.outputs import check_output, replacing
 from logitkit._support.progress import tracked
 from logitkit._support.wording import counted
-from logitkit.cli import options
+from logitkit.cli.options import File, ModelFile, Output, ReadingOptions, Threshold
+from logitkit.cli.printing import warn
 from logitkit.errors import DataError
 
 
 def predict(
-    model_file: options.ModelFile,
-    file: options.File,
-    output: options.Output = None,
-    threshold: options.Threshold = None,
+    model_file: ModelFile,
+    file: File,
+    *,
+    output: Output = None,
+    threshold: Threshold = None,
     unseen: Annotated[str, Option(help="A new level is an error, or counts as missing or reference.")] = "error",
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    header: options.Header = None,
+    reading: ReadingOptions,
 ) -> None:
     """Write each row as it came, with its probability and predicted class, as CSV, Parquet or xlsx.
 
@@ -38,7 +36,7 @@ def predict(
         check_output(output, [model_file, file], writing.KINDS)
     model = load(model_file)
     model.threshold = model.threshold if threshold is None else threshold
-    tables = batches(file, True, sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
+    tables = batches(file, reading.parsed(), as_typed=True)
     first = next(tables)
     blank = 0
     kind = "" if output is None else output.suffix.lower()
@@ -63,20 +61,20 @@ def predict(
             else:
                 (writing.write_parquet if kind == ".parquet" else writing.write_sheet)(scored(), temporary)
     if blank:
-        options.warn(f"No prediction for {counted(blank, 'row')} with a missing value or an unseen level.")
+        warn(f"No prediction for {counted(blank, 'row')} with a missing value or an unseen level.")
 
 
 def _with_predictions(model: Any, table: Any, unseen: str, as_text: bool) -> Any:
-    import numpy as np
     import polars as pl
 
     from logitkit.data.tables.writing import without_formulas
+    from logitkit.metrics.evaluation import predicted_classes
 
     p = model.predict(table, unseen=unseen)
     own = p if p.ndim == 1 else p.max(axis=1)
     columns = {} if p.ndim == 1 else {f"probability_{name}": p[:, k] for k, name in enumerate(model.classes)}
     added = [pl.Series(name, values, nan_to_null=True) for name, values in (columns | {"probability": own}).items()]
-    codes = np.where(np.isnan(own), -1, p > model.threshold if p.ndim == 1 else p.argmax(axis=1))
+    codes = predicted_classes(p, model.threshold)
     added.append(pl.Series("predicted", [*model.classes, None], strict=False).gather(codes))
     if taken := [series.name for series in added if series.name in table.names]:
         raise DataError(f"The file already has a column {taken[0]!r}. Rename or remove it.")

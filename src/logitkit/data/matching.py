@@ -13,17 +13,17 @@ from logitkit.matrix.source import Tally
 from logitkit.matrix.sources.memory import InMemory, block_bounds
 from logitkit.matrix.storage.columnar import Columnar
 
-_MOST_CELLS = 1_000_000_000
+_MOST_CELLS = 1_000_000_000  # The differences are a dense copy, of 8 GB at this size.
 
 
-def uninformative(response: Response) -> tuple[Array, int, int]:
-    """A mask of the rows in sets with only cases or only controls; the count of those sets, and of the others."""
+def uninformative(response: Response) -> tuple[Array, int]:
+    """A mask of the rows in sets with only cases or only controls, and the count of those sets."""
     cases = np.bincount(response.groups[SETS], response.y)
     sizes = np.bincount(response.groups[SETS])
     idle = (cases == 0) | (cases == sizes)
     if idle.all():
         raise DataError("No matched set has both a case and a control.")
-    return idle[response.groups[SETS]], int(idle.sum()), int((~idle).sum())
+    return idle[response.groups[SETS]], int(idle.sum())
 
 
 def matched_source(design: Design, response: Response) -> InMemory:

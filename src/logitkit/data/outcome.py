@@ -45,7 +45,7 @@ class Tallied(NamedTuple):
         if labels.missing() is not None:
             raise DataError(f"The outcome cannot be computed in {rows.place(int(labels.codes.argmin()))}.")
         sizes = (
-            labels.counts() if weights is None else np.bincount(labels.codes, rows.values(weights), len(labels.levels))
+            labels.counts() if weights is None else np.bincount(labels.codes, rows.weights(weights), len(labels.levels))
         )
         kept = np.flatnonzero(sizes)[: MOST_CLASSES + 1].tolist()
         found = {

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from logitkit.data.formula.parser import parse, parse_outcome
 from logitkit.data.formula.variables import VariableSpec
-from logitkit.data.settings import Settings
+from logitkit.data.specification import NUMBER_COLUMNS, Specification
 from logitkit.data.tables.table import Table
 from logitkit.errors import FormulaError
-
-_NUMBER_COLUMNS = ("weights", "sampling_weights", "trials", "offset")
+from logitkit.families.conditional import SETS
 
 
 class Plan(NamedTuple):
@@ -23,16 +22,23 @@ class Plan(NamedTuple):
     roles: dict[str, str | None]  # The columns to read, and how.
     references: dict[str, object]  # By variable.
     left_out: dict[str, str]  # Columns that a dot does not stand for, and why.
-    settings: Settings  # With the columns' names as the table spells them.
+    groupings: dict[str, str]  # The column for each.
+    specification: Specification  # With the columns' names as the table spells them.
 
 
-def make_plan(formula: str, table: Table, settings: Settings, objection: Callable[[str], str | None]) -> Plan:
+def make_plan(formula: str, table: Table, specification: Specification, objection: Callable[[str], str | None]) -> Plan:
     """`objection` gives the reason, if there is one, to leave a column out of a dot."""
-    keys = (*_NUMBER_COLUMNS, "cluster", "strata")
-    named: dict[str, Any] = {key: table.resolve(name) for key in keys if (name := getattr(settings, key))}
+    numbers: dict[str, Any] = {
+        key: table.resolve(name) for key in NUMBER_COLUMNS if (name := getattr(specification, key))
+    }
+    groupings = {
+        key: table.resolve(name)
+        for key, name in {**specification.groupings, SETS: specification.strata}.items()
+        if name
+    }
     outcome = VariableSpec.parse(parse_outcome(formula), table.resolve)
-    roles = {name: role or ("number" if settings.trials else None) for name, role in outcome.roles().items()}
-    roles |= {name: "number" if key in _NUMBER_COLUMNS else "label" for key, name in named.items()}
+    roles = {name: role or ("number" if specification.trials else None) for name, role in outcome.roles().items()}
+    roles |= dict.fromkeys(groupings.values(), "label") | dict.fromkeys(numbers.values(), "number")
     left_out: dict[str, str] = {}
 
     @cache
@@ -58,9 +64,17 @@ def make_plan(formula: str, table: Table, settings: Settings, objection: Callabl
             raise FormulaError(f"{variable.name} is both the outcome and a predictor.")
         for name, role in variable.roles().items():
             roles[name] = "number" if "number" in (role, roles.get(name)) else role or roles.get(name)
-    unused = {name: why for name, why in left_out.items() if name not in roles}
-    references = _references([outcome, *variables], table, settings)
-    return Plan(outcome, variables, products, parsed.intercept, roles, references, unused, replace(settings, **named))
+    return Plan(
+        outcome=outcome,
+        variables=variables,
+        products=products,
+        intercept=parsed.intercept,
+        roles=roles,
+        references=_references([outcome, *variables], table, specification),
+        left_out={name: why for name, why in left_out.items() if name not in roles},
+        groupings=groupings,
+        specification=replace(specification, **numbers),
+    )
 
 
 def _is_removed(name: str, formula: str) -> bool:
@@ -68,10 +82,10 @@ def _is_removed(name: str, formula: str) -> bool:
     return "-" in formula and re.search(rf"-\s*`?{re.escape(name)}`?\s*($|[-+])", formula) is not None
 
 
-def _references(variables: list[VariableSpec], table: Table, settings: Settings) -> dict[str, object]:
+def _references(variables: list[VariableSpec], table: Table, specification: Specification) -> dict[str, object]:
     """The user may name a variable, or its column."""
     found: dict[str, object] = {}
-    for key, level in (settings.reference or {}).items():
+    for key, level in (specification.reference or {}).items():
         owners = [variable for variable in variables if variable.name == key]
         owners = owners or [variable for variable in variables if variable.tree == ("column", table.resolve(key))]
         if not owners:

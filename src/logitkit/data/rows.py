@@ -1,24 +1,24 @@
 """The complete rows of a table, and their outcomes."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitkit._support.arrays import LARGEST, Array
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_finite, require_weights
 from logitkit._support.threads import column_threads, each
+from logitkit._support.wording import listed
 from logitkit.data.formula.encoding import encode
 from logitkit.data.formula.expressions import evaluate
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.summaries import labels_of
+from logitkit.data.formula.variables import Factor
 from logitkit.data.outcome import Outcome, class_codes
-from logitkit.data.settings import Settings
 from logitkit.data.tables.columns import Column, Labels, Numbers, positions
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix import ABSENT, Design, Response
-
-T = TypeVar("T")
 
 
 class Rows(NamedTuple):
@@ -39,6 +39,7 @@ class Rows(NamedTuple):
         return cls(columns, table.n_rows, table.n_rows, None, table.numbers(), {}, table.where).without(gaps)
 
     def without(self, masks: Mapping[str, Array]) -> "Rows":
+        """`masks` are by reason."""
         counts = {reason: count for reason, mask in masks.items() if (count := int(np.count_nonzero(mask)))}
         if not counts:
             return self
@@ -47,16 +48,35 @@ class Rows(NamedTuple):
             gone |= mask
         return self.take(np.flatnonzero(~gone))._replace(dropped=self.dropped | counts)
 
+    def without_zeros(self, *names: str | None) -> "Rows":
+        """Without the rows that have no weight or no trials."""
+        return self.without({f"zero {name}": self.weights(name) == 0 for name in names if name})
+
+    def unseen(self, schema: Schema) -> list[tuple[Factor, Array]]:
+        """Each factor for which some rows have a level that it lacks, with a mask of those rows."""
+        found = []
+        for factor in schema.factors:
+            labels = labels_of(factor.tree, self.columns)
+            is_new = positions(labels.levels, factor.levels) < 0
+            if is_new.any() and (mask := labels.mapped(np.append(is_new, False))).any():
+                found.append((factor, mask))
+        return found
+
+    def refuse_unseen(self, schema: Schema, advice: str) -> None:
+        for factor, mask in self.unseen(schema):
+            labels = labels_of(factor.tree, self.columns)
+            row = int(mask.argmax())
+            raise DataError(
+                f"{factor.name} has the level {labels.levels[labels.codes[row]]!r} in {self.place(row)}, which the "
+                f"model has not seen. It knows {listed(map(repr, factor.levels))}. {advice}"
+            )
+
     def take(self, rows: Array) -> "Rows":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return self._replace(columns=columns, n=len(rows), kept=self.positions()[rows])
 
-    def reduce(self, summarise: Callable[["Rows"], T], merge: object) -> T:
-        """As a reducer, which has just this part."""
-        return summarise(self)
-
-    def holds_labels(self, name: str) -> bool:
-        return isinstance(self.columns[name], Labels)
+    def label_columns(self) -> set[str]:
+        return {name for name, column in self.columns.items() if isinstance(column, Labels)}
 
     def require_unedited(self, names: Iterable[str]) -> None:
         for name in names:
@@ -83,10 +103,10 @@ class Rows(NamedTuple):
             return self._replace(columns=self.columns | {name: Labels(np.zeros(self.n, np.int8), [value])})
         return self._replace(columns=self.columns | {name: Numbers(np.zeros(self.n) + value)})
 
-    def design(self, schema: Schema, centred: bool = False, coded: bool = False) -> Design:
+    def design(self, schema: Schema, *, centred: bool = False, coded: bool = False) -> Design:
         return encode(schema, self.columns, self.n, self.place, centred=centred, coded=coded)
 
-    def spread(self, values: Array) -> Array:
+    def aligned_with_table(self, values: Array) -> Array:
         """A value for each row of the table, NaN where it was dropped."""
         if self.kept is None:
             return values
@@ -94,46 +114,49 @@ class Rows(NamedTuple):
         out[self.kept] = values
         return out
 
-    def values(self, name: str | None, counts: bool = False, signed: bool = False) -> Array:
-        """A column of weights, trials or offsets."""
+    def values(self, name: str) -> Array:
+        """A view of a column of numbers."""
+        return evaluate(("column", name), self.columns)
+
+    def offsets(self, name: str | None) -> Array:
         if name is None:
             return ABSENT
-        return self.checked(name, np.array(evaluate(("column", name), self.columns)), counts, signed)
+        require_finite(name, self.values(name), self.place)
+        return self.values(name).copy()
 
-    def checked(self, name: str, values: Array, counts: bool, signed: bool = False) -> Array:
-        usable = (np.abs(values) <= LARGEST) & (signed | (values >= 0))
-        if not (usable := usable & (values == np.floor(values)) if counts else usable).all():
-            expected = (
-                "whole numbers, 0 or more" if counts else "finite numbers" if signed else "finite numbers, 0 or more"
-            )
-            hint = " Survey weights go in sampling_weights." if counts and 0 < values[usable.argmin()] < LARGEST else ""
-            raise DataError(
-                f"{name} must hold {expected}, but is {values[usable.argmin()]:g} in "
-                f"{self.place(int(usable.argmin()))}.{hint}"
-            )
+    def weights(self, name: str | None) -> Array:
+        if name is None:
+            return ABSENT
+        require_weights(name, self.values(name), self.place)
+        return self.values(name).copy()
+
+    def _whole(self, name: str | None, values: Array, advice: str = "") -> Array:
+        if (fractional := values != np.floor(values)).any():
+            row = int(fractional.argmax())
+            raise DataError(f"{name} must hold whole numbers, but is {values[row]:g} in {self.place(row)}.{advice}")
         return values
 
-    def response(
-        self, outcome: Outcome, settings: Settings, mean_weight: float | None = None, groups: list[Any] | None = None
-    ) -> Response:
-        """A part of the data is given the `mean_weight` and the `groups` of the whole."""
-        repeats = self.values(settings.weights, counts=True)
-        trials = self.values(outcome.trials, counts=True)
-        weight = repeats
-        if settings.sampling_weights is not None:
-            weight = self.values(settings.sampling_weights)
+    def response(self, outcome: Outcome, mean_weight: float | None = None) -> Response:
+        """A part of the data is given the `mean_weight` of the whole, by which sampling weights are divided."""
+        weight = self.weights(outcome.weights)
+        repeats = ABSENT
+        if outcome.survey:
             weight /= mean_weight or weight.mean()
+        else:
+            repeats = self._whole(outcome.weights, weight, " Survey weights go in sampling_weights.")
+        trials = self._whole(outcome.trials, self.weights(outcome.trials))
         if outcome.trials is None:
             y = class_codes(outcome, labels_of(outcome.tree, self.columns), self.place)
         else:
-            y = self.checked(outcome.name, evaluate(outcome.tree, self.columns), counts=True) / trials
-            if y.max() > 1:
-                raise DataError(f"{outcome.name} is more than {outcome.trials} in {self.place(int((y > 1).argmax()))}.")
+            y = self._share_of_events(outcome, trials)
             weight = weight * trials if len(weight) else trials
-        groups_by_name = {}
-        if (grouping := settings.cluster or settings.strata) is not None:
-            labels = self.columns[grouping].as_labels()
-            groups_by_name["cluster" if settings.cluster else "strata"] = labels.mapped(
-                np.append(positions(labels.levels, groups or labels.present()), -1)
-            )
-        return Response(y, weight, self.values(outcome.offset, signed=True), repeats, trials, groups_by_name)
+        return Response(y, weight=weight, offset=self.offsets(outcome.offset), repeats=repeats, trials=trials)
+
+    def _share_of_events(self, outcome: Outcome, trials: Array) -> Array:
+        events = evaluate(outcome.tree, self.columns)
+        require_weights(outcome.name, events, self.place)
+        share = self._whole(outcome.name, events) / trials
+        if share.max() > 1:
+            row = int((share > 1).argmax())
+            raise DataError(f"{outcome.name} is more than {outcome.trials} in {self.place(row)}.")
+        return share

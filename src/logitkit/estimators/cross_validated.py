@@ -2,10 +2,10 @@
 
 import copy
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.metrics import check_scoring
@@ -13,15 +13,35 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 
 from logitkit._support.arrays import Array
-from logitkit._support.checks import require_count
+from logitkit._support.checks import require, require_count
+from logitkit.data.arrays.weights import as_weights
 from logitkit.errors import SettingError
 from logitkit.estimators import inputs, settings
 from logitkit.estimators.base import LinearClassifier, SharedConvergenceWarning
-from logitkit.fitting import penalty, validation
+from logitkit.fitting.folds import Fold, from_weights, require_rows_for_folds
+from logitkit.fitting.methods.base import Solving, loss_of
 from logitkit.fitting.penalty import Penalty
-from logitkit.solvers import Control
+from logitkit.fitting.pipeline import estimate, locating_bad_values
+from logitkit.fitting.validation import UNCONVERGED, Losses, Validation, cross_validate, held_out_losses
 from logitkit.solvers.names import as_solver
 from logitkit.solvers.objective import Objective
+
+# scikit-learn's defaults.
+_FOLDS = 5
+_DECADES = 4  # Of C, on either side of 1.
+
+
+class _Search(NamedTuple):
+    strengths: Array  # Descending.
+    scores: Array  # By fold, ratio and strength.
+    coef: Array  # Likewise.
+
+    def best(self) -> tuple[Any, ...]:
+        """The positions of the ratio and the strength with the best mean score."""
+        return np.unravel_index(np.nanargmax(self.scores.mean(axis=0)), self.scores.shape[1:])
+
+    def best_in_each_fold(self) -> tuple[Any, ...]:
+        return np.unravel_index(self.scores.reshape(len(self.scores), -1).argmax(axis=1), self.scores.shape[1:])
 
 
 class LogisticRegressionCV(LinearClassifier):
@@ -36,12 +56,26 @@ class LogisticRegressionCV(LinearClassifier):
     cv : int, splitter, iterable of splits, or None
         None means 5 stratified folds, or as many as the rarest class has rows.
     scoring : str, callable or None
+        As in scikit-learn. None means the log-loss.
     refit : bool
         If False, the coefficients are the mean of each fold's best.
     use_legacy_attributes : bool
         Whether `C_`, `l1_ratio_`, `scores_` and `coefs_paths_` have scikit-learn's older shapes, by class.
+    penalty, fit_intercept, class_weight, standardize, penalty_factor, bounds
+        As for `LogisticRegression`.
+    solver, tol, max_iter, n_jobs, random_state, verbose, dual, intercept_scaling
+        Likewise. The first three apply to the final fit.
 
-    The other parameters are those of `LogisticRegression`.
+    Attributes
+    ----------
+    C_, l1_ratio_
+        The values chosen.
+    Cs_, l1_ratios_
+        The values tried.
+    scores_, coefs_paths_
+        The score and the coefficients in each fold at each of those, shaped as in scikit-learn.
+
+    The other attributes are those of `LogisticRegression`.
     """
 
     C_: Any
@@ -95,125 +129,160 @@ class LogisticRegressionCV(LinearClassifier):
         self.use_legacy_attributes = use_legacy_attributes
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
-        """`groups` goes to the splitter."""
-        settings.check_settings(self)
+        """Choose the penalty, and fit the model with it.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_columns)
+            A frame may have text or categorical columns.
+        y : array of shape (n_rows,)
+            The classes.
+        sample_weight : array of shape (n_rows,), optional
+            Multiplies each row's loss.
+        groups : array of shape (n_rows,), optional
+            For the splitter.
+        offset : array of shape (n_rows,), optional
+            Added to each row's log-odds, for two classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        settings.check_settings(vars(self))
         solver = as_solver(self.solver)
         ratios = self._ratios()
-        features = self._learn_features(X, True)
-        classes, response = inputs.as_response(y, features.design.n_rows, sample_weight, self.class_weight, offset)
-        objective = features.objective(response, len(classes), self.fit_intercept, self.n_jobs)
-        shapes = [features.penalty(ratio, self.standardize, self.penalty_factor, self.bounds) for ratio in ratios]
-        own = inputs.as_row_values("sample_weight", sample_weight, len(response.y))
-        folds = partial(_folds, objective, self._splits(response.y.astype(np.intp), classes, groups), own)
-        score: Any = validation.held_out_losses
+        features = self._learn_features(X, every_level=True)
+        classes, response = inputs.as_response(
+            y, features.design.n_rows, sample_weight=sample_weight, offset=offset, class_weight=self.class_weight
+        )
+        dataset = features.dataset(classes, response, self.n_jobs)
+        penalties = [self._penalty(dataset.schema, ratio) for ratio in ratios]
+        splits = self._splits(response.y.astype(np.intp), classes, groups)
+        folds = partial(_folds, loss_of(dataset), splits, as_weights(sample_weight, len(response.y)))
+        losses: Losses = held_out_losses
         if self.scoring not in (None, "neg_log_loss"):
             if offset is not None:
                 raise SettingError("With an offset, scoring must be the log-loss.")
-            score = partial(self._losses, X if hasattr(X, "columns") else features.X, classes, len(own) > 0)
-        with features.blamed():
-            grid, scores, routes = self._search(shapes, folds, classes.tolist(), score)
-            ratio, best = np.unravel_index(np.nanargmax(scores.mean(axis=0)), scores.shape[1:])
-            control = Control(self.tol, self.max_iter, seed=settings.seed(self.random_state))
-            start = None if solver.has_learning_rate else routes[:, ratio, best].mean(axis=0)
-            fit = penalty.fit(objective, shapes[ratio], grid[best], solver, control, start)
-        self._had_offset = offset is not None
-        self._store(fit, classes, settings.method(ratios[ratio]))
+            rows = X if hasattr(X, "columns") else features.unchecked
+            losses = partial(self._negated_scores, rows, classes, weighted=sample_weight is not None)
+        validate = partial(
+            cross_validate, folds=folds, classes=classes.tolist(), losses=losses, per_weight=False, keep_all=True
+        )
+        with locating_bad_values(dataset):
+            search = self._search(penalties, validate)
+        ratio, best = search.best()
+        start = None if solver.has_learning_rate else search.coef[:, ratio, best].mean(axis=0)
+        method = settings.as_method(penalties[ratio], search.strengths[best])
+        self._store(estimate(dataset, settings.as_recipe(method, Solving(solver, self._control(), start))), classes)
         if not self.refit:
-            ratio, best = np.unravel_index(scores.reshape(len(scores), -1).argmax(axis=1), scores.shape[1:])
-            matrix = routes[np.arange(len(scores)), ratio, best].mean(axis=0)
-            self.intercept_ = matrix[:, 0]
-            self.coef_ = matrix[:, 1:]
-        order = slice(None) if isinstance(self.Cs, Integral) else np.searchsorted(-grid, -1 / np.ravel(self.Cs))
-        self.Cs_ = 1 / grid[order]
+            ratio, best = search.best_in_each_fold()
+            self._set_matrix(search.coef[np.arange(len(splits)), ratio, best].mean(axis=0))
         self.l1_ratios_ = np.array(ratios)
-        chosen = float(np.mean(1 / grid[best])), float(np.mean(self.l1_ratios_[ratio]))
-        self._publish(*chosen, scores[:, :, order], routes[:, :, order])
+        self._publish(
+            search, C=float(np.mean(1 / search.strengths[best])), l1_ratio=float(np.mean(self.l1_ratios_[ratio]))
+        )
         return self
 
     def _splits(self, codes: Array, classes: Array, groups: Any) -> list[tuple[Array, Array]]:
-        cv = max(2, min(5, np.bincount(codes).min())) if self.cv is None else self.cv
+        cv = max(2, min(_FOLDS, np.bincount(codes).min())) if self.cv is None else self.cv
         if isinstance(cv, Integral):
-            inputs.require_rows_for_folds(codes, classes, int(cv))
+            require_rows_for_folds(codes, classes.tolist(), int(cv))
         return list(check_cv(cv, codes, classifier=True).split(np.empty((len(codes), 0)), codes, groups))
 
-    def _search(self, shapes: list[Penalty], folds: Any, labels: list[Any], score: Any) -> tuple[Array, Array, Array]:
-        """The strengths tried; then the scores and the coefficients, by fold, ratio and strength."""
-        validate = partial(
-            validation.cross_validate, folds=folds, labels=labels, score=score, per_weight=False, keep=True
-        )
-        results = [validate(shape, self._strengths(), extend=isinstance(self.Cs, Integral)) for shape in shapes]
-        grid = np.unique(np.concatenate([result.grid for result in results]))[::-1]
-        for k, shape in enumerate(shapes):
-            if len(results[k].grid) < len(grid):  # Another ratio extended the grid.
-                results[k] = validate(shape, grid, extend=False)
-        if not all(result.converged for result in results):
-            warnings.warn(SharedConvergenceWarning("In some folds the optimum was not reached."), stacklevel=3)
-        return grid, -np.stack([r.losses for r in results], 1), np.stack([np.asarray(r.coef) for r in results], 1)
+    def _search(self, penalties: list[Penalty], validate: Callable[..., Validation]) -> _Search:
+        found = [validate(penalty, self._strengths(), extend=isinstance(self.Cs, Integral)) for penalty in penalties]
+        grid = np.unique(np.concatenate([each.grid for each in found]))[::-1]
+        for k, penalty in enumerate(penalties):
+            if len(found[k].grid) < len(grid):  # Another ratio extended the grid.
+                found[k] = validate(penalty, grid, extend=False)
+        if not all(each.converged for each in found):
+            warnings.warn(SharedConvergenceWarning(UNCONVERGED), stacklevel=3)
+        scores = -np.stack([each.losses for each in found], axis=1)
+        return _Search(grid, scores, np.stack([each.coef for each in found], axis=1))
 
-    def _losses(self, X: Any, classes: Array, weighted: bool, coef: Array, test: Objective) -> Array:
-        """The user's score of each matrix of coefficients, negated."""
-        y, weight = test.source.whole().response[:2]
-        rows = np.flatnonzero(weight)
-        trial = copy.copy(self)
-        scorer = check_scoring(self, self.scoring)
+    def _negated_scores(self, X: Any, classes: Array, coef: Array, test: Objective, *, weighted: bool) -> Array:
+        """By the user's `scoring`, of each matrix of coefficients on the held-out rows."""
+        response = test.source.whole().response
+        rows = np.flatnonzero(response.weight)
         X = _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
-        y = classes[y[rows].astype(int)]
-        extra = {"sample_weight": weight[rows]} if weighted else {}
+        y = classes[response.y[rows].astype(np.intp)]
+        weights = {"sample_weight": response.weight[rows]} if weighted else {}
+        scorer = check_scoring(self, self.scoring)
+        trial = copy.copy(self)
+        trial.classes_ = classes
         losses = []
         for matrix in coef:
-            trial.classes_ = classes
-            trial.intercept_ = matrix[:, 0]
-            trial.coef_ = matrix[:, 1:]
-            losses.append(-scorer(trial, X, y, **extra))
+            trial._set_matrix(matrix)
+            losses.append(-scorer(trial, X, y, **weights))
         return np.array(losses)
 
-    def _publish(self, C: float, l1_ratio: float, scores: Array, routes: Array) -> None:
+    def _publish(self, search: _Search, *, C: float, l1_ratio: float) -> None:
         """scikit-learn puts the intercept last, and in its older shapes the ratio after C."""
-        routes = np.roll(routes, -1, axis=-1) if self.fit_intercept else routes[..., 1:]
+        is_own_grid = isinstance(self.Cs, Integral)
+        order = slice(None) if is_own_grid else np.searchsorted(-search.strengths, -1 / np.ravel(self.Cs))
+        self.Cs_ = 1 / search.strengths[order]
+        scores = search.scores[:, :, order]
+        coef = search.coef[:, :, order]
+        coef = np.roll(coef, -1, axis=-1) if self.fit_intercept else coef[..., 1:]
         if not self.use_legacy_attributes:
             self.C_ = C
             self.l1_ratio_ = l1_ratio
             self.scores_ = scores
-            self.coefs_paths_ = routes
+            self.coefs_paths_ = coef
             return
-        scores, routes = (each[:, 0] if self.l1_ratios is None else each.swapaxes(1, 2) for each in (scores, routes))
+        scores, coef = (each[:, 0] if self.l1_ratios is None else each.swapaxes(1, 2) for each in (scores, coef))
         labels = self.classes_[-len(self.coef_) :].tolist()
         self.C_ = np.full(len(labels), C)
         self.l1_ratio_ = np.full(len(labels), l1_ratio)
         self.scores_ = dict.fromkeys(labels, scores)
-        self.coefs_paths_ = {label: routes[..., k, :] for k, label in enumerate(labels)}
+        self.coefs_paths_ = {label: coef[..., k, :] for k, label in enumerate(labels)}
 
     def _ratios(self) -> list[float]:
-        ratios = {"l1": [1.0], "l2": [0.0]}.get(self.penalty, [0.0] if self.l1_ratios is None else self.l1_ratios)
-        if (
-            np.ndim(ratios) != 1
-            or not len(ratios)
-            or not all(isinstance(r, int | float | np.number) and 0 <= r <= 1 for r in ratios)
-        ):
-            raise SettingError(f"l1_ratios must be a list of numbers from 0 to 1; got {self.l1_ratios!r}.")
-        return [float(ratio) for ratio in ratios]
+        if self.penalty in settings.L1_RATIOS:
+            return [settings.L1_RATIOS[self.penalty]]
+        ratios = [0.0] if self.l1_ratios is None else self.l1_ratios
+        is_list = np.ndim(ratios) == 1 and len(ratios) > 0
+        require(is_list and all(map(settings.is_share, ratios)), "l1_ratios", "a list of numbers from 0 to 1", ratios)
+        return list(map(float, ratios))
 
     def _strengths(self) -> Array:
         if isinstance(self.Cs, Integral):
             require_count("Cs", self.Cs)
-            return 1 / np.logspace(-4, 4, int(self.Cs))
+            return 1 / np.logspace(-_DECADES, _DECADES, int(self.Cs))
         return np.unique(1 / settings.positive_numbers("Cs", self.Cs))[::-1]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """By `scoring` if that was given, and otherwise the accuracy."""
+        """Score predictions by `scoring` if that was given, and otherwise by their accuracy.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_columns)
+            With the columns of the fit.
+        y : array of shape (n_rows,)
+            The true classes.
+        sample_weight : array of shape (n_rows,), optional
+            What each row counts for.
+
+        Returns
+        -------
+        float
+            Higher is better.
+        """
         if self.scoring is None:
             return float(super().score(X, y, sample_weight))
-        return float(
-            check_scoring(self, self.scoring)(
-                self, X, y, **{} if sample_weight is None else {"sample_weight": sample_weight}
-            )
-        )
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(check_scoring(self, self.scoring)(self, X, y, **weights))
 
 
-def _folds(objective: Objective, splits: list[tuple[Array, Array]], sample_weight: Array) -> Iterator[validation.Fold]:
+def _folds(loss: Objective, splits: list[tuple[Array, Array]], sample_weight: Array) -> Iterator[Fold]:
     """Class weights shape the fit, and not its judgement."""
-    weight = objective.source.whole().response.weights()
-    for split in splits:
-        train, test = (np.bincount(np.arange(len(weight))[rows], minlength=len(weight)) * 1.0 for rows in split)
-        test = test * sample_weight if len(sample_weight) else test
-        yield validation.reweighted(objective, train * weight), validation.reweighted(objective, test)
+    fit_weight = loss.source.whole().response.weights()
+    test_weight = sample_weight if len(sample_weight) else 1.0
+    every_row = np.arange(len(fit_weight))
+
+    def times_chosen(rows: Array) -> Array:
+        return np.bincount(every_row[rows], minlength=len(every_row))
+
+    weights = ((times_chosen(train) * fit_weight, times_chosen(test) * test_weight) for train, test in splits)
+    return from_weights(loss, weights)

@@ -1,22 +1,26 @@
-"""`LogisticRegression`: checks its input, calls the engine, and stores the result."""
+"""`LogisticRegression`: a door onto the same pipeline as `logitkit.fit`."""
 
-from contextlib import ExitStack
+import math
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from logitkit._support.arrays import Array
-from logitkit.estimators import inputs, partitioned, settings
+from logitkit.data.arrays import partitioned
+from logitkit.data.arrays.labels import encode_batch
+from logitkit.data.arrays.weights import as_offsets, row_weights
+from logitkit.data.dataset import Dataset
+from logitkit.estimators import inputs, settings
 from logitkit.estimators.base import LinearClassifier
-from logitkit.estimators.problem import Features, family_for
-from logitkit.fitting import online, penalty
+from logitkit.fitting.methods.base import Solving
+from logitkit.fitting.methods.online import Online
+from logitkit.fitting.pipeline import estimate
+from logitkit.fitting.result import Result
 from logitkit.matrix import Response
 from logitkit.matrix.sources.cluster import is_dask
-from logitkit.solvers import Control, Solver
+from logitkit.solvers import Solver
 from logitkit.solvers.names import as_solver
-from logitkit.solvers.objective import Objective, build_objective
-from logitkit.solvers.rules import Rule
 
 
 class LogisticRegression(LinearClassifier):
@@ -36,6 +40,7 @@ class LogisticRegression(LinearClassifier):
     tol : float
         The fit ends when the gap to the optimum is below `tol²` of the objective, whatever the units.
     fit_intercept : bool
+        Whether there is an intercept.
     class_weight : dict, "balanced" or None
         Multiplies the sample weights.
     solver : str or an object from `logitkit.solvers`
@@ -71,8 +76,7 @@ class LogisticRegression(LinearClassifier):
         The fit as a statistical model, with standard errors if it has no penalty.
     """
 
-    _memory: online.Memory | None = None  # Of earlier batches.
-    _batches = 0
+    _batches = 0  # That `partial_fit` has taken.
 
     def __init__(
         self,
@@ -114,80 +118,97 @@ class LogisticRegression(LinearClassifier):
         self.intercept_scaling = intercept_scaling
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit to `X` and `y`. `offset` is added to each row's log-odds."""
-        settings.check_settings(self)
-        solver = as_solver(self.solver)
-        strength, l1_ratio = settings.elastic_net(self)
-        with ExitStack() as stack:
-            if type(X) is not np.ndarray and is_dask(X):
-                features, classes, objective = self._on_workers(stack, X, y, sample_weight, offset)
-            else:
-                features = self._learn_features(X, strength > 0)
-                classes, response = inputs.as_response(
-                    y, features.design.n_rows, sample_weight, self.class_weight, offset
-                )
-                objective = features.objective(response, len(classes), self.fit_intercept, self.n_jobs)
-                stack.enter_context(features.blamed())
-            shape = features.penalty(l1_ratio, self.standardize, self.penalty_factor, self.bounds)
-            start = self._start(len(classes), objective.width) if self.warm_start else None
-            fit = penalty.fit(objective, shape, strength, solver, self._control(), start)
-        self._memory = None
-        self._batches = 0
-        self._had_offset = offset is not None
-        return self._store(fit, classes, "ml" if fit.penalty is None else settings.method(l1_ratio))
+        """Fit the model.
 
-    @available_if(
-        lambda self: not (self.l1_ratio or self.penalty == "l1" or self.standardize or self.bounds is not None)
-    )
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_columns)
+            A frame may have text or categorical columns.
+        y : array of shape (n_rows,)
+            The classes.
+        sample_weight : array of shape (n_rows,), optional
+            Multiplies each row's loss.
+        offset : array of shape (n_rows,), optional
+            Added to each row's log-odds, for two classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        settings.check_settings(vars(self))
+        self._batches = 0
+        if type(X) is not np.ndarray and is_dask(X):
+            matrix = partitioned.by_rows(X)
+            schema = self._learn_features(partitioned.example_row(X), every_level=True).schema
+            with partitioned.dataset_on_workers(
+                schema, matrix, y, sample_weight=sample_weight, offset=offset, class_weight=self.class_weight
+            ) as (classes, dataset):
+                return self._store(self._estimate(dataset), classes)
+        features = self._learn_features(X, every_level=self._strength() > 0)
+        classes, response = inputs.as_response(
+            y, features.design.n_rows, sample_weight=sample_weight, offset=offset, class_weight=self.class_weight
+        )
+        return self._store(self._estimate(features.dataset(classes, response, self.n_jobs)), classes)
+
+    def _learns_online(self) -> bool:
+        return not (self.l1_ratio or self.penalty == "l1" or self.standardize or self.bounds is not None)
+
+    @available_if(_learns_online)
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Learn from one more batch of rows. `classes` lists every class, if the first batch may lack one.
+        """Learn from one more batch of rows.
 
         A solver object with a learning rate takes one epoch. With any other solver the result is close to
         that of `fit` on all the batches so far. L1, bounds and `standardize` need all the rows, so they rule it out.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_columns)
+            A frame may have text or categorical columns.
+        y : array of shape (n_rows,)
+            The classes.
+        classes : list, optional
+            Every class, if the first batch may lack one.
+        sample_weight : array of shape (n_rows,), optional
+            Multiplies each row's loss.
+        offset : array of shape (n_rows,), optional
+            Added to each row's log-odds, for two classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
-        settings.check_settings(self)
-        first = not hasattr(self, "classes_")
-        solver = as_solver(self.solver)
-        strength, _ = settings.elastic_net(self)
-        features = self._learn_features(X, True) if first else self._features(X)
-        labels = inputs.as_labels(y, features.design.n_rows)
-        classes, codes = inputs.encode_batch(labels, classes, None if first else self.classes_)
-        weight = inputs.row_weights(sample_weight, self.class_weight, classes, codes, whole=False)
-        response = Response(codes, weight, inputs.as_row_values("offset", offset, len(codes)))
-        batch = features.objective(response, len(classes), self.fit_intercept, self.n_jobs)
-        batch = features.penalty(0.0, False, self.penalty_factor, None).on(batch).smooth(strength)
+        settings.check_settings(vars(self))
+        known = getattr(self, "classes_", None)
+        features = self._learn_features(X, every_level=True) if known is None else self._features(X)
+        classes, codes = encode_batch(inputs.as_labels(y, features.design.n_rows), classes, known)
+        weight = row_weights(sample_weight, self.class_weight, classes, codes, whole=False)
+        response = Response(codes, weight=weight, offset=as_offsets(offset, len(codes)))
+        batch = features.dataset(classes, response, self.n_jobs)
         control = self._control()._replace(epoch=self._batches)
-        start = self._start(len(classes), batch.width)
-        with features.blamed():
-            if isinstance(solver, Rule) and solver.has_learning_rate:
-                fit = online.follow_rule(batch, solver, control, start)
-                self._memory = None
-            else:
-                memory = self._memory or online.Memory.before(batch, None if first else (self._fit, start))
-                fit, self._memory = memory.learn(batch, control)
-        self._batches = self._batches + 1
-        self._had_offset = offset is not None
-        self._store(fit if first else fit._replace(history=fit.history.continuing(self.history_)), classes, "online")
+        solving = Solving(as_solver(self.solver), control, start=self._start(batch), previous=self._fit)
+        method = Online(self._penalty(batch.schema, 0.0), self._strength())
+        self._store(estimate(batch, settings.as_recipe(method, solving)), classes)
+        self._batches += 1
         self.converged_ = False  # There is no one optimum to have reached.
         return self
 
-    def _on_workers(
-        self, stack: ExitStack, X: Any, y: Any, weight: Any, offset: Any
-    ) -> tuple[Features, Array, Objective]:
-        matrix = partitioned.by_rows(X)
-        features = self._learn_features(
-            X._meta_nonempty if hasattr(X, "columns") else np.zeros((1, matrix.shape[1])), True
-        )
-        spread = partitioned.spread_out(matrix, y, weight, offset, self.class_weight, self.fit_intercept)
-        classes, source = stack.enter_context(spread)
-        family = family_for(len(classes), offset is not None)
-        return features, classes, build_objective(source, family, intercept=self.fit_intercept)
+    def _strength(self) -> float:
+        """As in scikit-learn, `penalty=None` overrides `C`."""
+        return 0.0 if self.penalty is None or math.isinf(self.C) else 1 / self.C
 
-    def _control(self) -> Control:
-        return Control(self.tol, self.max_iter, seed=settings.seed(self.random_state))
+    def _estimate(self, dataset: Dataset) -> Result:
+        strength = self._strength()
+        l1_ratio = settings.L1_RATIOS.get(str(self.penalty), self.l1_ratio or 0.0) if strength else 0.0
+        method = settings.as_method(self._penalty(dataset.schema, l1_ratio), strength)
+        solving = Solving(as_solver(self.solver), self._control(), self._start(dataset) if self.warm_start else None)
+        return estimate(dataset, settings.as_recipe(method, solving))
 
-    def _start(self, classes: int, width: int) -> Array | None:
-        if not hasattr(self, "coef_") or self.coef_.shape != (classes if classes > 2 else 1, width - 1):
+    def _start(self, dataset: Dataset) -> Array | None:
+        """The present coefficients, if they have the shape that this data needs."""
+        shape = dataset.family.with_every_class().outputs, dataset.schema.width - 1
+        if not hasattr(self, "coef_") or self.coef_.shape != shape:
             return None
         start = self._matrix()
         start[:, 0] *= self.fit_intercept

@@ -29,6 +29,7 @@ class Conditional(Family):
     description = "a conditional model, which strata asks for"
     why_empty = "being constant within every matched set: left out"
     has_intercept_term = False
+    fits_intercept = False
     independent_rows = False
     has_products = False
     pass_factor = 3.0

@@ -20,6 +20,7 @@ class Layout:
     n_thresholds = 0
     # Whether the intercept is a term like any other. Thresholds and matched sets take its place.
     has_intercept_term = True
+    fits_intercept = True  # False where it cancels out of the likelihood.
 
     @property
     def is_one_run(self) -> bool:

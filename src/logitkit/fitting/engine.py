@@ -1,6 +1,6 @@
-"""From rows to a checked fit: the one path behind the estimator, the formula and the command line."""
+"""From an objective to a checked fit: its optimum, or why there is none."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,16 +27,17 @@ class Fit(NamedTuple):
     penalty: float | None  # The penalty's part of that, if there is one.
     family: Family
     totals: Totals
-    has_intercept: bool
     iterations: int
     history: History
     failure: str | None  # Why the solver stopped short.
-    covariance_root: Array | None = None  # `R` with `R @ R.T` the covariance, for an unpenalised optimum.
-    optimum: Optimum | None = None
+    optimum: Optimum | None = None  # With the exact Hessian, if there is no penalty.
     aliased: Array = _NONE  # All the columns that the data cannot tell apart, counting the constant as 0 ...
     dropped: Array = _NONE  # ... and those of them whose coefficients were held at zero.
     separation: Separation | None = None
     conclusive: bool = True  # Whether the checks for separation and aliasing reached a verdict.
+    remarks: tuple[tuple[str, str], ...] = ()  # What its method decided, under headings for the summary.
+    cautions: tuple[str, ...] = ()  # Where a step on the way, such as a fold, fell short.
+    memory: Any = None  # What its method needs to go on with more rows.
 
     @property
     def converged(self) -> bool:
@@ -76,8 +77,16 @@ def conditioned(objective: Objective) -> tuple[Objective, Rank]:
 def as_fit(objective: Objective, solution: Solution) -> Fit:
     coef = objective.coordinates.original(solution.x)
     penalty = None if objective.ridge is None else objective.ridge.at(solution.x)[0]
-    progress = solution.iterations, solution.history, solution.failure
-    return Fit(coef, solution.value, penalty, objective.family, objective.totals, objective.has_intercept, *progress)
+    return Fit(
+        coef=coef,
+        value=solution.value,
+        penalty=penalty,
+        family=objective.family,
+        totals=objective.totals,
+        iterations=solution.iterations,
+        history=solution.history,
+        failure=solution.failure,
+    )
 
 
 def _working(objective: Objective, coef: Array | None) -> Array | None:
@@ -92,13 +101,13 @@ def _follow_rule(objective: Objective, solver: Solver, control: Control, start: 
     if own.failure is None and exact.separation is None and own.value > (1 + solver.accuracy) * exact.value:
         own = own._replace(failure=f"the loss is {own.value:.7g}, and its least is {exact.value:.7g}")
     if own.failure is None and not len(exact.aliased):
-        own = own._replace(covariance_root=exact.covariance_root, optimum=exact.optimum)
+        own = own._replace(optimum=exact.optimum)
     return own._replace(aliased=exact.aliased, separation=exact.separation, conclusive=exact.conclusive)
 
 
 def _maximise_likelihood(given: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
     objective, rank = conditioned(given)
-    tight = Control(min(control.tol, _INFERENCE_TOL))
+    tight = Control(tol=min(control.tol, _INFERENCE_TOL))
     # A start could leave a dropped column's coefficient away from zero.
     start = None if len(rank.dropped) else _working(objective, start)
     solution = solver.minimise(objective, control._replace(tol=tight.tol), start)
@@ -140,6 +149,4 @@ def with_errors(result: Fit, objective: Objective, polished: Polished) -> Fit:
     if polished.factor is None:
         return result._replace(value=polished.value)
     optimum = Optimum(objective, polished.x, polished.value, polished.factor.inverse_root()[:, objective.free()])
-    return result._replace(
-        value=polished.value, covariance_root=objective.coordinates.original(optimum.root), optimum=optimum
-    )
+    return result._replace(value=polished.value, optimum=optimum)

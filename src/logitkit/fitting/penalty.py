@@ -15,6 +15,8 @@ from logitkit.solvers.objective.derived import fixing, restricted, to_working, w
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.working_set import WorkingSet
 
+_ROUNDING = 1e-13  # Of a mean square. A variance below that is what subtraction leaves of zero.
+
 
 class Penalty(NamedTuple):
     """`strength * Σ factor * (l1_ratio * |s b| + (1 - l1_ratio) * (s b)² / 2)` over the slopes `b`.
@@ -28,15 +30,15 @@ class Penalty(NamedTuple):
     bounds: tuple[Array, Array] | None = None
 
     @property
-    def has_corners(self) -> bool:
-        return self.l1_ratio > 0 or self.bounds is not None
+    def is_smooth(self) -> bool:
+        return self.l1_ratio == 0 and self.bounds is None
 
     def on(self, objective: Objective) -> "Penalised":
         unit = np.ones(objective.width)
         unit[0] = 0.0
         factor = unit if self.factor is None else np.concatenate([[0.0], self.factor])
         scale = deviations(objective) if self.standardize else unit
-        if self.has_corners and objective.family.relative:
+        if not self.is_smooth and objective.family.relative:
             objective = with_every_class(objective)
             objective = fixing(objective, np.zeros(1, np.intp))  # One intercept is redundant.
         limits = np.full((2, objective.width), [[-np.inf], [np.inf]])
@@ -56,7 +58,7 @@ def deviations(objective: Objective) -> Array:
 
     mean, square = (total / objective.totals.weight for total in objective.source.reduce(moments))
     variance = square - mean**2
-    return np.sqrt(np.where(variance > 1e-13 * square, variance, 1.0))
+    return np.sqrt(np.where(variance > _ROUNDING * square, variance, 1.0))
 
 
 class Penalised(NamedTuple):
@@ -84,41 +86,37 @@ class Penalised(NamedTuple):
         return with_ridge(self.objective, strength * self.l2) if strength and self.l2.any() else self.objective
 
 
-def fit(
-    objective: Objective,
-    penalty: Penalty,
-    strength: float,
-    solver: Solver,
-    control: Control,
-    start: Array | None = None,
+def fit_penalised(
+    loss: Objective, penalty: Penalty, strength: float, solver: Solver, control: Control, start: Array | None = None
 ) -> Fit:
-    """As `engine.fit`, for an objective that has no penalty yet."""
+    """As `engine.fit`, with `strength` times the penalty added to the loss."""
     penalty = penalty if strength else Penalty(bounds=penalty.bounds)
-    with objective.source.working():
-        problem = penalty.on(objective)
-        if not penalty.has_corners:
-            result = engine.fit(problem.smooth(strength), solver, control, start)
-            loose = (problem.l2 == 0) & (result.penalty is not None)
+    with loss.source.working():
+        problem = penalty.on(loss)
+        if penalty.is_smooth:
+            fit = engine.fit(problem.smooth(strength), solver, control, start)
+            unrestrained = problem.l2 == 0
         elif solver.has_learning_rate:
             raise SettingError("A solver with a learning rate takes no L1 penalty and no bounds. Use solver='auto'.")
         else:
             smooth, non_smooth = problem.at(strength)
             x = smooth.start() if start is None else to_working(smooth, start)
             solution = WorkingSet(smooth).minimise(smooth, non_smooth, x, control)
-            result = engine.as_fit(smooth, solution)
-            result = result._replace(penalty=(result.penalty or 0.0) + non_smooth.value(solution.x))
-            inside = non_smooth.is_inside(solution.x).reshape(-1, objective.width).all(axis=0)
-            loose = (strength * (problem.l1 + problem.l2) == 0) & inside
-    return _diagnosed(result, objective, np.flatnonzero(loose[1:]) + 1) if loose[1:].any() else result
+            fit = engine.as_fit(smooth, solution)
+            fit = fit._replace(penalty=(fit.penalty or 0.0) + non_smooth.value(solution.x))
+            is_inside = smooth.family.runs(non_smooth.is_inside(solution.x)).all(axis=0)
+            unrestrained = (strength * (problem.l1 + problem.l2) == 0) & is_inside
+    if fit.penalty is None or not unrestrained[1:].any():
+        return fit
+    return _diagnosed(fit, loss, np.union1d(0, np.flatnonzero(unrestrained)))
 
 
-def _diagnosed(result: Fit, objective: Objective, loose: Array) -> Fit:
+def _diagnosed(fit: Fit, loss: Objective, columns: Array) -> Fit:
     """Columns that nothing restrains can still be separated or aliased."""
-    columns = np.concatenate([[0], loose])
-    alone = engine.fit(restricted(objective, columns), Auto(), Control())
+    alone = engine.fit(restricted(loss, columns), Auto(), Control())
     if alone.separation is not None:
-        signs = np.zeros((result.family.outputs, objective.width))
-        signs[-alone.family.outputs :, columns] = alone.separation.signs.reshape(-1, len(columns))
+        signs = np.zeros((fit.family.outputs, loss.width))
+        signs[-alone.family.outputs :, columns] = alone.family.runs(alone.separation.signs)
         separation = alone.separation._replace(signs=signs.ravel(), splitters=columns[alone.separation.splitters])
-        result = result._replace(separation=separation, failure=None)
-    return result._replace(aliased=columns[alone.aliased])
+        fit = fit._replace(separation=separation, failure=None)
+    return fit._replace(aliased=columns[alone.aliased])

@@ -8,7 +8,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.fitting import engine
 from logitkit.fitting.diagnosis.existence import polish
-from logitkit.fitting.inference.wald import Test
+from logitkit.fitting.inference.wald import Test, chi_squared_test
 from logitkit.matrix import Block, Response
 from logitkit.matrix.sources.memory import InMemory
 from logitkit.matrix.storage import as_design
@@ -16,9 +16,19 @@ from logitkit.solvers import Auto, Control
 from logitkit.solvers.objective import build_objective
 from logitkit.solvers.objective.derived import to_working
 
+_LEAST_RISK = 1e-15  # About the least that can be told from 1 in a double, so that both tails are cut alike.
+
 
 class Groups(NamedTuple):
-    """Rows grouped by their risk."""
+    """Rows grouped by their risk.
+
+    Attributes
+    ----------
+    total : ndarray
+        The rows in each group.
+    predicted, observed : ndarray
+        Each group's mean risk, and its rate of events.
+    """
 
     total: Array
     predicted: Array
@@ -37,18 +47,18 @@ def grouped(y: Array, p: Array, weight: Array, count: int = 10) -> Groups:
     return Groups(total[used := total > 0], predicted[used] / total[used], observed[used] / total[used])
 
 
-def hosmer_lemeshow(groups: Groups, fitted: bool) -> Test:
+def hosmer_lemeshow(groups: Groups, *, fitted: bool) -> Test:
     """Two degrees of freedom are lost only on the rows that were `fitted`."""
     total, predicted, observed = groups
     statistic = total @ ((observed - predicted) ** 2 / np.maximum(predicted * (1 - predicted), 1e-300))
-    return Test.of(float(statistic), max(len(total) - 2 * fitted, 0))
+    return chi_squared_test(float(statistic), max(len(total) - 2 * fitted, 0))
 
 
 def slope_and_intercept(y: Array, p: Array, weight: Array) -> tuple[float, float]:
     """Of a logistic fit on the log-odds; ideally 1 and 0. The intercept is with the slope held at 1."""
     if not 0 < weight @ y < weight.sum():
         return math.nan, math.nan
-    p = np.clip(p, 1e-15, 1 - 1e-15)
+    p = np.clip(p, _LEAST_RISK, 1 - _LEAST_RISK)
     z = np.log(p / (1 - p))
 
     def last_coefficient(X: Array, response: Response, ideal: list[float]) -> float:

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit._support.checks import require_weights
 from logitkit.errors import DataError
 from logitkit.fitting.inference import wald
 
 
 class Estimate(NamedTuple):
+    """An estimate, its standard error and its confidence limits."""
+
     estimate: float
     se: float
     lower: float
@@ -18,6 +21,8 @@ class Estimate(NamedTuple):
 
 
 class Difference(NamedTuple):
+    """The first estimate less the second, its standard error, their ratio and its two-sided p-value."""
+
     difference: float
     se: float
     z: float
@@ -35,8 +40,9 @@ def checked(y: Any, score: Any, weight: Any, classes: int = 2) -> tuple[Array, A
         raise DataError(f"Outcomes, scores and weights have the shapes {y.shape}, {score.shape} and {weight.shape}.")
     if not np.isin(y, np.arange(classes)).all():
         raise DataError(f"Outcomes must be whole numbers from 0 to {classes - 1}, or booleans.")
-    if np.isnan(score).any() or not ((weight >= 0) & (weight < np.inf)).all() or not weight.any():
-        raise DataError("Scores must not be missing, and weights must be finite, not negative and not all zero.")
+    require_weights("weights", weight)
+    if np.isnan(score).any() or not weight.any():
+        raise DataError("Scores must not be missing, and weights must not all be zero.")
     return y, score, weight
 
 
@@ -88,23 +94,57 @@ def delong_se(placements: Array, y: Array, weight: Array, survey: bool = False) 
     return math.sqrt(variance)
 
 
-def interval_of(ranking: Ranking, y: Array, weight: Array, level: float, survey: bool = False) -> Estimate:
+def interval_of(ranking: Ranking, y: Array, weight: Array, *, level: float, survey: bool = False) -> Estimate:
     se = delong_se(ranking.placements(y), y, weight, survey)
     return Estimate(ranking.auc, se, *np.clip(wald.interval(ranking.auc, se, level), 0, 1).tolist())
 
 
 def auc(y: Any, score: Any, weights: Any = None, level: float = 0.95) -> Estimate:
-    """The area under the ROC curve, with DeLong's standard error and interval. Ties count a half."""
+    """Give the area under the ROC curve. Ties count a half.
+
+    Parameters
+    ----------
+    y : array of shape (n_rows,)
+        0 and 1, or booleans.
+    score : array of shape (n_rows,)
+        Higher for rows that are likelier to be 1.
+    weights : array of shape (n_rows,), optional
+        Repeats of each row.
+    level : float, default 0.95
+        The confidence level.
+
+    Returns
+    -------
+    Estimate
+        The `estimate`, with DeLong's `se`, `lower` and `upper`.
+    """
     y, score, weight = checked(y, score, weights)
-    return interval_of(Ranking(y, score, weight), y, weight, level)
+    return interval_of(Ranking(y, score, weight), y, weight, level=level)
 
 
 def delong_test(y: Any, first: Any, second: Any, weights: Any = None) -> Difference:
-    """Whether two scores of the same rows differ in AUC."""
+    """Test whether two scores of the same rows differ in AUC.
+
+    Parameters
+    ----------
+    y : array of shape (n_rows,)
+        0 and 1, or booleans.
+    first : array of shape (n_rows,)
+        One score.
+    second : array of shape (n_rows,)
+        The other.
+    weights : array of shape (n_rows,), optional
+        Repeats of each row.
+
+    Returns
+    -------
+    Difference
+        The first's AUC less the second's as `difference`, with `se`, `z` and `p_value`.
+    """
     y, first, weight = checked(y, first, weights)
     second = checked(y, second, weights)[1]
     a = Ranking(y, first, weight)
     b = Ranking(y, second, weight)
     se = delong_se(a.placements(y) - b.placements(y), y, weight)
     z = (a.auc - b.auc) / se if se else 0.0
-    return Difference(a.auc - b.auc, se, z, math.erfc(abs(z) / math.sqrt(2)))
+    return Difference(a.auc - b.auc, se, z, float(wald.p_values(z, 1.0)))

@@ -8,32 +8,63 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit._support.checks import require
-from logitkit._support.text import Summary, number, p_value, span
+from logitkit._support.checks import require, require_threshold
+from logitkit._support.text import Rows, Summary, number, p_value, span
 from logitkit.errors import DataError, SettingError
-from logitkit.metrics import calibration
+from logitkit.fitting.inference.wald import Test
+from logitkit.metrics.calibration import Groups, grouped, hosmer_lemeshow, slope_and_intercept
 from logitkit.metrics.discrimination import Ranking, checked, interval_of
 
 TRAINING = "training rows (optimistic)"
-_SHARED = ("accuracy", "auc", "log_loss", "brier")
-_BINARY = (
-    "sensitivity",
-    "specificity",
-    "precision",
-    "f1",
-    "average_precision",
-    "ks",
-    "calibration_slope",
-    "calibration_intercept",
-)
+_MEASURES = ("accuracy", "auc", "log_loss", "brier")
+_RATES = ("sensitivity", "specificity", "precision")
+_MEASURES_OF_TWO = (*_RATES, "f1", "average_precision", "ks", "calibration_slope", "calibration_intercept")
 _TITLES = {"auc": "AUC", "ks": "KS", "f1": "F1", "log_loss": "Log-loss", "brier": "Brier score"}
 
 
-class Evaluation:
-    """`basis` says which rows the figures come from. `confusion` has a row for each observed class.
+def predicted_classes(p: Array, threshold: float) -> Array:
+    """Each row's position among the classes, or -1 where it has no prediction.
 
-    With several classes, `auc` is the mean of each against the rest, and `sensitivity`, `specificity`,
-    `precision` and `f1` have a value for each.
+    `p` is the event's probability, or has a column for each of more than two classes.
+    """
+    if p.ndim == 1:
+        return np.where(np.isnan(p), -1, p > threshold)
+    return np.where(np.isnan(p[:, 0]), -1, p.argmax(axis=1))
+
+
+class Evaluation:
+    """How well some probabilities match their outcomes, as `evaluate` and `Model.evaluate` return it.
+
+    Parameters
+    ----------
+    y : ndarray of shape (n_rows,)
+        Each row's position among the classes.
+    p : ndarray of shape (n_rows, n_classes)
+        The probabilities.
+    weight : ndarray of shape (n_rows,)
+        What each row counts for.
+    classes : list
+        Their names.
+    threshold : float
+        Of two classes, the second is predicted above this probability.
+    basis : str
+        Which rows these are.
+    survey : bool, default False
+        Whether the weights are sampling weights, and not repeats.
+    n_dropped : int, default 0
+        The rows that could not be scored.
+
+    Attributes
+    ----------
+    confusion : ndarray
+        A row for each observed class, and a column for each predicted one.
+    accuracy, log_loss, brier : float
+    auc : float
+        With several classes, the mean of each against the rest.
+    sensitivity, specificity, precision, f1 : float or ndarray
+        With several classes, a value for each.
+    ks, average_precision, calibration_slope, calibration_intercept : float
+        For two classes.
     """
 
     def __init__(
@@ -41,12 +72,14 @@ class Evaluation:
         y: Array,
         p: Array,
         weight: Array,
+        *,
         classes: Sequence[Any],
         threshold: float,
         basis: str,
         survey: bool = False,
+        n_dropped: int = 0,
     ) -> None:
-        require(0 <= threshold <= 1, "threshold", "from 0 to 1", threshold)
+        require_threshold(threshold)
         self._y = y
         self._p = p
         self._weight = weight
@@ -55,38 +88,49 @@ class Evaluation:
         self.threshold = threshold
         self.basis = basis
         self.n_obs = round(weight.sum())
-        self.n_dropped = 0
+        self.n_dropped = n_dropped
         self.binary = len(classes) == 2
         self.corrected = False
-        count = len(classes)
-        codes = y.astype(np.intp)
-        guess = p[:, 1] > threshold if self.binary else p.argmax(axis=1)
-        self.confusion = np.bincount(codes * count + guess, weight, count**2).reshape(count, count)
+        self._count_errors()
+        self._score_probabilities()
+
+    def _count_errors(self) -> None:
+        count = len(self.classes)
+        guess = predicted_classes(self._risks() if self.binary else self._p, self.threshold)
+        cells = self._y.astype(np.intp) * count + guess
+        self.confusion = np.bincount(cells, self._weight, count**2).reshape(count, count)
         right = self.confusion.diagonal()
         observed = self.confusion.sum(axis=1)
         called = self.confusion.sum(axis=0)
-        total = weight.sum()
-        own = p[np.arange(len(y)), codes]
+        total = self._weight.sum()
+
+        def reported(by_class: Array) -> Any:
+            return float(by_class[1]) if self.binary else by_class
+
         with np.errstate(all="ignore"):
-            rates = (
-                right / observed,
-                1 - (called - right) / (total - observed),
-                right / called,
-                2 * right / (observed + called),
-            )
-        self.sensitivity, self.specificity, self.precision, self.f1 = (float(r[1]) if self.binary else r for r in rates)
+            self.sensitivity = reported(right / observed)
+            self.specificity = reported(1 - (called - right) / (total - observed))
+            self.precision = reported(right / called)
+            self.f1 = reported(2 * right / (observed + called))
         self.accuracy = float(right.sum() / total)
-        self.log_loss = -float(weight @ np.log(np.maximum(own, 1e-300)) / total)
-        self.brier = float(weight @ ((1 - own) ** 2 if self.binary else np.vecdot(p, p) - 2 * own + 1) / total)
+
+    def _score_probabilities(self) -> None:
+        y = self._y
+        p = self._p
+        weight = self._weight
+        own = p[np.arange(len(y)), y.astype(np.intp)]
+        squared_errors = (1 - own) ** 2 if self.binary else np.vecdot(p, p) - 2 * own + 1
+        self.log_loss = -float(weight @ np.log(np.maximum(own, 1e-300)) / weight.sum())
+        self.brier = float(weight @ squared_errors / weight.sum())
         if self.binary:
-            ranking = self.ranking
-            self.auc = ranking.auc
-            self.ks = ranking.ks
-            self.average_precision = ranking.average_precision
-            self.calibration_slope, self.calibration_intercept = calibration.slope_and_intercept(y, p[:, 1], weight)
+            self.auc = self.ranking.auc
+            self.ks = self.ranking.ks
+            self.average_precision = self.ranking.average_precision
+            self.calibration_slope, self.calibration_intercept = slope_and_intercept(y, self._risks(), weight)
         else:
-            areas = [Ranking((y == k) * 1.0, p[:, k], weight).auc for k in range(count) if 0 < observed[k] < total]
-            self.auc = float(np.mean(areas)) if areas else math.nan
+            present = np.flatnonzero(self.confusion.sum(axis=1))
+            areas = [Ranking((y == k) * 1.0, p[:, k], weight).auc for k in present]
+            self.auc = float(np.mean(areas)) if len(present) > 1 else math.nan
 
     def _risks(self) -> Array:
         if not self.binary:
@@ -101,28 +145,64 @@ class Evaluation:
     @cached_property
     def auc_ci(self) -> tuple[float, float]:
         """DeLong's 95% interval."""
-        return (
-            (math.nan, math.nan)
-            if self.corrected
-            else interval_of(self.ranking, self._y, self._weight, 0.95, self._survey)[2:]
-        )
+        if self.corrected:
+            return math.nan, math.nan
+        estimate = interval_of(self.ranking, self._y, self._weight, level=0.95, survey=self._survey)
+        return estimate.lower, estimate.upper
 
-    def calibration(self, groups: int = 10) -> calibration.Groups:
-        return calibration.grouped(self._y, self._risks(), self._weight, groups)
+    def calibration(self, groups: int = 10) -> Groups:
+        """Compare predicted and observed rates in groups of equal size.
+
+        Parameters
+        ----------
+        groups : int, default 10
+            How many. Tied risks can make them fewer.
+
+        Returns
+        -------
+        Groups
+            The `total` rows in each, and their mean `predicted` and `observed` rates.
+        """
+        return grouped(self._y, self._risks(), self._weight, groups)
 
     @property
-    def hosmer_lemeshow(self) -> Any:
-        test = calibration.hosmer_lemeshow(self.calibration(), self.basis == TRAINING)
-        return test.of(math.nan, test.df) if self._survey or self.corrected else test
+    def hosmer_lemeshow(self) -> Test:
+        """The test of calibration in ten groups. It loses two degrees of freedom only on the training rows."""
+        test = hosmer_lemeshow(self.calibration(), fitted=self.basis == TRAINING)
+        return Test(math.nan, test.df, math.nan) if self._survey or self.corrected else test
 
     def lift(self, share: Any = 0.1) -> Any:
-        """How many times the overall rate of events is found in the top `share` of the rows."""
+        """Compare the rate of events among the highest risks with the overall rate.
+
+        Parameters
+        ----------
+        share : float or array, default 0.1
+            Of the rows, from the highest risk down.
+
+        Returns
+        -------
+        float or ndarray
+            The ratio of the two rates.
+        """
         ranking = self.ranking
         reached = np.append(0.0, ranking.true + ranking.false) / self._weight.sum()
         return np.interp(share, reached, np.append(0.0, ranking.sensitivity)) / share
 
     def best_threshold(self, false_positive: float | None = None, false_negative: float | None = None) -> float:
-        """The threshold with the least total cost of errors; given no costs, with the greatest Youden's index."""
+        """Find the threshold with the least total cost of errors, or given no costs, the greatest Youden's index.
+
+        Parameters
+        ----------
+        false_positive : float, optional
+            The cost of each; 1 if only the other is given.
+        false_negative : float, optional
+            Likewise.
+
+        Returns
+        -------
+        float
+            A probability midway between two rows'.
+        """
         ranking = self.ranking
         if not ranking.true[-1] or not ranking.false[-1]:
             raise DataError("A threshold needs rows of both classes.")
@@ -133,10 +213,23 @@ class Evaluation:
         return ranking.best_threshold(*costs)
 
     def measures(self) -> dict[str, float]:
-        return {name: getattr(self, name) for name in _SHARED + _BINARY * self.binary}
+        """Gather the measures that are single numbers.
 
-    def correct(self, optimism: list[Array]) -> None:
-        """Take from each of the `measures` its mean optimism, which has a row for each bootstrap resample."""
+        Returns
+        -------
+        dict
+            By the names of their attributes.
+        """
+        return {name: getattr(self, name) for name in (_MEASURES + _MEASURES_OF_TWO if self.binary else _MEASURES)}
+
+    def correct(self, optimism: list[list[float]]) -> None:
+        """Take from each of the `measures` its mean optimism.
+
+        Parameters
+        ----------
+        optimism : list of lists
+            For each bootstrap resample, a value for each measure. Those that are not finite are passed over.
+        """
         measures = self.measures()
         gaps = np.ma.masked_invalid(np.reshape(optimism, (-1, len(measures)))).mean(axis=0).filled(math.nan)
         for (name, value), gap in zip(measures.items(), gaps.tolist(), strict=True):
@@ -145,46 +238,59 @@ class Evaluation:
         self.corrected = True
 
     def to_dict(self) -> dict[str, Any]:
-        names = ["basis", "n_obs", "n_dropped", "classes", "confusion", "sensitivity", "specificity", "precision"]
+        """Gather every figure.
+
+        Returns
+        -------
+        dict
+            What `logitkit evaluate --json` prints.
+        """
+        names = ["basis", "n_obs", "n_dropped", "classes", "confusion", *_RATES]
         record = {name: getattr(self, name) for name in names} | self.measures()
         if self.binary:
-            record |= {
-                "threshold": self.threshold,
-                "auc_ci": self.auc_ci,
-                "hosmer_lemeshow": self.hosmer_lemeshow._asdict(),
-            }
+            record["threshold"] = self.threshold
+            record["auc_ci"] = self.auc_ci
+            record["hosmer_lemeshow"] = self.hosmer_lemeshow._asdict()
         return record
 
     def __getitem__(self, name: str) -> Any:
         return self.to_dict()[name]
 
     def summary(self) -> Summary:
-        facts = [
-            ("Figures from", self.basis),
-            ("Rows", f"{self.n_obs:,}" + f", and {self.n_dropped:,} dropped" * bool(self.n_dropped)),
-        ]
-        measures = {
-            _TITLES.get(name, name.replace("_", " ").capitalize()): f"{value:z.4f}"
-            for name, value in self.measures().items()
-        }
-        rows = [["Observed", *(f"Predicted {name}" for name in self.classes)]]
-        rows += [
-            [str(name), *(f"{count:,.0f}" for count in line)]
-            for name, line in zip(self.classes, self.confusion, strict=True)
-        ]
+        """Lay the figures out for reading.
+
+        Returns
+        -------
+        Summary
+            Text in a terminal, and HTML in a notebook.
+        """
+        dropped = f", and {self.n_dropped:,} dropped" if self.n_dropped else ""
+        facts = [("Figures from", self.basis), ("Rows", f"{self.n_obs:,}{dropped}")]
         if self.binary:
             facts.append(("Threshold", f"{self.classes[1]} where its probability is above {self.threshold:.4g}"))
-            measures["AUC"] += f" (95% interval {span(*self.auc_ci)})" * (not math.isnan(self.auc_ci[0]))
-            if not math.isnan((test := self.hosmer_lemeshow).p_value):
-                measures["Hosmer-Lemeshow"] = (
-                    f"{number(test.statistic)} on {test.df} df, p-value {p_value(test.p_value)}"
-                )
-        else:
-            rates = np.column_stack([self.sensitivity, self.specificity, self.precision])
-            extra = [["Sensitivity", "Specificity", "Precision"], *(list(map(number, line)) for line in rates)]
-            rows = [row + more for row, more in zip(rows, extra, strict=True)]
-        shown = [(name, text.replace("nan", "undefined")) for name, text in measures.items()]
-        return Summary(facts, {} if self.corrected else {"": rows}, shown, [])
+        tables = {} if self.corrected else {"": self._confusion_table()}
+        return Summary(facts, tables, self._shown_measures(), [])
+
+    def _confusion_table(self) -> Rows:
+        rates = () if self.binary else _RATES
+        rows = [["Observed", *(f"Predicted {name}" for name in self.classes), *map(str.capitalize, rates)]]
+        for k, name in enumerate(self.classes):
+            counts = (f"{count:,.0f}" for count in self.confusion[k])
+            rows.append([str(name), *counts, *(number(getattr(self, rate)[k]) for rate in rates)])
+        return rows
+
+    def _shown_measures(self) -> list[tuple[str, str]]:
+        shown = {
+            _TITLES.get(name, name.replace("_", " ").capitalize()): "undefined"
+            if math.isnan(value)
+            else f"{value:z.4f}"
+            for name, value in self.measures().items()
+        }
+        if self.binary and (interval := span(*self.auc_ci)):
+            shown["AUC"] += f" (95% interval {interval})"
+        if self.binary and not math.isnan((test := self.hosmer_lemeshow).p_value):
+            shown["Hosmer-Lemeshow"] = f"{number(test.statistic)} on {test.df} df, p-value {p_value(test.p_value)}"
+        return list(shown.items())
 
     def __repr__(self) -> str:
         return repr(self.summary())
@@ -194,9 +300,27 @@ class Evaluation:
 
 
 def evaluate(y: Any, probability: Any, weights: Any = None, threshold: float = 0.5) -> Evaluation:
-    """`y` holds 0 and 1 beside the probability of 1, or positions beside a column for each class."""
-    y, p, weight = checked(y, probability, weights, np.shape(probability)[1] if np.ndim(probability) == 2 else 2)
+    """Measure how well any model's probabilities match their outcomes.
+
+    Parameters
+    ----------
+    y : array of shape (n_rows,)
+        0 and 1, or booleans; with several classes, positions among them.
+    probability : array of shape (n_rows,) or (n_rows, n_classes)
+        Of 1, or of each class.
+    weights : array of shape (n_rows,), optional
+        Repeats of each row.
+    threshold : float, default 0.5
+        Of two classes, 1 is predicted above this probability.
+
+    Returns
+    -------
+    Evaluation
+        Every measure.
+    """
+    classes = np.shape(probability)[1] if np.ndim(probability) == 2 else 2
+    y, p, weight = checked(y, probability, weights, classes)
     if not ((p >= 0) & (p <= 1)).all():
         raise DataError("Probabilities must be from 0 to 1.")
     p = np.column_stack([1 - p, p]) if p.ndim == 1 else p
-    return Evaluation(y, p, weight, range(p.shape[1]), threshold, "the rows given")
+    return Evaluation(y, p, weight, classes=range(classes), threshold=threshold, basis="the rows given")

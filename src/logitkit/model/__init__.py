@@ -1,4 +1,4 @@
-"""The statistical model: what `logitkit.fit` returns and what `LogisticRegression.model_` holds."""
+"""What a `Result` tells you. Each file holds plain functions of one, and `Model` is the door to them."""
 
 from logitkit.model.fitting import fit
 from logitkit.model.model import Model, load

@@ -1,13 +1,22 @@
 """`logitkit.fit`."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from logitkit.data.settings import Settings
-from logitkit.data.streaming import studying
-from logitkit.errors import FormulaError
+from logitkit.data.dataset import Dataset
+from logitkit.data.opening import Formula, open_dataset
+from logitkit.data.specification import Specification
+from logitkit.data.tables.reading import Reading
+from logitkit.errors import DataError, FormulaError
+from logitkit.fitting.covariances.base import Covariance
+from logitkit.fitting.methods.base import Method
+from logitkit.fitting.pipeline import estimate
+from logitkit.fitting.recipe import Recipe
+from logitkit.fitting.result import Result
 from logitkit.model.model import Model
+from logitkit.solvers.cholesky import MOST_FACTORED
 
 
 def fit(
@@ -20,9 +29,9 @@ def fit(
     sampling_weights: str | None = None,
     trials: str | None = None,
     offset: str | None = None,
-    cov: str | None = None,
+    cov: str | Covariance | None = None,
     cluster: str | None = None,
-    method: str = "ml",
+    method: str | Method = "ml",
     order: Sequence[Any] | None = None,
     strata: str | None = None,
     solver: Any = "auto",
@@ -34,51 +43,103 @@ def fit(
     decimal: str | None = None,
     header: bool | None = None,
 ) -> Model:
-    """Fit a formula such as `"low ~ age + C(race)"` to a pandas, polars, Arrow or Dask frame, or to files.
+    """Fit a logistic regression to a table.
 
     Parameters
     ----------
-    event
+    formula : str
+        Such as `"low ~ age + C(race)"`.
+    data : frame, dict of columns or path
+        A pandas, polars, Arrow or Dask frame; or a file, a folder of Parquet files or a pattern of files.
+    event : optional
         The outcome value that is modelled. By default the usual one of a pair such as no/yes, or else the later.
-    reference
+    reference : dict, optional
         The level that the others are compared with, by column. By default the first.
-    weights, sampling_weights
-        A column of whole-number repeats; a column of survey weights, which imply robust errors.
-    trials, offset
-        A column of trials, of which the outcome counts the events; a column that is added to the log-odds.
-    cov, cluster
-        "model", "hc0", "hc1" or "hc3"; a column whose rows are not independent where it is equal.
-    method
-        "ml", "firth", or tuned by cross-validation, "lasso", "ridge" or "elastic-net".
-    order, strata
-        The outcome's values from low to high, for an ordinal model; a column of matched sets, for a conditional one.
-    solver, random_state
-        As for `LogisticRegression`. The seed also draws the folds.
-    memory
+    weights : str, optional
+        A column of whole-number repeats.
+    sampling_weights : str, optional
+        A column of survey weights, which imply robust errors.
+    trials : str, optional
+        A column of trials, of which the outcome counts the events.
+    offset : str, optional
+        A column that is added to the log-odds.
+    cov : {"model", "hc0", "hc1", "hc3"}, optional
+        The kind of standard errors.
+    cluster : str, optional
+        A column whose rows are not independent where it is equal.
+    method : {"ml", "firth", "lasso", "ridge", "elastic-net"}, default "ml"
+        The last three are tuned by cross-validation.
+    order : list, optional
+        The outcome's values from low to high, for an ordinal model.
+    strata : str, optional
+        A column of matched sets, for a conditional model.
+    solver : str or an object from `logitkit.solvers`, default "auto"
+        As for `LogisticRegression`.
+    random_state : int, default 0
+        Seeds stochastic solvers and the folds.
+    memory : str or float, optional
         A budget such as "1GB", beyond which files are streamed. By default, half of the machine's memory.
-    sheet, encoding, separator, decimal, header
-        For a file. Each is worked out unless it is given.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 0.
+    encoding : str, optional
+        Of a text file. This and the next three are worked out from the file unless they are given.
+    separator : str, optional
+        One character, "tab" or "space".
+    decimal : {".", ","}, optional
+        The decimal mark.
+    header : bool, optional
+        Whether the first row holds names.
+
+    Returns
+    -------
+    Model
+        The fitted model.
     """
-    settings = Settings(
-        event,
-        reference,
-        weights,
-        sampling_weights,
-        trials,
-        offset,
-        cov,
-        cluster,
-        method,
-        order,
-        strata,
-        solver,
-        random_state,
-    )
-    reading = {"sheet": sheet, "encoding": encoding, "separator": separator, "decimal": decimal, "header": header}
     if not isinstance(formula, str):
         raise FormulaError(f"The formula comes first, as text such as 'outcome ~ age'; got {type(formula).__name__}.")
-    with studying(lambda _: formula, data, settings, memory, False, **reading) as (study, kind):
-        model, notes = Model.from_study(study, kind)
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
+    specification = Specification(
+        event=event,
+        reference=reference,
+        weights=weights,
+        sampling_weights=sampling_weights,
+        trials=trials,
+        offset=offset,
+        order=order,
+        strata=strata,
+    )
+    recipe = Recipe.of(specification, method=method, cov=cov, cluster=cluster, solver=solver, random_state=random_state)
+    reading = Reading(sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
+    with fitting(formula, data, specification=specification, recipe=recipe, reading=reading, memory=memory) as result:
+        model = Model(result)
+    for warning in result.warnings:
+        warnings.warn(warning, stacklevel=2)
     return model
+
+
+@contextmanager
+def fitting(
+    formula: Formula,
+    data: Any,
+    *,
+    specification: Specification,
+    recipe: Recipe,
+    reading: Reading,
+    memory: str | float | None,
+    on_cluster: bool = False,
+) -> Iterator[Result]:
+    """The result, while its rows are still open, wherever they are."""
+    specification = recipe.completing(specification)
+    with open_dataset(formula, data, specification, reading, memory=memory, on_cluster=on_cluster) as dataset:
+        if recipe.method.has_inference:
+            _require_room_for_errors(dataset)
+        yield estimate(dataset, recipe)
+
+
+def _require_room_for_errors(dataset: Dataset) -> None:
+    size = dataset.family.size(dataset.schema.width)
+    if size > MOST_FACTORED:
+        largest = max(dataset.schema.terms, key=lambda term: len(term.columns))
+        raise DataError(
+            f"The model has {size:,} coefficients ({largest.name} has {len(largest.columns):,} columns), and the limit "
+            f"for standard errors is {MOST_FACTORED:,}. Merge levels, drop terms, or use method='ridge' or 'lasso'."
+        )

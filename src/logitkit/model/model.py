@@ -1,120 +1,655 @@
-"""A fitted model, by term."""
+"""A fitted model: short methods over the plain functions in this package."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
 
-from logitkit._support.outputs import Place, check_output
-from logitkit._support.progress import tracked
-from logitkit._support.text import Summary, coefficient_table, number
-from logitkit._support.wording import counted, listed, printable
-from logitkit.data.formula.variables import Factor
-from logitkit.model import storage
-from logitkit.model.deploying import Deploying
-from logitkit.model.effects import Effects
-from logitkit.model.evaluating import Evaluating
-from logitkit.model.odds import Odds
-from logitkit.model.selecting import Selecting
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_threshold
+from logitkit._support.outputs import Place, check_output, replacing
+from logitkit._support.text import Summary
+from logitkit._support.wording import counted, printable
+from logitkit.data.tables.frames import make_frame
+from logitkit.errors import SettingError
+from logitkit.fitting.inference.wald import Test
+from logitkit.fitting.result import Result
+from logitkit.metrics import Evaluation
+from logitkit.model import diagnostics, effects, hypotheses, intervals, odds, performance, predictions, selection
+from logitkit.model.export.onnx import to_onnx
+from logitkit.model.export.single import quick_scorer
+from logitkit.model.export.sql import to_sql
+from logitkit.model.figures import Plots
+from logitkit.model.odds import Units
+from logitkit.model.report import report_page
+from logitkit.model.summary import summarise
 from logitkit.model.text_table import TextTable
+from logitkit.solvers import History
 
-if TYPE_CHECKING:
-    from logitkit.model.plotting import Plots
-
-_METHODS = {"firth": "Firth's penalised likelihood, with profile intervals and likelihood-ratio p-values"}
+_MOST_SHOWN = 200  # Characters of the formula, in a repr.
 
 
-class Model(Odds, Effects, Selecting, Evaluating, Deploying):
-    """`coef`, `se`, `p_values` and `cov` follow the order of `terms`. Tables come as frames of the kind that was
-    fitted."""
+class Model:
+    """A fitted logistic regression, as `logitkit.fit` and `logitkit.load` return it.
+
+    `coef`, `se`, `p_values` and `cov` follow the order of `terms`. Tables come as frames of the kind that was fitted.
+
+    Parameters
+    ----------
+    result : Result
+        What the fit found. Its rows are kept only if they are in memory.
+    """
+
+    def __init__(self, result: Result) -> None:
+        self._result = result if result.has_rows else result.without_rows()
+        self._threshold = 0.5
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_result": self._result.without_rows(), "_threshold": self._threshold}
 
     def __repr__(self) -> str:
         formula = printable(self.formula)
-        return (
-            f"<logitkit.Model {formula if len(formula) < 200 else formula[:200] + '…'}, {counted(self.n_obs, 'row')}>"
-        )
+        formula = formula if len(formula) < _MOST_SHOWN else formula[:_MOST_SHOWN] + "…"
+        return f"<logitkit.Model {formula}, {counted(self.n_obs, 'row')}>"
 
-    def summary(self, level: float = 0.95) -> Summary:
-        """Text in a terminal, and HTML in a notebook."""
-        inferring = self._has_inference
-        columns = [self.coef, *([self.se, self.p_values, self.conf_int(level)] if inferring else [])]
-        if self._family.outputs == 1:
-            tables = {"": coefficient_table(self.terms, level, *columns)}
-        else:
-            against = f" against {self.classes[0]}" if self._family.relative else ""
-            tables = {
-                f"{name}{against}": coefficient_table(self.terms, level, *(column[k] for column in columns))
-                for k, name in enumerate(self.classes[self._family.relative :])
-            }
-        if self._family.name == "ordinal":
-            cuts = zip(self.classes, self.classes[1:], self.thresholds, self.thresholds_se, strict=False)
-            rows = [[f"{low} | {high}", number(value), number(se)] for low, high, value, se in cuts]
-            tables["logit P(Y <= class) = threshold - x·coef"] = [["Threshold", "Estimate", "Std. error"], *rows]
-        measures = [("Log-likelihood", f"{self.loglik:.4f} (null {self.null_loglik:.4f})")]
-        if inferring and "Weights" not in dict(self._provenance.remarks):
-            measures += [
-                ("AIC, BIC", f"{self.aic:.2f}, {self.bic:.2f}"),
-                ("McFadden's R²", f"{self.pseudo_r2['mcfadden']:.4f}"),
-            ]
-        return Summary(self._facts(), tables, measures, self.warnings)
-
-    def odds_table(
-        self, level: float = 0.95, method: str | None = None, *, per: Any = None, crude: bool | None = None
-    ) -> TextTable:
-        """`odds_ratios`, laid out for a paper. It saves as CSV, Markdown or LaTeX."""
-        from logitkit.model.reporting import odds_table
-
-        crude = self._origin is not None and self._has_inference if crude is None else crude
-        table = odds_table(self._odds_ratios(level, method, per, crude), level)
-        table.sources = self._sources
-        return table
+    # What was fitted.
 
     @property
-    def plot(self) -> "Plots":
-        from logitkit.model.plotting import Plots
+    def formula(self) -> str:
+        """The formula, with every term written out."""
+        return self._result.formula
 
-        return Plots(self)
+    @property
+    def outcome(self) -> str:
+        """The outcome's name."""
+        return self._result.outcome.name
 
-    def report(self, path: Place, data: Any = None, *, title: str | None = None, per: Any = None) -> None:
-        """Write one self-contained HTML file. Performance is measured on `data` if given, or else on the rows
-        fitted."""
-        from logitkit.model.page import render
-        from logitkit.model.reporting import sections
+    @property
+    def classes(self) -> list[Any]:
+        """The outcome's values. Of two, the second is the event."""
+        return list(self._result.outcome.classes)
 
-        check_output(path, [data] if isinstance(data, str | os.PathLike) else [])
-        with self._writing(path) as temporary:
-            parts = list(tracked(sections(self, data, per), "Report"))
-            page = render(title or f"Logistic regression of {self.outcome}", self.formula[:2000], self.warnings, parts)
-            temporary.write_text(page, "utf-8")
+    @property
+    def method(self) -> str:
+        """The name of the method, such as "ml"."""
+        return self._result.method.name
+
+    @property
+    def n_obs(self) -> int:
+        """The rows used, with their repeats."""
+        return self._result.n_obs
+
+    @property
+    def n_dropped(self) -> int:
+        """The rows that could not be used."""
+        return self._result.provenance.n_dropped
+
+    @property
+    def warnings(self) -> list[str]:
+        """The text of each warning about the fit."""
+        return list(map(str, self._result.warnings))
+
+    @property
+    def history(self) -> History | None:
+        """The solver's progress; None in a loaded model."""
+        return self._result.history
+
+    # Estimates.
+
+    @property
+    def terms(self) -> list[str]:
+        """The names of the coefficients."""
+        return list(self._result.terms)
+
+    @property
+    def coef(self) -> Array:
+        """The estimates: ±inf if infinite, NaN if aliased. With several classes, a row for each but the first."""
+        return self._result.estimates[self._result.reported]
+
+    @property
+    def se(self) -> Array:
+        """The standard errors: NaN for infinite and aliased estimates, and in a penalised model."""
+        return self._result.se[self._result.reported]
+
+    @property
+    def cov(self) -> Array:
+        """The covariance of the estimates; with several classes, of `coef.ravel()`."""
+        root = self._result.root[self._result.reported.ravel()]
+        return root @ root.T
+
+    @property
+    def p_values(self) -> Array:
+        """From Wald tests; for Firth's method, from penalised likelihood ratios."""
+        return intervals.p_values(self._result)
+
+    @property
+    def thresholds(self) -> Array:
+        """Of an ordinal model, in `logit P(Y <= class j) = thresholds[j] - x @ coef`."""
+        return intervals.thresholds(self._result)
+
+    @property
+    def thresholds_se(self) -> Array:
+        """The standard errors of `thresholds`."""
+        return intervals.thresholds_se(self._result)
+
+    def conf_int(self, level: float = 0.95, method: str | None = None) -> Array:
+        """Give confidence limits for the coefficients.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+        method : {"wald", "profile"}, optional
+            By default "profile" for Firth's method, and otherwise "wald".
+
+        Returns
+        -------
+        ndarray
+            The shape of `coef`, with a last axis for the lower and the upper limit.
+        """
+        return intervals.conf_int(self._result, level, method)
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """Describe the rows used, the coefficients and the fit.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        Summary
+            Text in a terminal, and HTML in a notebook.
+        """
+        return summarise(self._result, level)
+
+    # How well it fits.
+
+    @property
+    def loglik(self) -> float:
+        """The log-likelihood at the estimates."""
+        return self._result.logliks.fitted
+
+    @property
+    def null_loglik(self) -> float:
+        """The log-likelihood with no predictors."""
+        return self._result.logliks.null
+
+    @property
+    def penalized_loglik(self) -> float:
+        """The log-likelihood less the penalty, which is what Firth's method maximises."""
+        return self.loglik - (self._result.training_for("The penalised log-likelihood").fit.penalty or 0.0)
+
+    @property
+    def deviance(self) -> float:
+        """Twice the log-likelihood's distance from a perfect fit's."""
+        return 2 * (self._result.logliks.saturated - self.loglik)
+
+    @property
+    def null_deviance(self) -> float:
+        """The deviance with no predictors."""
+        return 2 * (self._result.logliks.saturated - self.null_loglik)
+
+    @property
+    def n_parameters(self) -> int:
+        """The coefficients and thresholds that are not aliased; in a penalised model, not zero."""
+        return self._result.n_parameters
+
+    @property
+    def df_resid(self) -> int:
+        """`n_obs` less `n_parameters`."""
+        return self.n_obs - self.n_parameters
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion."""
+        return self._result.aic
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's Bayesian information criterion."""
+        return self._result.bic
+
+    @property
+    def pseudo_r2(self) -> dict[str, float]:
+        """Under the keys "mcfadden", "cox_snell" and "nagelkerke"."""
+        return diagnostics.pseudo_r2(self._result)
+
+    def vif(self) -> Any:
+        """Measure how much each term overlaps with the others.
+
+        Returns
+        -------
+        frame
+            Each `term`, its generalised variance inflation factor `vif`, its `df`, and `scaled`, which is `vif` to
+            the power `1 / (2 df)`, for comparing terms.
+        """
+        return diagnostics.vif(self._result)
+
+    def influence(self) -> Any:
+        """Measure how much each row moves a binary model.
+
+        Returns
+        -------
+        frame
+            For each row used, its position `row` in the data, `fitted`, `residual`, `pearson_residual`,
+            `deviance_residual`, `leverage` and `cooks_distance`. With frequency weights, those of one repeat.
+        """
+        return make_frame(self._result.provenance.frame_kind, diagnostics.influence(self._result))
+
+    # Effects.
+
+    def odds_ratios(
+        self, level: float = 0.95, method: str | None = None, *, per: Units = None, crude: bool = False
+    ) -> Any:
+        """Give an odds ratio for each coefficient, grouped by variable, with the reference levels.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+        method : {"wald", "profile"}, optional
+            As for `conf_int`.
+        per : dict or "sd", optional
+            Units for numeric variables, as in `{"age": 10, "weight": "sd"}`. "sd" alone applies to all.
+        crude : bool, default False
+            Whether to add the odds ratio from each variable alone, on the same rows.
+
+        Returns
+        -------
+        frame
+            `variable`, `level`, `term`, `events`, `total`, `odds_ratio`, `lower`, `upper` and `p_value`. An ordinal
+            model's events are its highest class.
+        """
+        records = odds.odds_records(self._result, level=level, method=method, per=per, crude=crude)
+        return odds.odds_frame(self._result, records, crude=crude)
+
+    def odds_table(
+        self, level: float = 0.95, method: str | None = None, *, per: Units = None, crude: bool | None = None
+    ) -> TextTable:
+        """Lay out `odds_ratios` for a paper.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+        method : {"wald", "profile"}, optional
+            As for `conf_int`.
+        per : dict or "sd", optional
+            As for `odds_ratios`.
+        crude : bool, optional
+            Whether to show crude odds ratios; by default, where the model can give them.
+
+        Returns
+        -------
+        TextTable
+            It saves as CSV, Markdown or LaTeX.
+        """
+        result = self._result
+        crude = result.has_rows and result.method.has_inference if crude is None else crude
+        table = odds.odds_table(odds.odds_records(result, level=level, method=method, per=per, crude=crude), level)
+        table.sources = result.provenance.files
+        return table
+
+    def marginal_effects(self, level: float = 0.95) -> Any:
+        """Give each variable's average effect on the risk, through all its interactions and transforms.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        frame
+            `variable`, `level`, `term`, `type`, `estimate`, `se`, `lower`, `upper` and `p_value`. The type "slope" is
+            per unit of the column, and "difference" is from the reference level, or from 0 to 1.
+        """
+        return effects.marginal_effects(self._result, level)
+
+    def adjusted_risks(self, variable: str | None = None, at: Sequence[Any] | None = None, level: float = 0.95) -> Any:
+        """Give the mean risk if every row had each value of a column.
+
+        Parameters
+        ----------
+        variable : str, optional
+            A column of the model; by default each in turn.
+        at : list, optional
+            Its values; by default its levels, or its quartiles.
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        frame
+            `variable`, `level`, `risk`, `se`, `lower` and `upper`.
+        """
+        return effects.adjusted_risks(self._result, variable, at, level)
+
+    # Tests, and the choice of terms.
+
+    def term_tests(self, test: str | None = None) -> Any:
+        """Test each term that is part of no interaction, as R's `drop1` does.
+
+        Parameters
+        ----------
+        test : {"lr", "wald"}, optional
+            By default a likelihood ratio, but Wald's test with robust errors or without the rows.
+
+        Returns
+        -------
+        frame
+            `term`, `test`, `statistic`, `df` and `p_value`.
+        """
+        return hypotheses.term_tests(self._result, test)
+
+    def lr_test(self, other: "Model") -> Test:
+        """Compare two models of the same rows by their likelihood ratio.
+
+        Parameters
+        ----------
+        other : Model
+            One that is nested in this one, or that this one is nested in.
+
+        Returns
+        -------
+        Test
+            Its `statistic`, `df` and `p_value`.
+        """
+        return hypotheses.lr_test(self._result, other._result)
+
+    def wald_test(self, contrasts: Any, values: Any = 0.0) -> Test:
+        """Test that combinations of the coefficients equal some values.
+
+        Parameters
+        ----------
+        contrasts : str, dict, row of numbers, or a list of those
+            Each is a term's name, a dict from name to multiplier, or a multiplier for every coefficient.
+        values : float or list, default 0
+            What each combination is tested against.
+
+        Returns
+        -------
+        Test
+            Its `statistic`, `df` and `p_value`.
+        """
+        return hypotheses.wald_test(self._result, contrasts, values)
+
+    def proportional_odds_test(self) -> Any:
+        """Test an ordinal model by Brant's method, overall and for each term.
+
+        Returns
+        -------
+        frame
+            `term`, `statistic`, `df` and `p_value`. A small one says that the effect differs between thresholds.
+        """
+        return hypotheses.proportional_odds_test(self._result)
+
+    def select(self, criterion: str = "aic", keep: Sequence[str] = ()) -> Self:
+        """Choose terms by stepwise selection from this model, on the same rows.
+
+        Parameters
+        ----------
+        criterion : {"aic", "bic"}, default "aic"
+            What each step must lower.
+        keep : list of str, optional
+            Terms that stay. So do those within an interaction that stays.
+
+        Returns
+        -------
+        Model
+            The one reached. Its p-values do not allow for the selection.
+        """
+        chosen = selection.select(self._result, criterion, keep)
+        return self if chosen is self._result else type(self)(chosen)
+
+    # Predictions.
+
+    @property
+    def threshold(self) -> float:
+        """The probability above which a row is called an event. It can be set, and is saved with the model."""
+        return self._threshold
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        require_threshold(value)
+        self._threshold = float(value)
+
+    def _threshold_or(self, given: float | None) -> float:
+        if given is None:
+            return self._threshold
+        require_threshold(given)
+        if self._result.family.classes > 2:
+            raise SettingError("threshold applies to two classes. Of several, the likeliest is predicted.")
+        return given
+
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        kind: str = "probability",
+        interval: bool = False,
+        level: float = 0.95,
+        unseen: str = "error",
+    ) -> Any:
+        """Give each row's probability of the event, or of each of several classes.
+
+        Parameters
+        ----------
+        data : frame, dict of columns or path, optional
+            By default the rows fitted.
+        kind : {"probability", "log-odds", "odds"}, default "probability"
+            The scale of the result.
+        interval : bool, default False
+            Whether to add confidence limits, for a binary model.
+        level : float, default 0.95
+            The confidence level.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
+
+        Returns
+        -------
+        ndarray or frame
+            In the order of the rows, with NaN where a value is missing. With `interval`, a frame of the prediction,
+            `lower`, `upper` and `se_log_odds`.
+        """
+        return predictions.predict(self._result, data, kind=kind, interval=interval, level=level, unseen=unseen)
+
+    def predict_class(self, data: Any = None, threshold: float | None = None, *, unseen: str = "error") -> Array:
+        """Give the event where its probability is above a threshold; of several classes, the likeliest.
+
+        Parameters
+        ----------
+        data : frame, dict of columns or path, optional
+            By default the rows fitted.
+        threshold : float, optional
+            By default the model's.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
+
+        Returns
+        -------
+        ndarray
+            One of `classes` for each row, or None where a value is missing.
+        """
+        return predictions.as_classes(self.classes, self._threshold_or(threshold), self.predict(data, unseen=unseen))
+
+    @cached_property
+    def _score_quickly(self) -> Callable[[Mapping[str, Any]], float | None]:
+        return quick_scorer(self._result)
+
+    def predict_one(self, row: Mapping[str, Any], unseen: str = "error") -> Any:
+        """Give what `predict` gives for one row, in microseconds for a binary model.
+
+        Parameters
+        ----------
+        row : dict
+            From column to value.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
+
+        Returns
+        -------
+        float or ndarray
+            The probability of the event, or of each of several classes.
+        """
+        if (quick := self._score_quickly(row)) is not None:
+            return quick
+        found = self.predict(predictions.table_of_row(row), unseen=unseen)[0]
+        return found if found.ndim else float(found)
+
+    def explain(self, row: Mapping[str, Any]) -> Any:
+        """Split one row's log-odds into a baseline and a share for each term.
+
+        Parameters
+        ----------
+        row : dict
+            From column to value.
+
+        Returns
+        -------
+        frame
+            `term` and `log_odds`, which add up to the row's. The baseline is the average row's; in an estimator's
+            `model_`, which has no means, it is that of a row of zeros.
+        """
+        return predictions.explain(self._result, row)
+
+    def evaluate(
+        self,
+        data: Any = None,
+        *,
+        threshold: float | None = None,
+        weights: str | None = None,
+        folds: int | None = None,
+        bootstrap: int | None = None,
+        random_state: int = 0,
+    ) -> Evaluation:
+        """Measure how well the model predicts.
+
+        Folds and resamples refit the terms as they stand, keep clusters together, and tune a penalty afresh.
+
+        Parameters
+        ----------
+        data : frame, dict of columns or path, optional
+            Rows whose outcome is known; by default the rows fitted.
+        threshold : float, optional
+            By default the model's.
+        weights : str, optional
+            A column of `data`; by default the one that the fit used, if that is there.
+        folds : int, optional
+            Cross-validate with so many folds.
+        bootstrap : int, optional
+            Correct for optimism with so many resamples.
+        random_state : int, default 0
+            Seeds the folds or the resamples.
+
+        Returns
+        -------
+        Evaluation
+            Every measure, and which rows it comes from.
+        """
+        return performance.evaluate(
+            self._result,
+            data,
+            threshold=self._threshold_or(threshold),
+            weights=weights,
+            folds=folds,
+            bootstrap=bootstrap,
+            random_state=random_state,
+        )
+
+    # Figures and files.
+
+    @property
+    def plot(self) -> Plots:
+        """The model's figures, such as `model.plot.forest()`."""
+        return Plots(self._result, self._threshold)
+
+    def report(self, path: Place, data: Any = None, *, title: str | None = None, per: Units = None) -> None:
+        """Write one self-contained HTML file.
+
+        Parameters
+        ----------
+        path : path
+            Where to write it.
+        data : frame, dict of columns or path, optional
+            Rows on which to measure performance; by default the rows fitted.
+        title : str, optional
+            By default it names the outcome.
+        per : dict or "sd", optional
+            As for `odds_ratios`.
+        """
+        check_output(path, [*self._result.provenance.files, data if isinstance(data, str | os.PathLike) else None])
+        self._write(path, report_page(self._result, data, threshold=self._threshold, title=title, per=per).encode())
 
     def save(self, path: Place) -> None:
-        """Write a JSON file for `logitkit.load`. It holds no rows of data."""
-        with self._writing(path) as temporary:
-            temporary.write_text(storage.to_json(self), "utf-8")
+        """Write a JSON file for `logitkit.load`. It holds no rows of data, and every later release opens it.
 
-    def _facts(self) -> list[tuple[str, str]]:
-        outcome = self._outcome
-        weights = self._estimates.class_weights
-        n_dropped, dropped, remarks = self._provenance
-        rows = f"{self.n_obs:,} used"
-        if outcome.trials is not None:
-            facts = [("Event", f"{outcome.name} out of {outcome.trials}")]
-            rows += f", with {counted(weights[1], 'event')} in {counted(sum(weights), 'trial')}"
-        elif len(self.classes) == 2:
-            facts = [("Event", f"{outcome.name} = {self.classes[1]} (against {self.classes[0]})")]
-            rows += f", with {counted(weights[1], 'event')}"
-        else:
-            counts = (f"{name} ({weight:,.0f})" for name, weight in zip(self.classes, weights, strict=True))
-            facts = [("Outcome", f"{outcome.name}, {self._family.name}: {listed(counts, 12)}")]
-        reasons = listed((f"{reason} ({count:,})" for reason, count in (dropped or {}).items()), 20)
-        facts += [("Rows", rows), ("Dropped", f"{counted(n_dropped, 'row')}: {reasons}" if n_dropped else "none")]
-        factors = [] if self._schema.every_level else [v for v in self._schema.used if isinstance(v, Factor)]
-        facts.append(("Reference", listed((f"{v.name} = {v.levels[v.reference]}" for v in factors), 30)))
-        facts += [("Offset", outcome.offset or ""), ("Method", _METHODS.get(self.method, ""))]
-        facts.append(
-            ("Errors", "" if self._estimates.errors in ("model", None) else f"robust ({self._estimates.errors})")
-        )
-        return [(name, text) for name, text in [*facts, *remarks] if text]
+        Parameters
+        ----------
+        path : path
+            Where to write it.
+        """
+        from logitkit.model import file
+
+        self._write(path, file.to_json(self._result, self._threshold).encode())
+
+    def to_sql(self, event: Any = None) -> str:
+        """Write the model as one SQL expression over the raw columns.
+
+        Parameters
+        ----------
+        event : optional
+            The class whose probability is wanted. Of two, by default the event.
+
+        Returns
+        -------
+        str
+            An expression that is NULL for a missing value or an unseen level.
+        """
+        return to_sql(self._result, event)
+
+    def to_onnx(self, path: Place | None = None) -> Any:
+        """Write the model as an ONNX graph, in which each column is an input vector of doubles or strings.
+
+        Parameters
+        ----------
+        path : path, optional
+            A file to write it to as well.
+
+        Returns
+        -------
+        onnx.ModelProto
+            Its output is `probability`.
+        """
+        graph = to_onnx(self._result)
+        if path is not None:
+            self._write(path, graph.SerializeToString())
+        return graph
+
+    def _write(self, path: Place, content: bytes) -> None:
+        check_output(path, self._result.provenance.files)
+        with replacing(path) as temporary:
+            temporary.write_bytes(content)
 
 
 def load(path: Place) -> Model:
-    """A model that `save` wrote. Loading runs no code."""
-    return storage.load(path, Model)
+    """Open a model file. Loading runs no code.
+
+    Parameters
+    ----------
+    path : path
+        A file that `Model.save` wrote.
+
+    Returns
+    -------
+    Model
+        It predicts as the saved one did, and has no rows.
+    """
+    from logitkit.model import file
+
+    result, threshold = file.load(path)
+    model = Model(result)
+    model.threshold = threshold
+    return model

@@ -10,8 +10,9 @@ from typing import Any
 
 from logitkit._support.outputs import Place, check_output, replacing
 from logitkit._support.text import Rows, aligned, html_table, number, p_value
-from logitkit._support.wording import printable
+from logitkit._support.wording import printable, without_formula
 
+SUFFIXES = (".csv", ".md", ".tex")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -27,29 +28,48 @@ _LATEX = {
 
 @dataclass
 class TextTable:
-    """A header and rows of cells, of which the first `left` columns are words."""
+    """A table of text for a paper.
+
+    Parameters
+    ----------
+    rows : list of lists of str
+        The header, and then the rows.
+    left : int, default 1
+        How many columns are words, which are set flush left.
+    sources : list of paths, optional
+        Files that `save` must not overwrite.
+    """
 
     rows: Rows
     left: int = 1
-    sources: Sequence[Place] = ()  # Files that must not be overwritten.
+    sources: Sequence[Place] = ()
 
     @classmethod
     def of(cls, frame: Any) -> "TextTable":
-        """From any of the frames that a model returns."""
+        """Lay out a table of results, with its numbers rounded.
+
+        Parameters
+        ----------
+        frame : pandas, polars or Arrow frame
+            Such as any that a model returns.
+
+        Returns
+        -------
+        TextTable
+            With the frame's columns.
+        """
 
         def cell(name: str, value: Any) -> str:
             if isinstance(value, float):
                 return p_value(value) if name.endswith("p_value") else number(value)
             return "" if value is None else str(value)
 
-        names = getattr(frame, "column_names", frame.columns)
-        columns = [
-            frame[name].to_pylist() if hasattr(frame, "column_names") else frame[name].to_list() for name in names
-        ]
-        words = next(
-            (k for k, column in enumerate(columns) if not any(isinstance(value, str) for value in column)), len(names)
-        )
-        return cls([list(names), *(list(map(cell, names, row)) for row in zip(*columns, strict=True))], words)
+        is_arrow = hasattr(frame, "column_names")
+        names = list(frame.column_names if is_arrow else frame.columns)
+        columns = [frame[name].to_pylist() if is_arrow else frame[name].to_list() for name in names]
+        has_words = [any(isinstance(value, str) for value in column) for column in columns]
+        rows = [list(map(cell, names, row)) for row in zip(*columns, strict=True)]
+        return cls([names, *rows], left=[*has_words, False].index(False))
 
     def __repr__(self) -> str:
         return "\n".join(aligned(self.rows, self.left))
@@ -58,12 +78,25 @@ class TextTable:
         return html_table(self.rows, self.left)
 
     def to_markdown(self) -> str:
+        """Write the table in Markdown.
+
+        Returns
+        -------
+        str
+            A pipe table.
+        """
         rows = [[re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", printable(cell)) for cell in row] for row in self.rows]
         rows.insert(1, ["---" if k < self.left else "--:" for k in range(len(rows[0]))])
         return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
     def to_latex(self) -> str:
-        """It needs the booktabs package."""
+        """Write the table in LaTeX.
+
+        Returns
+        -------
+        str
+            A `tabular`, which needs the booktabs package.
+        """
 
         def escaped(cell: str) -> str:
             return re.sub(
@@ -85,17 +118,27 @@ class TextTable:
         )
 
     def to_csv(self) -> str:
-        """Text that a spreadsheet would run as a formula is led by an apostrophe."""
+        """Write the table as CSV.
+
+        Returns
+        -------
+        str
+            Text that a spreadsheet would run as a formula is led by an apostrophe.
+        """
         out = io.StringIO()
-        risky = re.compile(r"\s*([=@]|[-+](?![\d.e+-]+$|inf$))")
-        csv.writer(out, lineterminator="\n").writerows(
-            ["'" * bool(risky.match(cell)) + printable(cell) for cell in row] for row in self.rows
-        )
+        cells = ([without_formula(printable(cell)) for cell in row] for row in self.rows)
+        csv.writer(out, lineterminator="\n").writerows(cells)
         return out.getvalue()
 
     def save(self, path: Place) -> None:
-        """As its name ends: .csv, .md or .tex."""
-        writers = {".csv": self.to_csv, ".md": self.to_markdown, ".tex": self.to_latex}
-        check_output(path, self.sources, list(writers))
+        """Write the table to a file.
+
+        Parameters
+        ----------
+        path : path
+            Its ending gives the format: .csv, .md or .tex.
+        """
+        writers = dict(zip(SUFFIXES, (self.to_csv, self.to_markdown, self.to_latex), strict=True))
+        check_output(path, self.sources, SUFFIXES)
         with replacing(path) as temporary:
             temporary.write_text(writers[Path(path).suffix.lower()](), "utf-8")

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from logitkit.errors import DataError, SettingError
+from logitkit._support.checks import require_choice
+from logitkit.errors import DataError
 from logitkit.plots import style
 from logitkit.solvers import History
 
 _CLOCKS = {"iteration": "Iteration", "passes": "Passes over the rows", "time": "Seconds"}
-_MOST_TRACES = 8
+_MOST_TRACES = len(style.COLOURS)  # That are named.
 
 
 def history_of(fitted: Any) -> History:
@@ -36,9 +37,25 @@ def column_names(fitted: Any, count: int) -> list[str]:
 
 
 def loss_curves(fits: Any, ax: Any = None, *, against: str = "iteration", optimum: float | None = None) -> Any:
-    """The loss of each fit, `against` "iteration", "passes" or "time". Given the `optimum`, the gap to it."""
-    if against not in _CLOCKS:
-        raise SettingError(f"against must be 'iteration', 'passes' or 'time'; got {against!r}.")
+    """Draw the loss of each fit as its solver goes on.
+
+    Parameters
+    ----------
+    fits : fitted estimator, model or history, or a list or dict of them
+        A dict gives their labels.
+    ax : matplotlib Axes, optional
+        By default, new ones.
+    against : {"iteration", "passes", "time"}, default "iteration"
+        What runs along the bottom.
+    optimum : float, optional
+        The least loss. Given that, the gap to it is drawn.
+
+    Returns
+    -------
+    matplotlib Axes
+        Those drawn on.
+    """
+    require_choice("against", against, *_CLOCKS)
     ax = style.axes(ax)
     fits = named(fits)
     for k, (name, fitted) in enumerate(fits.items()):
@@ -58,7 +75,20 @@ def loss_curves(fits: Any, ax: Any = None, *, against: str = "iteration", optimu
 
 
 def coefficient_traces(fitted: Any, ax: Any = None) -> Any:
-    """The intercept and coefficients at each iteration. Those that end largest are named."""
+    """Draw the intercept and coefficients at each iteration. Those that end largest are named.
+
+    Parameters
+    ----------
+    fitted : fitted estimator, model or history
+        With at most 1,000 coefficients.
+    ax : matplotlib Axes, optional
+        By default, new ones.
+
+    Returns
+    -------
+    matplotlib Axes
+        Those drawn on.
+    """
     route = history_of(fitted).route()
     ax = style.axes(ax)
     names = ["Intercept", *column_names(fitted, route.shape[-1] - 1)]

@@ -67,7 +67,7 @@ def forest(records: list[Record], ax: Any = None) -> Any:
     return style.finished(ax, "Odds ratio, with its 95% interval" if np.isfinite(lower).any() else "Odds ratio", None)
 
 
-def effect(name: str, records: list[Record], continuous: bool, risk: str, ax: Any = None) -> Any:
+def effect(records: list[Record], ax: Any = None, *, name: str, risk: str, continuous: bool) -> Any:
     ax = style.axes(ax, (4.8, 3.4))
     classes = list(dict.fromkeys(record.get("class") for record in records))
     for k, each in enumerate(classes):

@@ -7,10 +7,14 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError, SettingError
+from logitkit.families.prediction import probabilities
+from logitkit.matrix.storage import as_design
 from logitkit.plots import style
 from logitkit.plots.convergence import column_names, history_of, named
 
-_MOST_POINTS = 3000
+_MOST_POINTS = 3000  # More would only hide one another.
+_PIXELS = 250  # Along each side of the map of probabilities.
+_CONTOUR_POINTS = 70  # Along each side of the loss surface, each of which takes a pass over the rows.
 
 
 def _sample(fitted: Any, X: Any, y: Any) -> tuple[Array, Array, float]:
@@ -36,10 +40,10 @@ def _positions(fitted: Any, features: Sequence[int | str]) -> list[int]:
 
 def _probabilities(fitted: Any, X: Array, features: list[int], values: Array) -> Array:
     """With the other features at their means."""
-    z = (values - X[:, features].mean(axis=0)) @ fitted.coef_[:, features].T + fitted.coef_ @ X.mean(axis=0)
-    z = z + fitted.intercept_
-    z = np.column_stack([np.zeros(len(z)), z]) if z.shape[1] == 1 else z
-    return np.exp(z - np.logaddexp.reduce(z, axis=1, keepdims=True))
+    means = X.mean(axis=0)
+    slopes = fitted.coef_[:, features]
+    intercepts = fitted.intercept_ + fitted.coef_ @ means - slopes @ means[features]
+    return probabilities(as_design(values, centred=False), np.column_stack([intercepts, slopes]))[0]
 
 
 def _span(values: Array, margin: float, count: int) -> Array:
@@ -53,14 +57,33 @@ def _note_others(ax: Any, others: int) -> None:
 
 
 def decision_boundary(fitted: Any, X: Any, y: Any, ax: Any = None, *, features: Sequence[int | str] = (0, 1)) -> Any:
-    """The rows over two features, the line at which the predicted class changes, and the probabilities."""
+    """Draw the rows over two features, the line at which the predicted class changes, and the probabilities.
+
+    Parameters
+    ----------
+    fitted : LogisticRegression
+        A fitted estimator.
+    X : array or sparse matrix of shape (n_rows, n_columns)
+        Numeric rows, such as those fitted. At most 3,000 are drawn.
+    y : array of shape (n_rows,)
+        Their classes.
+    ax : matplotlib Axes, optional
+        By default, new ones.
+    features : pair of int or str, default (0, 1)
+        By position or name. The others are held at their means.
+
+    Returns
+    -------
+    matplotlib Axes
+        Those drawn on.
+    """
     from matplotlib.colors import to_rgb
 
     X, codes, _ = _sample(fitted, X, y)
     pair = _positions(fitted, features)
     ax = style.axes(ax)
-    grid = np.stack(np.meshgrid(*(_span(X[:, j], 0.06, 250) for j in pair)), axis=-1)
-    p = _probabilities(fitted, X, pair, grid.reshape(-1, 2)).reshape(250, 250, -1)
+    grid = np.stack(np.meshgrid(*(_span(X[:, j], 0.06, _PIXELS) for j in pair)), axis=-1)
+    p = _probabilities(fitted, X, pair, grid.reshape(-1, 2)).reshape(_PIXELS, _PIXELS, -1)
     tints = np.array([to_rgb(style.colour(k)) for k in range(p.shape[-1])])
     extent = grid[0, 0, 0], grid[0, -1, 0], grid[0, 0, 1], grid[-1, 0, 1]
     ax.imshow(1 - 0.22 * p**2 @ (1 - tints), extent=extent, origin="lower", aspect="auto")
@@ -76,7 +99,26 @@ def decision_boundary(fitted: Any, X: Any, y: Any, ax: Any = None, *, features: 
 
 
 def sigmoid_curve(fitted: Any, X: Any, y: Any, ax: Any = None, *, feature: int | str = 0) -> Any:
-    """The probability of the last class over one feature, with each row as observed and as predicted."""
+    """Draw the probability of the last class over one feature, with each row as observed and as predicted.
+
+    Parameters
+    ----------
+    fitted : LogisticRegression
+        A fitted estimator.
+    X : array or sparse matrix of shape (n_rows, n_columns)
+        Numeric rows, such as those fitted. At most 3,000 are drawn.
+    y : array of shape (n_rows,)
+        Their classes.
+    ax : matplotlib Axes, optional
+        By default, new ones.
+    feature : int or str, default 0
+        By position or name. The others are held at their means.
+
+    Returns
+    -------
+    matplotlib Axes
+        Those drawn on.
+    """
     X, codes, _ = _sample(fitted, X, y)
     (j,) = _positions(fitted, [feature])
     ax = style.axes(ax)
@@ -92,9 +134,27 @@ def sigmoid_curve(fitted: Any, X: Any, y: Any, ax: Any = None, *, feature: int |
 
 
 def solver_routes(fits: Any, X: Any, y: Any, ax: Any = None, *, features: Sequence[int | str] | None = None) -> Any:
-    """Each fit's route over the contours of the log-loss, in the coefficients of two features.
+    """Draw each fit's route over the contours of the log-loss, in the coefficients of two features.
 
     With one feature the axes are the intercept and the slope. Any other coefficients follow the valley floor.
+
+    Parameters
+    ----------
+    fits : fitted estimator, or a list or dict of them
+        Of two classes. A dict gives their labels.
+    X : array or sparse matrix of shape (n_rows, n_columns)
+        Numeric rows, such as those fitted. At most 3,000 are drawn.
+    y : array of shape (n_rows,)
+        Their classes.
+    ax : matplotlib Axes, optional
+        By default, new ones.
+    features : pair of int or str, optional
+        By position or name; by default the first two.
+
+    Returns
+    -------
+    matplotlib Axes
+        Those drawn on.
     """
     fits = named(fits)
     best = min(fits.values(), key=lambda fitted: history_of(fitted).loss[-1])
@@ -109,10 +169,10 @@ def solver_routes(fits: Any, X: Any, y: Any, ax: Any = None, *, features: Sequen
     z = A @ centre
     root = np.exp(-np.abs(z) / 2)[:, None] / (1 + np.exp(-np.abs(z)))[:, None]
     moving = A[:, pair] - A[:, others] @ np.linalg.lstsq(root * A[:, others], root * A[:, pair])[0]
-    across, up = (_span(values, 0.3, 70) for values in np.vstack(list(routes.values())).T)
+    across, up = (_span(values, 0.3, _CONTOUR_POINTS) for values in np.vstack(list(routes.values())).T)
 
     def losses(second: float) -> Array:
-        margins = z[:, None] + moving @ (np.stack([across, np.full(70, second)]) - centre[pair][:, None])
+        margins = z[:, None] + moving @ (np.stack([across, np.full(_CONTOUR_POINTS, second)]) - centre[pair][:, None])
         return weight * (np.logaddexp(0, margins) - codes[:, None] * margins).sum(axis=0)
 
     ax = style.axes(ax)

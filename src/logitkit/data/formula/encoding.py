@@ -11,7 +11,6 @@ import numpy as np
 from logitkit._support.arrays import LARGEST, Array
 from logitkit._support.threads import column_threads, each
 from logitkit._support.trees import Tree
-from logitkit._support.wording import listed
 from logitkit.data.formula.expressions import evaluate
 from logitkit.data.formula.schema import Part, Schema
 from logitkit.data.formula.summaries import labels_of
@@ -23,27 +22,25 @@ from logitkit.matrix.storage.coded import Coded
 from logitkit.matrix.storage.columnar import Columnar
 
 MOST_CELLS = 4_000_000_000  # Rows times numeric columns and factors.
+_MOST_COMBINATIONS = 100_000  # Of numeric columns in one interaction, each of which is computed apart.
 _SMALL = 200_000  # Cells, below which dummies are cheaper than codes.
+
+
+class CodedFactor(NamedTuple):
+    factor: Factor
+    reduced: bool  # Whether its reference level has no column.
+    stride: int  # Between the columns of neighbouring levels.
+
+    def shifts(self) -> dict[int, int]:
+        """From the position of each level that has a column, to how far that is from the product's first."""
+        levels = (k for k in range(len(self.factor.levels)) if not self.reduced or k != self.factor.reference)
+        return {level: k * self.stride for k, level in enumerate(levels)}
 
 
 class _Product(NamedTuple):
     place: int  # Its column of the design, or the first that it can take.
     trees: list[Tree]
-    factors: list[tuple[Factor, bool, int]]  # As `layout` gives them.
-
-
-def unseen_rows(factor: Factor, columns: Columns) -> Array | None:
-    """A mask of the rows whose level the factor lacks, if there are any."""
-    labels = labels_of(factor.tree, columns)
-    unseen = positions(labels.levels, factor.levels) < 0
-    return rows if unseen.any() and (rows := labels.mapped(np.append(unseen, False))).any() else None
-
-
-def unseen_error(factor: Factor, level: Any, place: str) -> DataError:
-    return DataError(
-        f"{factor.name} has the level {level!r} in {place}, which the model has not seen. It knows "
-        f"{listed(map(repr, factor.levels))}. To go on, set unseen to 'missing' or 'reference'."
-    )
+    factors: list[CodedFactor]
 
 
 def encode(
@@ -58,9 +55,8 @@ def encode(
         raise DataError(
             f"{n:,} rows of {len(plain) + len(slots):,} columns pass the limit of {MOST_CELLS:,} cells in memory."
         )
-    for factor in schema.used:
-        computed = isinstance(factor, Factor) and factor.tree[0] != "column"
-        if computed and (gaps := labels_of(factor.tree, columns).missing()) is not None:
+    for factor in schema.factors:
+        if factor.tree[0] != "column" and (gaps := labels_of(factor.tree, columns).missing()) is not None:
             raise DataError(f"{factor.name} cannot be computed in {row(int(gaps.argmax()))}.")
 
     def numbers(product: _Product) -> Array:
@@ -112,8 +108,8 @@ def _arranged(schema: Schema) -> tuple[list[_Product], list[_Product]]:
     return plain, sorted(slots, key=lambda slot: not slot.trees)
 
 
-def layout(schema: Schema, part: Part) -> tuple[list[tuple[Factor, bool, int]], list[tuple[int, list[Tree]]], int]:
-    """A product's factors with their strides; its combinations of numeric columns with their shifts; its size."""
+def layout(schema: Schema, part: Part) -> tuple[list[CodedFactor], list[tuple[int, list[Tree]]], int]:
+    """A product's factors; its combinations of numeric columns with their shifts; its size."""
     factors = []
     choices = []
     stride = 1
@@ -122,10 +118,10 @@ def layout(schema: Schema, part: Part) -> tuple[list[tuple[Factor, bool, int]], 
         if isinstance(variable, Numeric):
             choices.append([(k * stride, tree) for k, tree in enumerate(variable.columns.values())])
         else:
-            factors.append((variable, reduced, stride))
+            factors.append(CodedFactor(variable, reduced, stride))
         stride *= schema.count(position, reduced)
-    if math.prod(map(len, choices)) > 100_000:
-        raise DataError("An interaction has more than 100,000 numeric columns.")
+    if math.prod(map(len, choices)) > _MOST_COMBINATIONS:
+        raise DataError(f"An interaction has more than {_MOST_COMBINATIONS:,} numeric columns.")
     combinations = [(sum(shift for shift, _ in mix), [tree for _, tree in mix]) for mix in product(*choices)]
     return factors, sorted(combinations, key=lambda pair: pair[0]), stride
 

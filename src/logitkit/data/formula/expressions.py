@@ -102,6 +102,10 @@ def leaves(tree: Tree) -> Iterator[Tree]:
             yield from leaves(operand)
 
 
+def columns_of(tree: Tree) -> list[str]:
+    return [leaf[1] for leaf in leaves(tree)]
+
+
 def renamed(tree: Tree, rename: Callable[[str], str]) -> Tree:
     if tree[0] in ("column", "is"):
         return (tree[0], rename(tree[1]), *tree[2:])

@@ -56,11 +56,6 @@ class Schema:
             self.terms.append(Term(name, tuple(members), parts, range(self.width, end)))
             self.width = end
 
-    @classmethod
-    def of_numbers(cls, names: Sequence[str], intercept: bool) -> "Schema":
-        variables = [Numeric(name, ("column", name), {"": ("column", name)}) for name in names]
-        return cls(variables, [(v,) for v in range(len(names))], intercept, True)
-
     def count(self, position: int, reduced: bool) -> int:
         variable = self.variables[position]
         return len(variable.levels) - reduced if isinstance(variable, Factor) else len(variable.columns)
@@ -87,6 +82,14 @@ class Schema:
         return [self.variables[v] for v in dict.fromkeys(v for term in self.terms for v in term.variables)]
 
     @cached_property
+    def factors(self) -> list[Factor]:
+        return [variable for variable in self.used if isinstance(variable, Factor)]
+
+    @property
+    def names_in_messages(self) -> list[str]:
+        return self.names
+
+    @cached_property
     def roles(self) -> dict[str, str]:
         """Each column of the data that the terms read, and whether as "number" or "label"."""
         roles: dict[str, str] = {}
@@ -107,6 +110,36 @@ class Schema:
         """The terms that are part of no interaction."""
         interactions = [set(term.variables) for term in self.terms if len(term.variables) > 1]
         return [term for term in self.terms if not any(set(term.variables) < other for other in interactions)]
+
+
+class MatrixSchema(Schema):
+    """A term for each column of a matrix. There may be millions, so they are made only when they are asked for."""
+
+    every_level = True
+
+    def __init__(self, width: int, columns: Sequence[object] | None, intercept: bool) -> None:
+        self.width = width
+        self.intercept = intercept
+        self._columns = columns
+
+    @cached_property
+    def names(self) -> list[str]:
+        own = (f"x{j}" for j in range(1, self.width)) if self._columns is None else map(str, self._columns)
+        return ["Intercept", *own]
+
+    @property
+    def names_in_messages(self) -> list[str]:
+        """Unnamed columns are counted from 0, as their array's are."""
+        own = [f"column {j}" for j in range(self.width - 1)] if self._columns is None else self.names[1:]
+        return ["the intercept", *own]
+
+    @cached_property
+    def variables(self) -> list[Variable]:  # type: ignore[override]
+        return [Numeric(name, ("column", name), {"": ("column", name)}) for name in self.names[1:]]
+
+    @cached_property
+    def terms(self) -> list[Term]:  # type: ignore[override]
+        return [Term(name, (v,), [((v, False),)], range(v + 1, v + 2)) for v, name in enumerate(self.names[1:])]
 
 
 def _merged(parts: list[Part]) -> list[Part]:

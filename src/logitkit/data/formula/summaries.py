@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,19 +12,12 @@ from logitkit._support.trees import Tree
 from logitkit.data.formula.expressions import TESTS, evaluate
 from logitkit.data.tables.columns import Columns, Labels, Numbers, merged_levels
 from logitkit.errors import DataError
+from logitkit.matrix.sources.parts import Parts
 
 T = TypeVar("T")
-_BINS = 4096
-_FEW = 100_000
-_MOST_DISTINCT = 10_000_000
-
-
-class Reducer(Protocol):
-    """Summarises the `columns` of each part."""
-
-    def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T]) -> T: ...
-
-    def holds_labels(self, name: str) -> bool: ...
+_BINS = 4096  # Of a histogram. Two rounds of it narrow a trillion values down to a few.
+_FEW = 100_000  # Values, which are cheap to gather and sort.
+_MOST_DISTINCT = 10_000_000  # 80 MB.
 
 
 def labels_of(tree: Tree, columns: Columns) -> Labels:
@@ -33,26 +26,29 @@ def labels_of(tree: Tree, columns: Columns) -> Labels:
     return Numbers(evaluate(tree, columns), bool if tree[0] in TESTS else None).as_labels()
 
 
-def levels_of(tree: Tree, reducer: Reducer) -> list[Any]:
-    """Those that occur."""
+def levels_of(tree: Tree, parts: Parts) -> list[Any]:
+    """Those that occur. Each part has `columns`."""
+    return present_levels(parts, lambda rows: labels_of(tree, rows.columns))
 
-    def summarise(rows: Any) -> tuple[Labels, set[Any]]:
-        labels = labels_of(tree, rows.columns)
+
+def present_levels(parts: Parts, labels_in: Callable[[Any], Labels]) -> list[Any]:
+    def summarise(part: Any) -> tuple[Labels, set[Any]]:
+        labels = labels_in(part)
         return labels._replace(codes=labels.codes[:0].copy()), set(labels.present())
 
     def merge(left: Any, right: Any) -> tuple[Labels, set[Any]]:
         return merged_levels(left[0], right[0]), left[1] | right[1]
 
-    labels, present = reducer.reduce(summarise, merge)
+    labels, present = parts.reduce(summarise, merge)
     return [level for level in labels.levels if level in present]
 
 
 class ColumnSummary:
     """The values of a tree."""
 
-    def __init__(self, tree: Tree, reducer: Reducer) -> None:
+    def __init__(self, tree: Tree, parts: Parts) -> None:
         self._tree = tree
-        self._census = reducer
+        self._census = parts
         self.count, total, self.low, self.high = self._reduce(
             lambda x: (len(x), x.sum(), x.min(), x.max()),
             lambda a, b: (a[0] + b[0], a[1] + b[1], np.minimum(a[2], b[2]), np.maximum(a[3], b[3])),

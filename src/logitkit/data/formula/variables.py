@@ -11,9 +11,10 @@ from logitkit._support.trees import Tree
 from logitkit._support.wording import listed
 from logitkit.data.formula.bases import BASES
 from logitkit.data.formula.expressions import Call, leaves, renamed
-from logitkit.data.formula.summaries import ColumnSummary, Reducer, levels_of
+from logitkit.data.formula.summaries import ColumnSummary, levels_of
 from logitkit.data.tables.columns import positions
 from logitkit.errors import DataError, FormulaError, SettingError
+from logitkit.matrix.sources.parts import Parts
 
 MOST_LEVELS = 1_000_000
 
@@ -66,16 +67,16 @@ class VariableSpec(NamedTuple):
             return {self.tree[1]: self.function and "label"}
         return {leaf[1]: "label" if leaf[0] == "is" else "number" for leaf in leaves(self.tree)}
 
-    def learn(self, reducer: Reducer, reference: Any = None) -> Variable:
+    def learn(self, parts: Parts, label_columns: set[str], reference: Any = None) -> Variable:
         for _, name, text in (leaf for leaf in leaves(self.tree) if leaf[0] == "is"):
-            find_level(text, levels_of(("column", name), reducer), name)
-        if self.function == "C" or (self.tree[0] == "column" and reducer.holds_labels(self.tree[1])):
-            return self._factor(levels_of(self.tree, reducer), reference)
+            find_level(text, levels_of(("column", name), parts), name)
+        if self.function == "C" or (self.tree[0] == "column" and self.tree[1] in label_columns):
+            return self._factor(levels_of(self.tree, parts), reference)
         if reference is not None:
             raise SettingError(f"{self.name} holds numbers, so it has no reference level. Write C({self.name}).")
         with np.errstate(all="ignore"):
             # If a value is not finite, the design will name its row.
-            if self.function is None or not np.isfinite((values := ColumnSummary(self.tree, reducer)).mean):
+            if self.function is None or not np.isfinite((values := ColumnSummary(self.tree, parts)).mean):
                 return Numeric(self.name, self.tree, {"": self.tree})
         try:
             return Numeric(self.name, self.tree, BASES[self.function](self.tree, values, **self.options))

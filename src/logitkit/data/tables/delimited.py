@@ -11,6 +11,7 @@ import polars as pl
 
 from logitkit.data.tables import cells
 from logitkit.data.tables.layout import Grid, Layout, assemble, find_layout, usual_width
+from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError, SettingError
 
@@ -53,18 +54,16 @@ class Dialect(NamedTuple):
         )
 
 
-def read_delimited(
-    data: bytes, encoding: str | None, separator: str | None, decimal: str | None, header: bool | None
-) -> Table:
-    found = encoding or detect_encoding(data)
+def read_delimited(data: bytes, reading: Reading) -> Table:
+    found = reading.encoding or detect_encoding(data)
     try:
         data = data if found == "utf_8" and data.isascii() else data.decode(found).removeprefix("\ufeff").encode()
     except (LookupError, UnicodeError) as error:
         raise FileError(f"it cannot be decoded as {found} ({error})") from None
     if b"\n" not in data[:_HEAD_BYTES]:
         data = data.replace(b"\r", b"\n")
-    dialect = sniff(data, separator, decimal, header)
-    notes = [f"read as {found}"] * (found not in ("utf_8", encoding))
+    dialect = sniff(data, reading)
+    notes = [f"read as {found}"] * (found not in ("utf_8", reading.encoding))
     return assemble(dialect.parse(data), dialect.layout, dialect.decimal, notes + dialect.notes())
 
 
@@ -80,7 +79,8 @@ def detect_encoding(data: bytes) -> str:
     return match.encoding
 
 
-def sniff(data: bytes, separator: str | None = None, decimal: str | None = None, header: bool | None = None) -> Dialect:
+def sniff(data: bytes, reading: Reading) -> Dialect:
+    separator = reading.separator
     lines = list(islice(io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore")), _HEAD_ROWS))
     if lines and (hint := re.fullmatch(r'"?sep=(.)"?\r?\n', lines[0])):  # Excel's way to state the separator.
         separator = separator or hint[1]
@@ -91,9 +91,9 @@ def sniff(data: bytes, separator: str | None = None, decimal: str | None = None,
     if len(separator.encode()) != 1:
         raise SettingError(f"separator must be one character, 'tab' or 'space'; got {separator!r}.")
     head = _split(lines, separator)
-    layout = find_layout(head, header)
+    layout = find_layout(head, reading.header)
     sample = head[layout.body :]
-    decimal = decimal or cells.decimal_mark(cell for row in sample[:50] for cell in row[:200])
+    decimal = reading.decimal or cells.decimal_mark(cell for row in sample[:50] for cell in row[:200])
     return Dialect(separator, decimal or ("." if separator != ";" else None), layout, sample)
 
 

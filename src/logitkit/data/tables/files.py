@@ -17,6 +17,7 @@ import polars as pl
 
 from logitkit.data.tables.delimited import read_delimited
 from logitkit.data.tables.frames import from_polars
+from logitkit.data.tables.reading import AUTOMATIC, Reading
 from logitkit.data.tables.sheets import read_sheet
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError, SettingError
@@ -59,28 +60,17 @@ def open_text(path: Path) -> IO[bytes]:
     return _UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
 
 
-def read_table(
-    path: str | os.PathLike[str],
-    *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header: bool | None = None,
-) -> Table:
-    """Each option that is None is worked out from the file."""
-    if decimal not in (None, ".", ","):
-        raise SettingError(f"decimal must be '.' or ','; got {decimal!r}.")
+def read_table(path: str | os.PathLike[str], reading: Reading = AUTOMATIC) -> Table:
     file = Path(path).expanduser()
     with naming(path):
         if file.suffix.lower() in SHEETS:
-            table = read_sheet(file.read_bytes(), sheet, decimal, header)
-        elif sheet is not None:
+            table = read_sheet(file.read_bytes(), reading)
+        elif reading.sheet is not None:
             raise SettingError("sheet applies only to a spreadsheet file.")
         elif file.suffix.lower() in PARQUET:
             table = from_polars(pl.read_parquet(file, glob=False))
         else:
-            table = read_delimited(_contents(file), encoding, separator, decimal, header)
+            table = read_delimited(_contents(file), reading)
     table.sources = [file.absolute()]
     return table
 

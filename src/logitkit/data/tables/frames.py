@@ -1,6 +1,5 @@
 """Frames in, frames out."""
 
-import os
 import sys
 from collections.abc import Mapping
 from copy import copy
@@ -10,19 +9,11 @@ import numpy as np
 
 from logitkit.data.tables.columns import Labels, Numbers
 from logitkit.data.tables.table import Table, UnusableColumnError
-from logitkit.errors import DataError, SettingError
+from logitkit.errors import DataError
 
 
-def as_table(data: Any, **reading: Any) -> Table:
-    """From a path, a pandas, polars or Arrow frame, a dict of columns, a list of dicts, or a matrix of numbers."""
-    if isinstance(data, str | os.PathLike):
-        from logitkit.data.tables.files import read_table
-
-        return read_table(data, **reading)
-    if given := [name for name, value in reading.items() if value is not None]:
-        raise SettingError(f"{given[0]} applies only when the data is a file.")
-    if isinstance(data, Table):
-        return data
+def from_frame(data: Any) -> Table:
+    """From a pandas, polars or Arrow frame, a dict of columns, a list of dicts, or a matrix of numbers."""
     if isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "fiub":
         places = {f"x{j + 1}": j for j in range(data.shape[1])}
         return Table(list(places), len(data), lambda name: Numbers(data[:, places[name]].astype(np.float64)))
@@ -121,7 +112,3 @@ def make_frame(kind: str, columns: Mapping[str, Any]) -> Any:
     import polars as pl
 
     return pl.DataFrame(dict(columns), strict=False)
-
-
-def frame_of_records(kind: str, records: list[dict[str, Any]], names: list[str]) -> Any:
-    return make_frame(kind, {name: [record.get(name) for record in records] for name in names})

@@ -5,16 +5,18 @@ import polars as pl
 from logitkit._support.wording import listed
 from logitkit.data.tables import cells
 from logitkit.data.tables.layout import assemble, find_layout
+from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
 _HEAD_ROWS = 200
 
 
-def read_sheet(data: bytes, sheet: str | int | None, decimal: str | None, header: bool | None) -> Table:
-    """`sheet` is a name, or a position from 0. By default it is the first that is visible and not empty."""
+def read_sheet(data: bytes, reading: Reading) -> Table:
+    """The sheet is a name, or a position from 0. By default it is the first that is visible and not empty."""
     import fastexcel
 
+    sheet = reading.sheet
     try:
         book = fastexcel.read_excel(data)
         names = book.sheet_names
@@ -28,7 +30,7 @@ def read_sheet(data: bytes, sheet: str | int | None, decimal: str | None, header
                 break
         grid = pl.DataFrame(loaded)
         head = [[cell or "" for cell in row] for row in grid.head(_HEAD_ROWS).rows()]
-        layout = find_layout(head, header)
+        layout = find_layout(head, reading.header)
         # As text, numbers lose digits. So columns that hold nothing else are read again.
         exact = pl.DataFrame(book.load_sheet(loaded.name, header_row=None, skip_rows=layout.body, dtypes="float"))
     except fastexcel.FastExcelError as error:
@@ -36,7 +38,7 @@ def read_sheet(data: bytes, sheet: str | int | None, decimal: str | None, header
     body = grid[layout.body :]
     pairs = zip(body, exact, strict=True) if exact.shape == body.shape else zip(body, body, strict=True)
     body = pl.DataFrame([_typed(text, numbers) for text, numbers in pairs])
-    decimal = decimal or cells.decimal_mark(cell for row in head[layout.body :] for cell in row)
+    decimal = reading.decimal or cells.decimal_mark(cell for row in head[layout.body :] for cell in row)
     notes = [f"sheet {loaded.name!r} of {listed(map(repr, names))}"] if len(names) > 1 else []
     return assemble(body, layout, decimal, notes)
 

@@ -4,7 +4,7 @@ import codecs
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import polars as pl
 
@@ -12,6 +12,7 @@ from logitkit.data.tables import delimited
 from logitkit.data.tables.files import PARQUET, SHEETS, naming, open_text, read_table
 from logitkit.data.tables.frames import from_polars
 from logitkit.data.tables.layout import assemble
+from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
@@ -19,11 +20,13 @@ BATCH_BYTES = 1 << 22
 _LONGEST_ROW = 1 << 28
 
 
-def batches(path: str | os.PathLike[str], as_typed: bool, size: int = BATCH_BYTES, **reading: Any) -> Iterator[Table]:
+def batches(
+    path: str | os.PathLike[str], reading: Reading, *, as_typed: bool = False, size: int = BATCH_BYTES
+) -> Iterator[Table]:
     """With `as_typed`, every cell of a text file stays text in `Table.frame`."""
     file = Path(path).expanduser()
-    if (sheet := reading.pop("sheet", None)) is not None or file.suffix.lower() in SHEETS:
-        yield read_table(path, sheet=sheet, **reading)
+    if reading.sheet is not None or file.suffix.lower() in SHEETS:
+        yield read_table(path, reading)
         return
     with naming(path):
         if file.suffix.lower() in PARQUET:
@@ -34,17 +37,15 @@ def batches(path: str | os.PathLike[str], as_typed: bool, size: int = BATCH_BYTE
                 yield from_polars(scan.slice(start, step).collect(), first_row=start)
         else:
             with open_text(file) as stream:
-                yield from _text_batches(stream, as_typed, size, **reading)
+                yield from _text_batches(stream, as_typed, size, reading)
 
 
-def _text_batches(
-    stream: IO[bytes], as_typed: bool, size: int, encoding: str | None = None, **reading: Any
-) -> Iterator[Table]:
+def _text_batches(stream: IO[bytes], as_typed: bool, size: int, reading: Reading) -> Iterator[Table]:
     dialect = None
     before = 0
-    for data in _whole_rows(_as_utf8(stream, encoding, size)):
+    for data in _whole_rows(_as_utf8(stream, reading.encoding, size)):
         if dialect is None:
-            dialect = delimited.sniff(data, **reading)
+            dialect = delimited.sniff(data, reading)
         body = dialect.parse(data, before, as_typed)
         layout = dialect.layout._replace(body=before or dialect.layout.body)
         before = layout.body + body.height

@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections.abc import Iterator
+from typing import Protocol
 
 import polars as pl
 
 from logitkit.data.tables import cells
 from logitkit.data.tables.columns import Column, Labels, Numbers
-from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 
 _MOST_CODES = 20
@@ -17,7 +17,19 @@ _ALIKE = (
 )
 
 
-def understand(raw: pl.Series, name: str, table: Table, role: str | None) -> Column:
+class Origin(Protocol):
+    """What a column's table knows."""
+
+    decimal: str | None
+    notes: list[str]
+
+    @property
+    def from_text(self) -> bool: ...
+
+    def place(self, name: str, position: int) -> str: ...
+
+
+def understand(raw: pl.Series, name: str, table: Origin, role: str | None) -> Column:
     text = cells.tidy(raw)
     # Each distinct value is examined once where that saves work.
     if role != "number" and text.head(2000).n_unique() < 500:
@@ -44,7 +56,7 @@ def as_labels(text: pl.Series) -> Labels:
     return Labels(codes.to_numpy(), levels.to_list())
 
 
-def _are_codes(raw: pl.Series, text: pl.Series, table: Table, role: str | None) -> bool:
+def _are_codes(raw: pl.Series, text: pl.Series, table: Origin, role: str | None) -> bool:
     """Digits that a double cannot hold are codes. So are a frame's, if they look it: its owner made them text."""
     if text.head(1000).str.contains(r"^\d{16,}$").any():
         return True
@@ -72,7 +84,7 @@ def refuse_lookalikes(name: str, levels: list[str]) -> None:
         raise DataError(f"{level!r} and {other!r} in column {name!r} {_ALIKE.format(name)}")
 
 
-def _checked(labels: Labels, name: str, table: Table) -> Labels:
+def _checked(labels: Labels, name: str, table: Origin) -> Labels:
     for pair in _lookalikes(labels.levels if 2 * len(labels.levels) <= max(len(labels.codes), 40) else []):
         rarer, usual = sorted(pair, key=dict(zip(labels.levels, labels.counts(), strict=True)).__getitem__)
         place = table.place(name, labels.first_row(rarer))
@@ -80,7 +92,7 @@ def _checked(labels: Labels, name: str, table: Table) -> Labels:
     return labels
 
 
-def _numbers(text: pl.Series, name: str, table: Table, role: str | None) -> pl.Series | None:
+def _numbers(text: pl.Series, name: str, table: Origin, role: str | None) -> pl.Series | None:
     if table.decimal != "," and (plain := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
         return plain
     text = cells.without_missing_numbers(text)

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from logitkit._support.wording import printable
+from logitkit._support.wording import FORMULA, HARMLESS, printable
 from logitkit.errors import FileError
 
 KINDS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
@@ -17,8 +17,6 @@ KINDS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 _MOST_ROWS = 1_048_575
 _MOST_COLUMNS = 16_384
 _MOST_CHARACTERS = 32_767
-_FORMULA = r"^'*\s*[=@+-]"  # With its apostrophes, so that no two texts become one.
-_HARMLESS = r"^\s*([=@]|[+-]+|[+-](\p{L}+|[\d.,]+([eE][+-]?\d+)?%?))\s*$"  # Such as -, +ve and -1e+5.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,9})(\.\d{0,4}[1-9])?")  # Shown by a spreadsheet just as it was typed.
 
 
@@ -32,7 +30,7 @@ def without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """With an apostrophe before any text that a spreadsheet would run, were it to read that from a CSV file."""
 
     def guarded(text: pl.Series) -> pl.Series:
-        return text.zip_with(text.str.contains(_HARMLESS), text.str.replace(_FORMULA, "'$0"))
+        return text.zip_with(text.str.contains(HARMLESS), text.str.replace(FORMULA, "'$0"))
 
     return _retyped(frame, guarded)
 

@@ -29,7 +29,7 @@ def slope_differences(objective: Objective) -> tuple[Array, Array] | None:
     fits = []
     for level in range(objective.family.classes - 1):
         part = on_rows(columns, columns.source.map(partial(_above, level)))
-        polished = polish(part, Auto().minimise(part, Control(1e-7)).x)
+        polished = polish(part, Auto().minimise(part, Control(tol=1e-7)).x)
         if not polished.proven or polished.factor is None:
             return None
         fits.append((polished.x, polished.factor.inverse_root()[:, part.free()]))

@@ -1,4 +1,7 @@
-"""Tests and intervals from an estimate and its standard error."""
+"""Tests and intervals from an estimate and its standard error.
+
+With finite degrees of freedom they use t and F. SciPy is imported only then, which spares a small fit the wait.
+"""
 
 import math
 from statistics import NormalDist
@@ -9,55 +12,68 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
 
-
-def normal_quantile(level: float) -> float:
-    """The number of standard errors on either side of a two-sided interval."""
-    if not 0 < level < 1:
-        raise SettingError(f"level must be between 0 and 1, such as 0.95; got {level!r}.")
-    return NormalDist().inv_cdf(0.5 + level / 2)
-
-
-def p_values(estimate: Array, se: Array) -> Array:
-    return np.vectorize(math.erfc, otypes=[float])(np.abs(estimate / se) / math.sqrt(2))
-
-
-def interval(estimate: Array | float, se: Array | float, level: float) -> Array:
-    reach = normal_quantile(level) * se
-    return np.stack([estimate - reach, estimate + reach], axis=-1)
-
-
-def chi_squared_p(statistic: float, df: int) -> float:
-    from scipy.special import chdtrc
-
-    return float(chdtrc(df, max(statistic, 0.0))) if df and not math.isnan(statistic) else math.nan
-
-
-def joint_test(estimate: Array, root: Array) -> tuple[float, int]:
-    """The statistic, and its degrees of freedom, for all of `estimate` being zero. `root` has a row for each."""
-    se = np.linalg.norm(root, axis=1)
-    if not (len(se) and np.isfinite(estimate).all() and (se > 0).all()):
-        return math.nan, len(se)
-    solution, _, rank, _ = np.linalg.lstsq(root / se[:, None], estimate / se, rcond=1e-7)
-    return float(solution @ solution), int(rank)
-
-
-def variance_inflation(root: Array, groups: list[Array]) -> list[float]:
-    """Fox and Monette's generalised VIF for each mask over the rows of `root`."""
-    unit = root / np.linalg.norm(root, axis=1, keepdims=True)
-    correlation = unit @ unit.T
-    inverse = np.linalg.inv(correlation + 1e-14 * np.eye(len(unit)))
-    return [
-        math.exp(sum(np.linalg.slogdet(m[np.ix_(group, group)])[1] for m in (correlation, inverse))) for group in groups
-    ]
+_RANK_TOLERANCE = 1e-7  # Of singular values of a correlation's root, whose square is near rounding error.
 
 
 class Test(NamedTuple):
-    """A chi-squared test."""
+    """A chi-squared test, or an F test where the covariance has finite degrees of freedom.
+
+    Attributes
+    ----------
+    statistic : float
+    df : int
+        The degrees of freedom; for an F test, the numerator's.
+    p_value : float
+    """
 
     statistic: float
     df: int
     p_value: float
 
-    @classmethod
-    def of(cls, statistic: float, df: int) -> "Test":
-        return cls(statistic if math.isnan(statistic) else max(statistic, 0.0), df, chi_squared_p(statistic, df))
+
+def chi_squared_test(statistic: float, df: int) -> Test:
+    from scipy.special import chdtrc
+
+    if math.isnan(statistic):
+        return Test(statistic, df, math.nan)
+    statistic = max(statistic, 0.0)
+    return Test(statistic, df, float(chdtrc(df, statistic)) if df else math.nan)
+
+
+def critical_value(level: float, df: float = math.inf) -> float:
+    """The number of standard errors on either side of a two-sided interval."""
+    if not 0 < level < 1:
+        raise SettingError(f"level must be between 0 and 1, such as 0.95; got {level!r}.")
+    if math.isinf(df):
+        return NormalDist().inv_cdf(0.5 + level / 2)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 0.5 + level / 2))
+
+
+def p_values(estimate: Array | float, se: Array | float, df: float = math.inf) -> Array:
+    distance = np.abs(np.divide(estimate, se))
+    if math.isinf(df):
+        return np.vectorize(math.erfc, otypes=[float])(distance / math.sqrt(2))
+    from scipy.special import stdtr
+
+    return 2 * stdtr(df, -distance)
+
+
+def interval(estimate: Array | float, se: Array | float, level: float, df: float = math.inf) -> Array:
+    reach = critical_value(level, df) * se
+    return np.stack([estimate - reach, estimate + reach], axis=-1)
+
+
+def joint_test(estimate: Array, root: Array, df: float = math.inf) -> Test:
+    """Of all of `estimate` being zero. `root` has a row for each."""
+    se = np.linalg.norm(root, axis=1)
+    if not (len(se) and np.isfinite(estimate).all() and (se > 0).all()):
+        return Test(math.nan, len(se), math.nan)
+    solution, _, rank, _ = np.linalg.lstsq(root / se[:, None], estimate / se, rcond=_RANK_TOLERANCE)
+    statistic = float(solution @ solution)
+    if math.isinf(df):
+        return chi_squared_test(statistic, int(rank))
+    from scipy.special import fdtrc
+
+    return Test(statistic / rank, int(rank), float(fdtrc(rank, df, statistic / rank)))

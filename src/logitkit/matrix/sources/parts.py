@@ -31,6 +31,7 @@ class Parts(ABC):
     """Each item is a handle to a stored object, and the changes to apply to it whenever it is used."""
 
     threads: int
+    in_memory = False
     latency = 0.0  # Nanoseconds that a pass takes however little it does.
 
     def __init__(self, handles: Sequence[Any]) -> None:

@@ -1,7 +1,7 @@
 """An ONNX graph from the raw columns, each a vector, to `probability`."""
 
 import math
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,20 @@ import numpy as np
 from logitkit._support.trees import Tree
 from logitkit.data.formula.variables import Factor
 from logitkit.errors import SettingError
-from logitkit.model.export.score import Score, Scores, Summand
+from logitkit.fitting.result import Result
+from logitkit.model.export.score import Program, Score, Summand
 
 _OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div", "**": "Pow", "minimum": "Min", "maximum": "Max"}
 _TESTS = {"<": "Less", "<=": "LessOrEqual", ">": "Greater", ">=": "GreaterOrEqual", "==": "Equal"}
+# ONNX's numbers for its types.
 _INT64 = 7
 _STRING = 8
 _DOUBLE = 11
 
 
 class _Graph:
-    def __init__(self, onnx: Any) -> None:
+    def __init__(self, onnx: Any, scores: list[Score]) -> None:
+        self._scores = scores
         self.onnx = onnx
         self.nodes: list[Any] = []
         self.inputs: dict[str, int] = {}
@@ -59,6 +62,12 @@ class _Graph:
             case ("column", name):
                 self.inputs[name] = _DOUBLE
                 return str(name)
+            case ("score", k):
+                return self._log_odds(self._scores[k])
+            case ("softmax", k):
+                return self.add("Gather", self._softmax, self.constant(k, np.int64), axis=1)
+            case ("sigmoid", x):  # Runtimes have their own only in single precision.
+                return self.expression(("/", one, ("+", one, ("exp", ("-", zero, x)))))
             case ("is", name, text):
                 return self._words(name, [text])
             case ("log2" | "log10" as name, x):
@@ -93,40 +102,39 @@ class _Graph:
             value = self.add("Gather", self.constant(table.ravel()), self.add("Cast", value, to=_INT64))
         return reduce(lambda left, tree: self.add("Mul", left, self.expression(tree)), summand.trees, value)
 
-    def log_odds(self, score: Score) -> str:
-        return reduce(
-            lambda left, each: self.add("Add", left, self._summand(each)), score.summands, self.constant(score.constant)
-        )
+    def _log_odds(self, score: Score) -> str:
+        total = self.constant(score.constant)
+        for summand in score.summands:
+            total = self.add("Add", total, self._summand(summand))
+        return total
 
-    def sigmoid(self, negated: str) -> str:
-        return self.add("Div", self.constant(1.0), self.add("Add", self.constant(1.0), self.add("Exp", negated)))
+    def matrix_of(self, trees: list[Tree]) -> str:
+        return self.add("Concat", *(self.column_of(self.expression(tree)) for tree in trees), axis=1)
+
+    @cached_property
+    def _softmax(self) -> str:
+        return self.add("Softmax", self.matrix_of([("score", k) for k in range(len(self._scores))]), axis=1)
 
 
-def to_onnx(model: Scores) -> Any:
+def to_onnx(result: Result) -> Any:
+    program = Program.of(result)
     try:
         import onnx
     except ImportError:
         raise SettingError("ONNX export needs an extra: pip install 'logitkit[onnx]'.") from None
-    graph = _Graph(onnx)
-    helper = onnx.helper
-    sums = [graph.log_odds(score) for score in model.scores]
-    shape = ["rows"]
+    graph = _Graph(onnx, program.scores)
+    trees = program.probabilities
+    output, shape = (
+        (graph.expression(trees[1]), ["rows"]) if len(trees) == 2 else (graph.matrix_of(trees), ["rows", "classes"])
+    )
     if not graph.inputs or "probability" in graph.inputs:
         raise SettingError("An ONNX graph needs at least one predictor, and none called 'probability'.")
-    if model.thresholds is not None:
-        ends = ([-np.inf, *model.thresholds], [*model.thresholds, np.inf])
-        low, high = (graph.sigmoid(graph.add("Sub", graph.column_of(sums[0]), graph.constant(end))) for end in ends)
-        result = graph.add("Sub", high, low)
-        shape = ["rows", "classes"]
-    elif len(sums) == 1:
-        result = graph.sigmoid(graph.add("Neg", sums[0]))
-    else:
-        result = graph.add("Softmax", graph.add("Concat", *map(graph.column_of, sums), axis=1), axis=1)
-        shape = ["rows", "classes"]
-    graph.nodes.append(helper.make_node("Identity", [result], ["probability"]))
-    inputs = [helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in graph.inputs.items()]
+    helper = onnx.helper
     body = helper.make_graph(
-        graph.nodes, "logitkit", inputs, [helper.make_tensor_value_info("probability", _DOUBLE, shape)]
+        [*graph.nodes, helper.make_node("Identity", [output], ["probability"])],
+        "logitkit",
+        inputs=[helper.make_tensor_value_info(name, kind, ["rows"]) for name, kind in graph.inputs.items()],
+        outputs=[helper.make_tensor_value_info("probability", _DOUBLE, shape)],
     )
     versions = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)]
     return helper.make_model(body, opset_imports=versions, ir_version=8, producer_name="logitkit")

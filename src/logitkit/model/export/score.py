@@ -1,6 +1,5 @@
-"""A model as sums of products, which each exporter translates."""
+"""A model as sums of products and an inverse link, which each exporter translates."""
 
-import math
 from itertools import product
 from typing import NamedTuple
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree
-from logitkit.data.formula.encoding import layout
+from logitkit.data.formula.encoding import CodedFactor, layout
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor
+from logitkit.fitting.result import Result
 
 
 class Summand(NamedTuple):
@@ -22,6 +22,8 @@ class Summand(NamedTuple):
 
 
 class Score(NamedTuple):
+    """One linear predictor."""
+
     constant: float
     summands: list[Summand]
 
@@ -30,29 +32,28 @@ class Score(NamedTuple):
         summands = []
         start = 1
         for part in (part for term in schema.terms for part in term.parts):
-            factors, combinations, size = layout(schema, part)
-            for shift, trees in combinations:
-                table = np.zeros([len(factor.levels) for factor, _, _ in factors])
-                kept = [
-                    [k for k in range(len(f.levels)) if not reduced or k != f.reference] for f, reduced, _ in factors
-                ]
-                for choice in product(*map(enumerate, kept)):
-                    place = sum(
-                        position * stride for (position, _), (_, _, stride) in zip(choice, factors, strict=True)
-                    )
-                    table[tuple(level for _, level in choice)] = coef[start + shift + place]
-                summands.append(Summand([factor for factor, _, _ in factors], table, trees))
+            coded, combinations, size = layout(schema, part)
+            factors = [each.factor for each in coded]
+            summands += [Summand(factors, _table(coded, coef[start + shift :]), trees) for shift, trees in combinations]
             start += size
-        return cls(float(coef[0]), summands + [Summand([], np.ones(()), [("column", offset)])] * bool(offset))
+        if offset:
+            summands.append(Summand([], np.ones(()), [("column", offset)]))
+        return cls(float(coef[0]), summands)
 
 
-class Scores(NamedTuple):
-    """One log-odds for a binary or ordinal model, and one for each class of a multinomial."""
+def _table(coded: list[CodedFactor], coef: Array) -> Array:
+    table = np.zeros([len(each.factor.levels) for each in coded])
+    for choice in product(*(each.shifts().items() for each in coded)):
+        table[tuple(level for level, _ in choice)] = coef[sum(shift for _, shift in choice)]
+    return table
 
+
+class Program(NamedTuple):
     scores: list[Score]
-    thresholds: list[float] | None = None  # Of an ordinal model.
+    probabilities: list[Tree]  # Of each class, from the scores: see `Risks.inverse_link`.
 
-    def bounds(self, k: int) -> tuple[float, float]:
-        """The thresholds below and above class `k` of an ordinal model."""
-        ends = [-math.inf, *(self.thresholds or []), math.inf]
-        return ends[k], ends[k + 1]
+    @classmethod
+    def of(cls, result: Result) -> "Program":
+        probabilities = result.family.risks().inverse_link(result.coef)
+        rows = result.family.matrix(result.coef)
+        return cls([Score.of(result.schema, coef, result.outcome.offset) for coef in rows], probabilities)

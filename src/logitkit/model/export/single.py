@@ -1,4 +1,4 @@
-"""The log-odds of one row in plain Python, which at that size is far quicker than NumPy."""
+"""The probability of one row in plain Python, which at that size is far quicker than NumPy."""
 
 import math
 import operator
@@ -9,7 +9,8 @@ from typing import Any
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree
 from logitkit.data.formula.variables import Factor
-from logitkit.model.export.score import Score, Summand
+from logitkit.fitting.result import Result
+from logitkit.model.export.score import Program, Score, Summand
 
 Row = Mapping[str, Any]
 _OPERATIONS: dict[str, Any] = {
@@ -19,12 +20,18 @@ _OPERATIONS: dict[str, Any] = {
 }  # fmt: skip
 
 
+def _finite(value: Any) -> float:
+    if not math.isfinite(x := float(value)):  # A comparison or a minimum would hide it.
+        raise ValueError
+    return x
+
+
 def _function(tree: Tree) -> Callable[[Row], Any]:
     match tree:
         case ("number", value):
             return lambda _: value
         case ("column", name):
-            return lambda row: (x := float(row[name])) + 0.0 * x if row[name] == row[name] else math.sqrt(-1)
+            return lambda row: _finite(row[name])
         case ("is", name, text):
             return lambda row: {text: 1.0}[row[name]]  # Other text may be missing or padded, which is not judged here.
     operation = _OPERATIONS.get(tree[0]) or getattr(math, tree[0])
@@ -52,8 +59,14 @@ def _summand(summand: Summand) -> Callable[[Row], float]:
     )
 
 
-def scorer(score: Score) -> Callable[[Row], float]:
-    """On anything unusual the result is not finite, or an exception is raised, and the caller takes the full route."""
+def quick_scorer(result: Result) -> Callable[[Row], float | None]:
+    """It gives None on anything unusual, and the caller then takes the full route."""
+    program = Program.of(result)
+    is_one_sigmoid = program.probabilities[1:] == [("sigmoid", ("score", 0))]
+    return _sigmoid_of(program.scores[0]) if is_one_sigmoid else lambda _: None
+
+
+def _sigmoid_of(score: Score) -> Callable[[Row], float | None]:
     slopes = []
     lookups = []
     others = []
@@ -67,14 +80,17 @@ def scorer(score: Score) -> Callable[[Row], float]:
             slopes.append((trees[0][1], float(summand.table)))
     constant = score.constant
 
-    def log_odds(row: Row) -> float:
+    def probability(row: Row) -> float | None:
         z = constant
-        for name, slope in slopes:
-            z += slope * float(row[name])
-        for name, table in lookups:
-            z += table[row[name]]
-        for other in others:
-            z += other(row)
-        return z
+        try:
+            for name, slope in slopes:
+                z += slope * float(row[name])
+            for name, table in lookups:
+                z += table[row[name]]
+            for other in others:
+                z += other(row)
+        except (KeyError, TypeError, ValueError, ArithmeticError):
+            return None
+        return 1.0 / (1.0 + math.exp(-z)) if -700.0 < z < 700.0 else None  # Beyond that, exp overflows.
 
-    return log_odds
+    return probability

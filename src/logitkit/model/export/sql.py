@@ -5,10 +5,12 @@ from typing import Any
 
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree
+from logitkit._support.wording import listed
 from logitkit.data.formula.expressions import TESTS
-from logitkit.data.formula.variables import Factor
-from logitkit.errors import DataError
-from logitkit.model.export.score import Score, Scores
+from logitkit.data.formula.variables import Factor, find_level
+from logitkit.errors import DataError, SettingError
+from logitkit.fitting.result import Result
+from logitkit.model.export.score import Program, Score
 
 _PATTERNS = {
     "**": "POWER({0}, {1})", "log": "LN({0})", "log2": f"(LN({{0}}) / {math.log(2)!r}e0)",
@@ -17,7 +19,9 @@ _PATTERNS = {
     "maximum": "CASE WHEN {0} > {1} THEN {0} WHEN {0} <= {1} THEN {1} END",
     "and": "(ABS(SIGN({0})) * ABS(SIGN({1})))", "or": "SIGN(ABS({0}) + ABS({1}))",
 }  # fmt: skip
-_MOST_CHARACTERS = 200_000_000
+_COMPARISONS = {"==": "=", "!=": "<>"}
+_MOST_CHARACTERS = 2_000_000  # Of one operation. Some repeat their operands, so nesting them grows without bound.
+_MOST_ADDED = 50  # In one bracket, because databases limit the depth of an expression.
 
 
 def _quoted(text: str, mark: str) -> str:
@@ -47,12 +51,12 @@ def _expression(tree: Tree) -> str:
             return _flag(f"""{_quoted(name, '"')} = {_literal(text)}""")
     sign = tree[0]
     operands = [_expression(operand) for operand in tree[1:]]
-    if sum(map(len, operands)) > _MOST_CHARACTERS / 100:
+    if sum(map(len, operands)) > _MOST_CHARACTERS:
         raise DataError("The formula nests too deeply to be written as SQL.")
     if sign in _PATTERNS:
         return _PATTERNS[sign].format(*operands)
     if sign in TESTS:
-        return _flag(f" {dict(zip(['==', '!='], ['=', '<>'], strict=True)).get(sign, sign)} ".join(operands))
+        return _flag(f" {_COMPARISONS.get(sign, sign)} ".join(operands))
     return f"{sign.upper()}({operands[0]})" if len(operands) == 1 else f"({operands[0]} {sign} {operands[1]})"
 
 
@@ -74,9 +78,8 @@ def _lookup(factors: list[Factor], table: Array) -> str:
 
 
 def _total(parts: list[str]) -> str:
-    """In groups, because databases limit the depth of an expression."""
-    while len(parts) > 50:
-        parts = [f"({' + '.join(parts[k : k + 50])})" for k in range(0, len(parts), 50)]
+    while len(parts) > _MOST_ADDED:
+        parts = [f"({' + '.join(parts[k : k + _MOST_ADDED])})" for k in range(0, len(parts), _MOST_ADDED)]
     return "(" + "\n  + ".join(parts) + ")"
 
 
@@ -87,15 +90,27 @@ def _log_odds(score: Score) -> str:
     return _total([_number(score.constant), *products])
 
 
-def to_sql(model: Scores, k: int) -> str:
-    """The probability of class `k`."""
-    sums = [_log_odds(score) for score in model.scores]
-    if model.thresholds is not None:
-        low, high = model.bounds(k)
-        below = [
-            f"1e0 / (1e0 + EXP({sums[0]} - {_number(t)}))" if math.isfinite(t) else _number(t > 0) for t in (high, low)
-        ]
-        return f"({below[0]} - {below[1]})"
-    if len(sums) == 1:
-        return f"1e0 / (1e0 + EXP({'-' * k}{sums[0]}))"
-    return f"1e0 / {_total(['1e0', *(f'EXP({other} - {sums[k]})' for j, other in enumerate(sums) if j != k)])}"
+def _probability(tree: Tree, sums: list[str]) -> str:
+    """`sums` are the scores."""
+    match tree:
+        case ("score", k):
+            return sums[k]
+        case ("softmax", k):
+            odds = [f"EXP({other} - {sums[k]})" for j, other in enumerate(sums) if j != k]
+            return f"1e0 / {_total(['1e0', *odds])}"
+        case ("sigmoid", operand):
+            return f"1e0 / (1e0 + EXP(-{_probability(operand, sums)}))"
+        case ("number", value):
+            return _number(value)
+    sign, left, right = tree
+    return f"({_probability(left, sums)} {sign} {_probability(right, sums)})"
+
+
+def to_sql(result: Result, event: Any) -> str:
+    """The probability of the class `event`, or with None, of the second of two."""
+    classes = result.outcome.classes
+    if event is None and len(classes) > 2:
+        raise SettingError(f"Say with event which class's probability is wanted: {listed(map(repr, classes))}.")
+    program = Program.of(result)
+    tree = program.probabilities[1 if event is None else find_level(event, classes, result.outcome.name)]
+    return _probability(tree, list(map(_log_odds, program.scores)))

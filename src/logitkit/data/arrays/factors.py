@@ -1,15 +1,17 @@
 """Frames with text or categorical columns, whose factors stay as codes."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from logitkit.data.formula.encoding import unseen_rows
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor, VariableSpec
 from logitkit.data.rows import Rows
 from logitkit.data.tables.columns import Labels
-from logitkit.data.tables.frames import as_table
+from logitkit.data.tables.inputs import as_table
+from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix import Design
+from logitkit.matrix.sources.held import Held
 
 
 def has_factors(X: Any) -> bool:
@@ -22,10 +24,11 @@ def has_factors(X: Any) -> bool:
     )
 
 
-def learn(X: Any, intercept: bool, every_level: bool) -> tuple[Schema, Design]:
+def learn(X: Any, *, intercept: bool, every_level: bool) -> tuple[Schema, Design]:
     table = as_table(X)
-    rows = _complete(table, dict.fromkeys(table.names))
-    variables = [VariableSpec(name, ("column", name)).learn(rows) for name in table.names]
+    rows = _all_rows(table, dict.fromkeys(table.names))
+    label_columns = rows.label_columns()
+    variables = [VariableSpec(name, ("column", name)).learn(Held([rows]), label_columns) for name in table.names]
     # Under a penalty, a declared level with no rows has a coefficient of zero. So folds agree on their columns.
     for k, column in enumerate(rows.columns.values()):
         if every_level and isinstance(column, Labels) and column.declared:
@@ -35,26 +38,18 @@ def learn(X: Any, intercept: bool, every_level: bool) -> tuple[Schema, Design]:
 
 
 def encode(X: Any, schema: Schema) -> Design:
-    rows = _complete(as_table(X), schema.roles)
-    for factor in schema.used:
-        if isinstance(factor, Factor) and (mask := unseen_rows(factor, rows.columns)) is not None:
-            labels = rows.columns[factor.name].as_labels()
-            row = int(mask.argmax())
-            raise DataError(
-                f"Column {factor.name!r} has the level {labels.levels[labels.codes[row]]!r} in row {row}, "
-                "which the fit did not "
-                "see. Give the column a categorical type that lists every level."
-            )
+    rows = _all_rows(as_table(X), schema.roles)
+    rows.refuse_unseen(schema, "Give the column a categorical type that lists every level.")
     return rows.design(schema)
 
 
-def _complete(table: Any, roles: Any) -> Rows:
+def _all_rows(table: Table, roles: Mapping[str, str | None]) -> Rows:
+    """An estimator may drop none."""
     rows = Rows.complete(table, roles)
     for name in roles if rows.dropped else ():
         if (mask := table.column(name, roles[name]).missing()) is not None:
-            raise DataError(
-                f"X has a missing value (NaN) in {table.place(name, mask.argmax())}. Drop such rows or fill them in."
-            )
+            place = table.place(name, int(mask.argmax()))
+            raise DataError(f"X has a missing value (NaN) in {place}. Drop such rows or fill them in.")
     if not rows.n:
         raise DataError("X has no rows.")
     return rows

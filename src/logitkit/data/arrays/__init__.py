@@ -1,0 +1,1 @@
+"""From a matrix and a vector of labels, as the estimators take them, to a `Dataset`."""

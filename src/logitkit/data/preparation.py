@@ -1,0 +1,198 @@
+"""From tables and a plan to a `Dataset`. Data in memory is one part of a stream, so each check is written once."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from logitkit._support.wording import counted, listed
+from logitkit.data.dataset import Dataset, Grouping, Provenance
+from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.summaries import present_levels
+from logitkit.data.formula.variables import find_level
+from logitkit.data.matching import uninformative
+from logitkit.data.observations import Sample, Stream
+from logitkit.data.outcome import Outcome, Tallied, choose_classes
+from logitkit.data.plan import Plan
+from logitkit.data.rows import Rows
+from logitkit.data.tables.columns import Labels, positions
+from logitkit.data.tables.table import Table
+from logitkit.errors import DataError, SettingError
+from logitkit.families import Family, family_for
+from logitkit.families.conditional import SETS
+from logitkit.matrix.sources.parts import Parts
+
+_MOST_LISTED = 30  # Columns that were left out. More would bury the rest of a summary.
+
+
+class _Counts(NamedTuple):
+    """Of the usable rows."""
+
+    used: int
+    given: int
+    dropped: Counter[str]
+    sampling_weight: float
+    label_columns: set[str]
+
+    @classmethod
+    def of(cls, sampling_weights: str | None, rows: Rows) -> "_Counts":
+        weight = float(rows.weights(sampling_weights).sum())
+        return cls(rows.n, rows.given, Counter(rows.dropped), weight, rows.label_columns() if rows.n else set())
+
+    def merge(self, other: "_Counts") -> "_Counts":
+        return _Counts(
+            used=self.used + other.used,
+            given=self.given + other.given,
+            dropped=self.dropped + other.dropped,
+            sampling_weight=self.sampling_weight + other.sampling_weight,
+            label_columns=self.label_columns | other.label_columns,
+        )
+
+    def reasons(self) -> str:
+        return listed(f"{reason} ({count:,})" for reason, count in self.dropped.items())
+
+
+def prepare(plan: Plan, tables: Parts, head: Table) -> Dataset:
+    """`head` says where the tables came from. Classes, levels and knots are settled over all of their rows."""
+    parts, counts = _usable(plan, tables)
+    try:
+        outcome, family = _outcome_and_family(plan, parts)
+    except DataError as error:
+        raise DataError(f"{error} Rows were dropped for: {counts.reasons()}." if counts.dropped else error) from None
+    if not (family.independent_rows or parts.in_memory):
+        raise SettingError(
+            "A model with strata cannot be streamed, since a set's rows must be together. Load the data."
+        )
+    schema = _schema(plan, parts, counts.label_columns, family)
+    if head.from_text:
+        _refuse_lookalikes(plan, schema)
+    samples, groupings = _samples(plan, parts, outcome, counts.sampling_weight / counts.used)
+    dataset = Dataset(
+        schema=schema,
+        outcome=outcome,
+        family=family,
+        observations=samples.reduce(lambda sample: sample) if parts.in_memory else Stream(samples),
+        groupings=groupings,
+        provenance=_provenance(plan, parts, counts, head),
+    )
+    return dataset if family.independent_rows else _without_uninformative_sets(dataset)
+
+
+def _usable(plan: Plan, tables: Parts) -> tuple[Parts, _Counts]:
+    """The parts that have usable rows, as those rows."""
+    parts = tables.map(partial(_usable_rows, plan))
+    each = parts.each(partial(_Counts.of, plan.specification.sampling_weights))
+    counts = reduce(_Counts.merge, each)
+    if not counts.used:
+        raise DataError(f"None of the {counts.given:,} rows can be used: {counts.reasons()}.")
+    parts = parts.only([part.used > 0 for part in each])
+    return parts.persist() if counts.dropped else parts, counts
+
+
+def _usable_rows(plan: Plan, table: Table) -> Rows:
+    given = plan.specification
+    return Rows.complete(table, plan.roles).without_zeros(given.weights, given.sampling_weights, given.trials)
+
+
+def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
+    given = plan.specification
+    outcome = Outcome(
+        name=plan.outcome.name,
+        tree=plan.outcome.tree,
+        classes=[0, 1],
+        trials=given.trials,
+        offset=given.offset,
+        weights=given.weights or given.sampling_weights,
+        survey=given.sampling_weights is not None,
+    )
+    if given.trials is not None:
+        return outcome, family_for(2)
+    tallied = parts.reduce(partial(Tallied.of, outcome.tree, given.weights), Tallied.merge)
+    classes, pooled = choose_classes(outcome.name, tallied, given.event, given.order)
+    first = plan.references.get(outcome.name)
+    if first is not None:
+        classes.insert(0, classes.pop(find_level(first, classes, outcome.name)))
+    ordered = given.order is not None or (tallied.labels.ordered and first is None)
+    family = family_for(len(classes), ordered=ordered, matched=given.strata is not None)
+    family.require(family.takes_offset or given.offset is None, "offset")
+    return outcome._replace(classes=classes, pooled=pooled), family
+
+
+def _schema(plan: Plan, parts: Parts, label_columns: set[str], family: Family) -> Schema:
+    variables = [spec.learn(parts, label_columns, plan.references.get(spec.name)) for spec in plan.variables]
+    intercept = plan.intercept or not family.has_intercept_term
+    return Schema(variables, plan.products, intercept, plan.specification.every_level)
+
+
+def _refuse_lookalikes(plan: Plan, schema: Schema) -> None:
+    """Each part was checked as it was read, but two spellings of a level may come from different parts."""
+    from logitkit.data.tables.text import refuse_lookalikes
+
+    for factor in schema.factors:
+        if plan.roles.get(factor.name, "") is None:
+            refuse_lookalikes(factor.name, factor.levels)
+
+
+def _samples(plan: Plan, parts: Parts, outcome: Outcome, mean_weight: float) -> tuple[Parts, dict[str, Grouping]]:
+    grouped = parts.map(partial(_with_group_labels, plan.groupings))
+    levels = {name: present_levels(grouped, partial(_group_labels, name)) for name in plan.groupings}
+    groupings = {name: Grouping(column, len(levels[name])) for name, column in plan.groupings.items()}
+    return grouped.map(partial(_sample, outcome, mean_weight, levels)), groupings
+
+
+def _with_group_labels(columns: Mapping[str, str], rows: Rows) -> tuple[Rows, dict[str, Labels]]:
+    return rows, {name: rows.columns[column].as_labels() for name, column in columns.items()}
+
+
+def _group_labels(name: str, part: tuple[Rows, dict[str, Labels]]) -> Labels:
+    return part[1][name]
+
+
+def _sample(
+    outcome: Outcome, mean_weight: float, levels: dict[str, list[Any]], part: tuple[Rows, dict[str, Labels]]
+) -> Sample:
+    rows, groups = part
+    codes = {name: own.mapped(np.append(positions(own.levels, levels[name]), -1)) for name, own in groups.items()}
+    return Sample(rows, rows.response(outcome, mean_weight)._replace(groups=codes))
+
+
+def _provenance(plan: Plan, parts: Parts, counts: _Counts, head: Table) -> Provenance:
+    remarks = {
+        "Left out": listed((f"{name} ({why})" for name, why in plan.left_out.items()), _MOST_LISTED),
+        "Reading": "; ".join(dict.fromkeys(head.notes)),
+    }
+    if weights := plan.specification.sampling_weights:
+        remarks["Weights"] = f"{weights}, scaled to a mean of 1; the likelihood is a pseudo-likelihood"
+    if not parts.in_memory:
+        remarks["Streamed"] = f"in {counted(len(parts.items), 'part')}"
+    return Provenance(
+        n_dropped=counts.given - counts.used,
+        dropped=dict(counts.dropped),
+        remarks=[(heading, text) for heading, text in remarks.items() if text],
+        files=head.sources,
+        frame_kind=head.kind,
+    )
+
+
+def _without_uninformative_sets(dataset: Dataset) -> Dataset:
+    """Their rows stay where they are, with no weight."""
+    sample = dataset.observations
+    assert isinstance(sample, Sample)
+    idle, n_idle_sets = uninformative(sample.response)
+    sets = dataset.groupings[SETS]
+    provenance = dataset.provenance
+    remark = f"{sets.n_groups - n_idle_sets:,} of {sets.column}"
+    if n_idle_sets:
+        remark += f"; {n_idle_sets:,} with only cases or only controls left out"
+        provenance = provenance._replace(
+            n_dropped=provenance.n_dropped + int(idle.sum()),
+            dropped={**provenance.dropped, "in a set with only cases or only controls": int(idle.sum())},
+        )
+    return replace(
+        dataset,
+        observations=Sample(sample.rows, sample.response._replace(weight=1.0 - idle)),
+        provenance=provenance.noting(("Matched sets", remark)),
+    )

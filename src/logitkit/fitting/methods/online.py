@@ -1,0 +1,98 @@
+"""Learning from one batch at a time, with no rows kept.
+
+What earlier batches said is summed up as a quadratic around the latest coefficients. Each new batch is
+fitted exactly, with that quadratic as its penalty, and then adds its own curvature to it.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.data.dataset import Dataset
+from logitkit.errors import DataError
+from logitkit.fitting.engine import Fit, as_fit
+from logitkit.fitting.methods.base import Method, Solving, loss_of
+from logitkit.fitting.penalty import Penalty
+from logitkit.solvers import Auto
+from logitkit.solvers.objective import Objective, Ridge
+from logitkit.solvers.objective.curvature import hessian_diagonal
+from logitkit.solvers.objective.derived import as_written, recentred, to_working
+from logitkit.solvers.objective.sampling import column_scales
+from logitkit.solvers.rules import Rule
+
+_MOST_FULL = 1000  # Coefficients, whose curvature takes 8 MB. Beyond that only its diagonal is kept.
+_LEAST_TO_RESUME = 10  # Rows. Fewer say too little of the curvature that an earlier fit had.
+_PRIOR = 0.05  # Worth a fraction of one row, so that a small first batch has a finite optimum.
+
+
+@dataclass(frozen=True)
+class Online(Method):
+    penalty: Penalty = field(default=Penalty())  # A ridge.
+    strength: float = 0.0
+
+    name = "online"
+    has_inference = False
+
+    def fit(self, dataset: Dataset, solving: Solving) -> Fit:
+        previous = solving.previous
+        with dataset.source.working():
+            batch = self.penalty.on(loss_of(dataset)).smooth(self.strength)
+            if isinstance(solving.solver, Rule) and solving.solver.has_learning_rate:
+                fit = _one_epoch(batch, solving.solver, solving)
+            else:
+                memory = previous and previous.memory
+                fit = (memory or _Memory.before(batch, solving)).learn(batch, solving)
+        return fit if previous is None else fit._replace(history=fit.history.continuing(previous.history))
+
+
+def _one_epoch(batch: Objective, rule: Rule, solving: Solving) -> Fit:
+    raw = as_written(batch)
+    start = None if solving.start is None else to_working(raw, solving.start)
+    return as_fit(raw, replace(rule, epochs=1).minimise(raw, solving.control, start))
+
+
+class _Memory(NamedTuple):
+    centre: Array  # Of the columns, from the first batch.
+    quadratic: Ridge
+    seen: Array  # Which columns have varied so far.
+
+    @classmethod
+    def before(cls, batch: Objective, solving: Solving) -> "_Memory":
+        """A previous fit of all its rows kept no curvature, so those rows are taken to be like these."""
+        quadratic = Ridge(_ridge_strength(batch), np.zeros(batch.size))
+        memory = cls(batch.coordinates.centre, quadratic, np.zeros(batch.size, bool))
+        if solving.previous is None or solving.start is None:
+            return memory
+        if batch.totals.rows < _LEAST_TO_RESUME:
+            raise DataError(
+                f"After fit, the first batch for partial_fit needs at least {_LEAST_TO_RESUME} rows, to weigh old "
+                "against new. Call partial_fit from the start, or use a solver object with a learning rate."
+            )
+        x = to_working(batch, solving.start)
+        # Only the diagonal, since a small batch says little of the other directions.
+        curvature = hessian_diagonal(replace(batch, ridge=None), x)
+        curvature *= solving.previous.totals.weight / batch.totals.weight
+        return memory._replace(quadratic=quadratic.plus(curvature)._replace(mean=x))
+
+    def learn(self, batch: Objective, solving: Solving) -> Fit:
+        batch = recentred(batch, self.centre)
+        scale = np.tile(column_scales(batch)[0], batch.family.outputs)
+        mean_weight = batch.totals.weight / max(batch.totals.rows, 1)
+        objective = replace(batch, ridge=self.quadratic.plus(_PRIOR * mean_weight * scale * ~self.seen))
+        solution = Auto().minimise(objective, solving.control, self.quadratic.mean)
+        x = solution.x
+        curvature = objective.hessian(x) if batch.size <= _MOST_FULL else hessian_diagonal(objective, x)
+        memory = _Memory(self.centre, Ridge(curvature, x), self.seen | (scale > 0))
+        return as_fit(objective, solution)._replace(memory=memory)
+
+
+def _ridge_strength(batch: Objective) -> Array:
+    """Over every coefficient, as a matrix or as its diagonal."""
+    strength = np.zeros((batch.size, batch.size) if batch.size <= _MOST_FULL else batch.size)
+    if batch.ridge is not None and strength.ndim == 2:
+        batch.ridge.add_to(strength)
+    elif batch.ridge is not None:
+        strength += np.tile(batch.ridge.diagonal(), batch.family.outputs)
+    return strength

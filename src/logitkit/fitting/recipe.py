@@ -1,0 +1,47 @@
+"""How a dataset is fitted. A model keeps its recipe, so that folds, resamples and smaller models repeat it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from logitkit._support.checks import require
+from logitkit.data.specification import Specification
+from logitkit.fitting.covariances import MODEL_BASED, as_covariance
+from logitkit.fitting.covariances.base import Covariance
+from logitkit.fitting.methods import as_method
+from logitkit.fitting.methods.base import Method, Solving
+from logitkit.solvers import Control
+from logitkit.solvers.names import as_solver
+
+
+class Recipe(NamedTuple):
+    method: Method
+    covariance: Covariance = MODEL_BASED
+    solving: Solving = Solving()
+    remedy: str | None = None  # For infinite estimates, where the method's own advice would not suit the caller.
+
+    @classmethod
+    def of(
+        cls,
+        specification: Specification,
+        *,
+        method: str | Method = "ml",
+        cov: str | Covariance | None = None,
+        cluster: str | None = None,
+        solver: Any = "auto",
+        random_state: int = 0,
+    ) -> "Recipe":
+        """From the arguments of `logitkit.fit`, refusing those that do not go together."""
+        is_seed = isinstance(random_state, int) and random_state >= 0
+        require(is_seed, "random_state", "a whole number, 0 or more", random_state)
+        method = as_method(method)
+        survey = specification.sampling_weights is not None
+        covariance = as_covariance(cov, cluster=cluster, survey=survey)
+        method.require(method.takes_sampling_weights or not survey, "sampling_weights")
+        if cov is not None or cluster is not None:
+            method.require(method.takes_robust_errors or covariance.is_model_based, covariance.setting)
+        return cls(method, covariance, Solving(as_solver(solver), Control(seed=random_state)))
+
+    def completing(self, specification: Specification) -> Specification:
+        """With what the method and the covariance ask of the data."""
+        groupings = {**self.method.groupings, **self.covariance.groupings}
+        return replace(specification, groupings=groupings, every_level=self.method.every_level)

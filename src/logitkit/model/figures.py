@@ -1,0 +1,186 @@
+"""`model.plot`."""
+
+from typing import Any
+
+import numpy as np
+
+from logitkit.fitting.result import Result
+from logitkit.metrics import Evaluation
+from logitkit.model import diagnostics
+from logitkit.model.effects import levels_of, require_column, risks_at
+from logitkit.model.odds import Units, odds_records
+from logitkit.model.performance import evaluate
+from logitkit.plots import convergence, effects, performance
+
+_MOST_ROWS = 4000  # That an effect curve averages over. More would move it by less than a line's width.
+_CURVE_POINTS = 25  # Enough to look smooth.
+_CURVE_ENDS = np.array([0.01, 0.99])  # Quantiles, so that an outlier does not stretch the axis.
+
+
+class Plots:
+    """The figures of a model, as `model.plot` gives them.
+
+    Parameters
+    ----------
+    result : Result
+        What the model found.
+    threshold : float
+        The model's threshold, which the ROC curve marks.
+    """
+
+    def __init__(self, result: Result, threshold: float) -> None:
+        self._result = result
+        self._threshold = threshold
+
+    def _evaluation(self, data: Any) -> Evaluation:
+        return data if isinstance(data, Evaluation) else evaluate(self._result, data, threshold=self._threshold)
+
+    def roc(self, data: Any = None, ax: Any = None) -> Any:
+        """Draw the ROC curve, and mark the threshold.
+
+        Parameters
+        ----------
+        data : frame, path or Evaluation, optional
+            Rows whose outcome is known; by default the rows fitted.
+        ax : matplotlib Axes, optional
+            By default, new ones.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those drawn on.
+        """
+        return performance.roc(self._evaluation(data), ax)
+
+    def precision_recall(self, data: Any = None, ax: Any = None) -> Any:
+        """Draw precision against recall.
+
+        Parameters
+        ----------
+        data : frame, path or Evaluation, optional
+            Rows whose outcome is known; by default the rows fitted.
+        ax : matplotlib Axes, optional
+            By default, new ones.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those drawn on.
+        """
+        return performance.precision_recall(self._evaluation(data), ax)
+
+    def calibration(self, data: Any = None, ax: Any = None) -> Any:
+        """Draw observed rates against predicted risks, in ten groups.
+
+        Parameters
+        ----------
+        data : frame, path or Evaluation, optional
+            Rows whose outcome is known; by default the rows fitted.
+        ax : matplotlib Axes, optional
+            By default, new ones.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those drawn on.
+        """
+        return performance.calibration(self._evaluation(data), ax)
+
+    def lift(self, data: Any = None, ax: Any = None) -> Any:
+        """Draw the lift over the share of the rows with the highest risks.
+
+        Parameters
+        ----------
+        data : frame, path or Evaluation, optional
+            Rows whose outcome is known; by default the rows fitted.
+        ax : matplotlib Axes, optional
+            By default, new ones.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those drawn on.
+        """
+        return performance.lift(self._evaluation(data), ax)
+
+    def forest(self, ax: Any = None, *, per: Units = None) -> Any:
+        """Draw each odds ratio with its 95% interval.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, new ones.
+        per : dict or "sd", optional
+            Units for numeric variables, as for `Model.odds_ratios`.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those drawn on.
+        """
+        return effects.forest(odds_records(self._result, per=per), ax)
+
+    def effect(self, variable: str | None = None, ax: Any = None) -> Any:
+        """Draw the adjusted risk over the range of a column, averaged over a sample of the rows.
+
+        Parameters
+        ----------
+        variable : str, optional
+            A column of the model; by default the first.
+        ax : matplotlib Axes, optional
+            By default, new ones.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those drawn on.
+        """
+        result = self._result
+        sample = result.rows_for("An effect curve")
+        name = title = variable or next(iter(result.schema.roles), "")
+        require_column(result, name)
+        levels = levels_of(result, sample, name)
+        if levels is None:
+            low, high = sample.quantiles(name, _CURVE_ENDS)
+            values = np.linspace(low, high, _CURVE_POINTS).tolist()
+        else:
+            values = list(levels)[: effects.MOST_LEVELS]
+            title += f" (first {len(values)} levels)" if len(levels) > len(values) else ""
+        if sample.rows.n > _MOST_ROWS:
+            sample = sample.take(np.sort(np.random.default_rng(0).choice(sample.rows.n, _MOST_ROWS, replace=False)))
+        outcome = result.outcome
+        has_one_event = len(outcome.classes) == 2 and not outcome.trials
+        risk = f"Risk of {outcome.name} = {outcome.classes[1]}" if has_one_event else "Risk"
+        records = list(risks_at(result, sample, name, values, 0.95))
+        return effects.effect(records, ax, name=title, risk=risk, continuous=levels is None)
+
+    def influence(self, ax: Any = None) -> Any:
+        """Draw each row's residual against its leverage, and name the rows with the largest Cook's distances.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, new ones.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those drawn on.
+        """
+        table = diagnostics.influence(self._result)
+        return effects.influence(table, self._result.rows_for("Influence").rows.names(), ax)
+
+    def convergence(self, ax: Any = None) -> Any:
+        """Draw the loss at each iteration of the solver.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default, new ones.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those drawn on.
+        """
+        return convergence.loss_curves(self._result, ax)

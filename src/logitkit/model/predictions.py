@@ -1,0 +1,120 @@
+"""Predictions for new rows, and for the rows fitted."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit._support.checks import require_choice
+from logitkit._support.wording import listed
+from logitkit.data.rows import Rows
+from logitkit.data.tables.frames import make_frame
+from logitkit.data.tables.inputs import as_table
+from logitkit.data.tables.table import Table
+from logitkit.errors import DataError, SettingError
+from logitkit.families.functions import sigmoid
+from logitkit.fitting.inference import wald
+from logitkit.fitting.result import Result
+from logitkit.matrix import Design
+from logitkit.metrics.evaluation import predicted_classes
+from logitkit.model.records import as_frame, class_label
+
+_FROM_LOG_ODDS: dict[str, Any] = {"probability": sigmoid, "log-odds": np.asarray, "odds": np.exp}
+# Under separation, rows that are predicted perfectly are taken out to log-odds of 36 or more, and have no interval.
+# Other rows are seldom near this.
+_SEPARATED = 20.0
+
+
+def new_rows(result: Result, table: Table, unseen: str, more_roles: Mapping[str, str] | None = None) -> Rows:
+    """Those that can be scored. `more_roles` names further columns that they must have."""
+    require_choice("unseen", unseen, "error", "missing", "reference")
+    roles = {**(more_roles or {}), **result.schema.roles}
+    if result.outcome.offset:
+        roles[result.outcome.offset] = "number"
+    rows = Rows.complete(table, roles)
+    if unseen == "error":
+        rows.refuse_unseen(result.schema, "To go on, set unseen to 'missing' or 'reference'.")
+    if unseen == "missing":
+        return rows.without({f"unseen level of {factor.name}": mask for factor, mask in rows.unseen(result.schema)})
+    return rows
+
+
+def probabilities(result: Result, rows: Rows) -> Array:
+    """A column for each class."""
+    risks = result.family.risks()
+    if not rows.n:
+        return np.empty((0, result.family.classes))
+    return risks.probabilities(result.coef, rows.design(result.schema), rows.offsets(result.outcome.offset))
+
+
+def predict(result: Result, data: Any, *, kind: str, interval: bool, level: float, unseen: str) -> Any:
+    require_choice("kind", kind, *_FROM_LOG_ODDS)
+    table = None if data is None else as_table(data)
+    rows = result.rows_for("predict without data").rows if table is None else new_rows(result, table, unseen)
+    if interval:
+        columns = {name: rows.aligned_with_table(each) for name, each in _intervals(result, rows, kind, level).items()}
+        return make_frame(result.provenance.frame_kind if table is None else table.kind, columns)
+    if kind == "probability":
+        p = probabilities(result, rows)
+        return rows.aligned_with_table(np.ascontiguousarray(p[:, 1]) if p.shape[1] == 2 else p)
+    if not rows.n:
+        return rows.aligned_with_table(np.empty((0, *result.reported.shape[:-1])))
+    return rows.aligned_with_table(_FROM_LOG_ODDS[kind](_log_odds(result, rows, rows.design(result.schema))))
+
+
+def _log_odds(result: Result, rows: Rows, design: Design) -> Array:
+    matrix = result.family.log_odds_matrix(result.coef)
+    if len(matrix) > 1:
+        return design.times(matrix.T)
+    return design.shifted_margins(matrix[0], rows.offsets(result.outcome.offset))
+
+
+def _intervals(result: Result, rows: Rows, kind: str, level: float) -> dict[str, Array]:
+    root = result.variance.root
+    if root is None or not result.family.has_leverage:
+        raise SettingError("Intervals are given for an unpenalised binary model with finite estimates.")
+    log_odds = se = np.empty(0)
+    if rows.n:
+        design = rows.design(result.schema)
+        log_odds = _log_odds(result, rows, design)
+        se = np.sqrt(design.squared_lengths(root))
+    if np.isinf(result.estimates).any():
+        se[np.abs(log_odds) > _SEPARATED] = np.nan
+    convert = _FROM_LOG_ODDS[kind]
+    lower, upper = convert(wald.interval(log_odds, se, level, result.variance.df)).T
+    return {kind.replace("-", "_"): convert(log_odds), "lower": lower, "upper": upper, "se_log_odds": se}
+
+
+def as_classes(classes: list[Any], threshold: float, p: Array) -> Array:
+    codes = predicted_classes(p, threshold)
+    if (codes < 0).any():
+        return np.array([*classes, None], object)[codes]
+    has_one_type = len(set(map(type, classes))) == 1
+    return np.array(classes, None if has_one_type else object)[codes]
+
+
+def table_of_row(row: Mapping[str, Any]) -> Table:
+    if not hasattr(row, "items"):
+        raise DataError(f"A row is a dict from column to value; got {type(row).__name__}.")
+    cells = {str(name): value.item() if isinstance(value, np.generic) else value for name, value in row.items()}
+    return as_table({name: [cell] for name, cell in cells.items()})
+
+
+def explain(result: Result, row: Mapping[str, Any]) -> Any:
+    rows = new_rows(result, table_of_row(row), "error")
+    if not rows.n:
+        raise DataError(f"The row cannot be explained: {listed(rows.dropped)}.")
+    means = result.column_means
+    deviations = rows.design(result.schema).rows(np.zeros(1, np.intp))[0] - means
+    family = result.family
+    records = []
+    for name, coef in zip(
+        family.output_classes(result.outcome.classes), family.log_odds_matrix(result.coef), strict=True
+    ):
+        shares = {"Baseline": coef @ means}
+        shares |= {term.name: coef[term.columns] @ deviations[term.columns] for term in result.schema.terms}
+        if offset := result.outcome.offset:
+            shares[offset] = rows.offsets(offset)[0]
+        records += [class_label(name) | {"term": term, "log_odds": float(share)} for term, share in shares.items()]
+    return as_frame(result, records, ["term", "log_odds"])

@@ -1,0 +1,52 @@
+"""Stepwise choice of terms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from operator import attrgetter
+
+from logitkit._support.checks import require_choice
+from logitkit._support.progress import tracked
+from logitkit._support.wording import listed
+from logitkit.data.formula.schema import Schema, Term
+from logitkit.errors import SettingError
+from logitkit.fitting.pipeline import refit
+from logitkit.fitting.result import Result
+
+_STEPS_PER_TERM = 10  # Each step lowers the criterion, so only rounding could go on so long.
+_LEAST_GAIN = 1e-9  # In the criterion. Less is rounding.
+_MOST_NAMED = 30  # Terms, in a message.
+
+
+def select(full: Result, criterion: str, keep: Sequence[str]) -> Result:
+    require_choice("criterion", criterion, "aic", "bic")
+    if not full.method.likelihoods_compare or full.outcome.survey:
+        raise SettingError("Selection needs plain maximum likelihood, without sampling weights.")
+    full.rows_for("Selection")
+    names = [term.name for term in full.schema.terms]
+    keep = [keep] if isinstance(keep, str) else keep
+    if unknown := set(keep) - set(names):
+        raise SettingError(f"There is no term {min(unknown)!r}. They are {listed(names, _MOST_NAMED)}.")
+    score = attrgetter(criterion)
+    best = full
+    for _ in tracked(range(_STEPS_PER_TERM * len(names)), "Selection"):
+        neighbours = (refit(full, terms, "Selection") for terms in _neighbours(full.schema, best.schema, keep))
+        rival = min(neighbours, key=score, default=best)
+        if score(rival) > score(best) - _LEAST_GAIN:
+            break
+        best = rival
+    kept = {term.name for term in best.schema.terms}
+    if not (gone := [name for name in names if name not in kept]):
+        return best
+    remark = f"by {criterion.upper()}, without {listed(gone, _MOST_NAMED)}; p-values do not allow for that"
+    return replace(best, provenance=best.provenance.noting(("Selected", remark)))
+
+
+def _neighbours(full: Schema, present: Schema, keep: Sequence[str]) -> Iterator[list[Term]]:
+    """The terms with one fewer or one more, such that every interaction has its parts."""
+    now = {term.name for term in present.terms}
+    removable = [term.name for term in present.outermost() if term.name not in keep]
+    addable = [term.name for term in full.terms if {part.name for part in full.within(term)} - now == {term.name}]
+    for name in removable + addable:
+        terms = [term for term in full.terms if term.name in now ^ {name}]
+        if terms or full.intercept:
+            yield terms
