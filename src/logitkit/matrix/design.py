@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.jit import kernel
 from logitkit._support.jit.native import call_loss
@@ -44,12 +45,12 @@ class Design(ABC):
     @property
     @abstractmethod
     def pass_cost(self) -> float:
-        """Rough nanoseconds for one `sweep` on one core. Costs choose methods, never answers."""
+        """Rough nanoseconds for one `sweep` on one core. `costs` says what depends on it."""
 
     @property
     def gram_cost(self) -> float:
         """Rough nanoseconds for the `gram` of every row."""
-        return self.n_rows * self.width * (0.4 + self.width / 120)
+        return costs.dense_gram(self.n_rows, self.width)
 
     @abstractmethod
     def slice(self, start: int, stop: int) -> Self:

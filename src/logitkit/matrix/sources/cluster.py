@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit.errors import SettingError
 from logitkit.matrix.source import add
 from logitkit.matrix.sources.disk import spilled
@@ -49,7 +50,7 @@ class _Opaque:
 
 
 class OnCluster(Parts):
-    latency = 2e7
+    latency = costs.CLUSTER_LATENCY
 
     def __init__(self, client: Any, futures: Sequence[Any]) -> None:
         super().__init__(futures)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.threads import computing, each, fold, thread_count
 from logitkit.matrix.source import Block, Source, Tally, add
@@ -16,20 +17,17 @@ from logitkit.matrix.storage import as_design
 
 T = TypeVar("T")
 
-# In nanoseconds of one pass. Waking a thread costs tens of microseconds, and Ctrl-C waits for a block.
-_LEAST_PER_THREAD = 1.5e5
-_MOST_PER_BLOCK = 8e6
-_TOO_SMALL_FOR_BLAS_THREADS = 2e4
+_NARROW = 32  # Columns, below which a Hessian is too small for BLAS to start threads.
+_REPEATED_ROWS = 1e-10  # Added to the diagonal of the rows' products, as a share, since rows may repeat.
 _COLUMNS_AT_ONCE = 512  # A copy of so many lets BLAS run at speed, and stays small.
 
 
 def block_bounds(n_rows: int, width: int, pass_cost: float, n_jobs: int | None) -> tuple[list[int], int]:
     """Where blocks of rows begin and end, and how many threads they are for."""
-    if pass_cost < 2 * _LEAST_PER_THREAD:
+    if pass_cost < 2 * costs.LEAST_PER_THREAD:
         return [0, n_rows], 1
-    threads = max(1, min(thread_count(n_jobs), int(pass_cost / _LEAST_PER_THREAD)))
-    # Each block returns a vector as long as a row, which must stay a small part of its work.
-    count = threads * math.ceil(pass_cost / threads / max(_MOST_PER_BLOCK, 200 * width))
+    threads = max(1, min(thread_count(n_jobs), int(pass_cost / costs.LEAST_PER_THREAD)))
+    count = threads * math.ceil(pass_cost / threads / costs.most_per_block(width))
     return sorted({n_rows * k // count for k in range(count + 1)}), threads
 
 
@@ -45,7 +43,7 @@ class InMemory(Source):
         for block in blocks:
             self.n_rows += block.design.n_rows
             self.pass_cost += block.design.pass_cost
-        self.threads = threads if self.pass_cost >= _LEAST_PER_THREAD else 1
+        self.threads = threads if self.pass_cost >= costs.LEAST_PER_THREAD else 1
 
     @classmethod
     def split(cls, rows: Block, n_jobs: int | None = None, pass_factor: float = 1.0) -> "InMemory":
@@ -88,12 +86,13 @@ class InMemory(Source):
             unit = np.r_[0.0, scale[chosen[1:] - 1]]
             part = block.design.columns(chosen).pack(rows, np.ones(self.n_rows), unit, np.float64)
             products += part @ part.T
-        products.flat[:: self.n_rows + 1] *= 1 + 1e-10  # Rows may repeat.
+        products.flat[:: self.n_rows + 1] *= 1 + _REPEATED_ROWS
         lower, failed = lapack.dpotrf(products, lower=1)
         if failed or not np.isfinite(lower.diagonal()).all():
             return None
-        return lower, InMemory.split(Block(as_design(lower, centred=False), block.response), 1)
+        square = Block(as_design(lower, centred=False), block.response)
+        return lower, InMemory.split(square, n_jobs=1)
 
     def working(self) -> AbstractContextManager[object]:
-        tiny = self.pass_cost < _TOO_SMALL_FOR_BLAS_THREADS and self.width < 32
+        tiny = self.pass_cost < costs.TOO_SMALL_FOR_BLAS_THREADS and self.width < _NARROW
         return np.errstate(all="ignore") if tiny else computing()

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.jit.simd import aligned_zeros
 from logitkit.matrix.design import Design, Tile
@@ -37,12 +38,12 @@ class Coded(Design):
 
     @property
     def pass_cost(self) -> float:
-        return self._numeric.pass_cost + 0.6 * self.n_rows * len(self._storage[0])
+        return self._numeric.pass_cost + costs.coded_pass(self.n_rows, slots=len(self._storage[0]))
 
     @property
     def gram_cost(self) -> float:
         slots = len(self._storage[0])
-        return self._numeric.gram_cost + self.n_rows * slots * (0.25 * slots + 0.5 + self._numeric.width / 12)
+        return self._numeric.gram_cost + costs.coded_gram(self.n_rows, slots, self._numeric.width)
 
     def slice(self, start: int, stop: int) -> Self:
         codes, values, first = self._storage

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.matrix.design import Design, Tile
 from logitkit.matrix.response import Response
@@ -60,7 +61,7 @@ class Dense(Design):
 
     @property
     def pass_cost(self) -> float:
-        return self.n_rows * (2 + 0.2 * self.width)
+        return costs.dense_pass(self.n_rows, self.width)
 
     def slice(self, start: int, stop: int) -> Self:
         return type(self)(self.X, self.centre, self.start + start, self.start + stop)

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError, SettingError
 from logitkit.matrix.design import Design
@@ -61,7 +62,7 @@ class Device(Design):
 
     @property
     def pass_cost(self) -> float:
-        return self.n_rows * (2 + 0.02 * self.width)
+        return costs.device_pass(self.n_rows, self.width)
 
     def parts(self, rows: int) -> Iterator[tuple[Any, Self]]:
         return super().parts(max(rows, _TILE_VALUES // self.width))

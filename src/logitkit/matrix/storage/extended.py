@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.matrix.design import Design
 from logitkit.matrix.storage.dense import Dense
@@ -20,7 +21,7 @@ class Extended(Design):
 
     @property
     def pass_cost(self) -> float:
-        return self._base.pass_cost + 2 * self._extra.pass_cost
+        return costs.extended_pass(self._base.pass_cost, self._extra.pass_cost)
 
     @property
     def gram_cost(self) -> float:

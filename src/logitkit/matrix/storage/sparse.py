@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError
 from logitkit.matrix.design import Design, Tile
@@ -82,12 +83,12 @@ class Sparse(Design):
 
     @property
     def pass_cost(self) -> float:
-        return 1.3 * (self._entries.stop - self._entries.start) + 5.0 * self.n_rows
+        return costs.sparse_pass(self.n_rows, entries=self._entries.stop - self._entries.start)
 
     @cached_property
     def _pairwise_cost(self) -> float:
-        lengths = np.diff(self._storage[0]) + 2.0
-        return float(np.square(lengths).sum()) * (0.5 if self.width < 500 else 1.0)
+        lengths = np.diff(self._storage[0]) + 2.0  # With the constant, and one more for starting a row.
+        return costs.sparse_gram(pairs=float(np.square(lengths).sum()), width=self.width)
 
     @property
     def gram_cost(self) -> float:
