@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.matrix.storage.dense import Dense, spaced_rows, typical_row
+from logitkit.matrix.storage.centring import spaced_rows, typical_row
+from logitkit.matrix.storage.dense import Dense
 
 
 class Columnar(Dense):
@@ -24,7 +25,8 @@ class Columnar(Dense):
         design = cls(addresses, (columns, owners), np.zeros(len(columns)), 0, n_rows)
         if not centred:
             return design
-        return design.recentred(typical_row(design.gathered(np.arange(*spaced_rows(n_rows).indices(n_rows))).T))
+        sample = design.gathered(spaced_rows(n_rows)).T
+        return design.recentred(typical_row(sample))
 
     @classmethod
     def _of_lines(cls, lines: Array, centre: Array) -> Self:

@@ -15,22 +15,10 @@ from logitkit.matrix.response import Response
 from logitkit.matrix.storage import dense_kernels as kernels
 from logitkit.matrix.storage.narrow_kernels import Workspace, narrow_gram, narrow_lengths
 
-_CENTRE_ROWS = 15
 _BROAD = 1000  # Columns, beyond which copying tiles for BLAS costs more than it saves.
 # Columns and rows, for our own kernels.
 _NARROW = 72
 _WORTH_COMPILING = 2000
-
-
-def spaced_rows(n_rows: int) -> builtins.slice:
-    return slice(0, n_rows, max(1, n_rows // _CENTRE_ROWS))
-
-
-def typical_row(X: Array) -> Array:
-    """Each column's median over a few rows: near the bulk of the data, whatever its outliers."""
-    sample = X[spaced_rows(len(X))].astype(np.float64)
-    sample.sort(axis=0)
-    return sample[len(sample) // 2].copy()
 
 
 class Dense(Design):

@@ -12,7 +12,7 @@ from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError, SettingError
 from logitkit.matrix.design import Design
-from logitkit.matrix.storage.dense import typical_row
+from logitkit.matrix.storage.centring import spaced_rows, typical_row
 
 _TILE_VALUES = 1 << 25
 
@@ -51,11 +51,10 @@ class Device(Design):
             raise DataError(f"X must have rows and columns; its shape is {tuple(X.shape)}.")
         X = X.detach() if hasattr(X, "detach") else X
         design = cls(X, np.zeros(X.shape[1]))
-        return (
-            design.recentred(typical_row(design.rows(np.arange(0, X.shape[0], 1 + X.shape[0] // 15))[:, 1:]))
-            if centred
-            else design
-        )
+        if not centred:
+            return design
+        sample = design.rows(spaced_rows(design.n_rows))[:, 1:]
+        return design.recentred(typical_row(sample))
 
     def sent(self, values: Array) -> Any:
         return self._xp.asarray(np.array(values, order="C"), device=self._device)

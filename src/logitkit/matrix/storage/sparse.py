@@ -12,7 +12,7 @@ from logitkit.errors import DataError
 from logitkit.matrix.design import Design, Tile
 from logitkit.matrix.response import Response
 from logitkit.matrix.storage import sparse_kernels as kernels
-from logitkit.matrix.storage.dense import typical_row
+from logitkit.matrix.storage.centring import spaced_rows, typical_row
 
 _SWEEP_ROWS = 32
 _FAR_FROM_ZERO = 30  # Spreads between a column's centre and zero, beyond which centring is worth a copy.
@@ -52,7 +52,7 @@ class Sparse(Design):
 
     def _with_offsets_removed(self) -> Self:
         """Centre columns such as years and timestamps, which a pipeline stacks beside its dummies."""
-        sample = self.take(np.arange(0, self.n_rows, max(1, self.n_rows // 15)))._matrix()
+        sample = self.take(spaced_rows(self.n_rows))._matrix()
         full = np.flatnonzero(np.bincount(sample.indices, minlength=self.width - 1) >= sample.shape[0])
         values = sample[:, full].toarray()
         middle = typical_row(values)
