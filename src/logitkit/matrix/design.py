@@ -15,6 +15,19 @@ from logitkit.matrix.response import ABSENT, Response
 
 _TILE_VALUES = 1 << 16  # A copied tile stays in the L2 cache ...
 _TILE_ROWS = 512  # ... unless BLAS needs more rows than that to run at speed.
+_MOST_TILE_ROWS = 2048  # Up to here a wide tile has two rows a column, so that adding up its product is a small cost.
+# Threads wait for one another between tiles, which on this many values matters more than the cache.
+_MANY_VALUES = 32 * _TILE_VALUES
+_LARGE_TILE_VALUES = 4 * _TILE_VALUES
+_LEAST_STEP_ROWS = 16  # In a tile for stochastic steps, so that even very wide rows share the cost of a call.
+# A part of an unfused sweep stays in cache for its second use, unless adding up its gradient would then dominate.
+_SWEEP_ROWS = 1 << 15
+_SWEEP_ROWS_PER_COLUMN = 20
+
+
+def padded(count: int, multiple: int) -> int:
+    """`count`, rounded up."""
+    return -(-count // multiple) * multiple
 
 
 class Tile(NamedTuple):
@@ -91,7 +104,7 @@ class Design(ABC):
         """The value and gradient of the compiled loss at address `loss`. Fills each row's `curvature`."""
         value = 0.0
         gradient = np.zeros(self.width)
-        for rows, part in self.parts(max(1 << 15, 20 * self.width)):  # Each stays in cache for its second use.
+        for rows, part in self.parts(max(_SWEEP_ROWS, _SWEEP_ROWS_PER_COLUMN * self.width)):
             z = part.margins(coef)
             value += apply_loss(loss, z, curvature[rows], *response.pick(rows)[:3])
             gradient += part.transposed(z)
@@ -147,7 +160,8 @@ class Design(ABC):
         `unit` allows single precision: it scales each column to a norm near one, so that nothing overflows.
         """
         rows = np.arange(self.n_rows) if rows is None else rows
-        scale, dtype = (np.ones(self.width), np.float64) if unit is None else (unit, np.float32)
+        scale = np.ones(self.width) if unit is None else unit
+        dtype = np.float64 if unit is None else np.float32
         gram = None
         for part, root in zip(self.tiles(rows), self.tiles(np.sqrt(weight)), strict=True):
             tile = self.pack(part, root, scale, dtype)
@@ -162,13 +176,12 @@ class Design(ABC):
     @property
     def tile_rows(self) -> int:
         """Rows that `tile` should be asked for at a time."""
-        return max(_TILE_VALUES // self.width, 16)
+        return max(_TILE_VALUES // self.width, _LEAST_STEP_ROWS)
 
     def tiles(self, values: Array) -> list[Array]:
         """`values`, one for each row, cut into as many as are copied at a time."""
-        # Threads wait for one another between tiles, which on many rows matters more than the cache.
-        tile = _TILE_VALUES * (4 if self.n_rows * self.width > 32 * _TILE_VALUES else 1)
-        step = max(tile // self.width, min(2 * self.width, 4 * _TILE_ROWS), _TILE_ROWS)
+        tile_values = _LARGE_TILE_VALUES if self.n_rows * self.width > _MANY_VALUES else _TILE_VALUES
+        step = max(tile_values // self.width, min(2 * self.width, _MOST_TILE_ROWS), _TILE_ROWS)
         if len(values) <= step:
             return [values]
         return [values[i : i + step] for i in range(0, len(values), step)]

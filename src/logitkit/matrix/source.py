@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 _PART_VALUES = 1 << 22  # A dense copy of a part then takes at most 32 MB ...
 _LEAST_PART_ROWS = 256  # ... unless BLAS would have too few rows to run at speed.
+_WORKING_COLUMNS = 64  # Room for what a caller computes of each row, beside the copy.
 
 
 @dataclass(slots=True)
@@ -28,7 +29,8 @@ class Block:
 
     def parts(self) -> Iterator[tuple[builtins.slice, "Block"]]:
         """Views that are small enough to copy, with their positions."""
-        for rows, design in self.design.parts(max(_LEAST_PART_ROWS, _PART_VALUES // (self.design.width + 64))):
+        part_rows = max(_LEAST_PART_ROWS, _PART_VALUES // (self.design.width + _WORKING_COLUMNS))
+        for rows, design in self.design.parts(part_rows):
             yield rows, Block(design, self.response.pick(rows))
 
     def slice(self, start: int, stop: int) -> "Block":

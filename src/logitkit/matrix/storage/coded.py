@@ -14,6 +14,10 @@ from logitkit.matrix.storage import coded_kernels as kernels
 from logitkit.matrix.storage.columnar import Columnar
 from logitkit.matrix.storage.narrow_kernels import Workspace
 
+_PARTIAL_SUMS = 4  # The kernels keep so many for each column, so that rows of one level need not wait for each other.
+_STEP_ROWS = 8192  # Compressed at a time for stochastic steps, so that SciPy's overhead is shared among many.
+_COMPRESSED_ROWS = 1 << 17  # The most that are compressed at once, which bounds the copy.
+
 
 class Coded(Design):
     """`places` says where the constant and the numeric columns stand. See the kernels for `codes` and `values`."""
@@ -62,7 +66,7 @@ class Coded(Design):
         return out
 
     def transposed(self, values: Array, power: int | None = None) -> Array:
-        sums = np.zeros((4, self.width + 1))
+        sums = np.zeros((_PARTIAL_SUMS, self.width + 1))
         kernels.transposed(*self._storage, power or 1, values, sums)
         return self._joined(sums, self._numeric.transposed(values, power))
 
@@ -73,7 +77,7 @@ class Coded(Design):
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
         gradient = np.zeros(len(self._places))
-        sums = np.zeros((4, self.width + 1))
+        sums = np.zeros((_PARTIAL_SUMS, self.width + 1))
         numeric = *self._numeric.storage, coef[self._places], gradient
         coded = *self._storage, np.append(coef, 0.0), sums
         value = kernels.sweep(*numeric, *coded, loss, *response[:3], np.empty(self._numeric.tile_length), curvature)
@@ -123,18 +127,20 @@ class Coded(Design):
         return self.take(rows)._compressed().pack(np.arange(len(rows)), row_scale, column_scale, dtype)
 
     def squared_lengths(self, matrix: Array) -> Array:
-        return np.concatenate([part._compressed().squared_lengths(matrix) for _, part in self.parts(1 << 17)])
+        parts = (part._compressed() for _, part in self.parts(_COMPRESSED_ROWS))
+        return np.concatenate([part.squared_lengths(matrix) for part in parts])
 
     @property
     def tile_rows(self) -> int:
-        return 8192
+        return _STEP_ROWS
 
     def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
         return self.take(rows)._compressed().tile(np.arange(len(rows)), column_scale)
 
     def entry_counts(self) -> Array:
         codes, _, start = self._storage
-        counts = np.bincount(codes[:, start : start + self.n_rows].ravel(), minlength=self.width + 1)[:-1] * 1.0
+        own_codes = codes[:, start : start + self.n_rows].ravel()
+        counts = np.bincount(own_codes, minlength=self.width + 1)[:-1].astype(np.float64)
         counts[self._places] = self.n_rows
         return counts
 

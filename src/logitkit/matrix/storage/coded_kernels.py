@@ -13,7 +13,7 @@ from logitkit._support.jit.simd import LANES, item, load, splat, store
 from logitkit.matrix.storage.dense_kernels import tile_margins, tile_transposed
 from logitkit.matrix.storage.narrow_kernels import add_products, fill_tiles
 
-_TILE = 1024
+_TILE = 1024  # Rows whose values stay in the L1 cache while each slot uses them.
 _PAIR_TILE = 4096  # Rows that one cross-table takes while it is in cache.
 
 
@@ -80,10 +80,24 @@ def transposed(codes: Array, values: Array, start: int, power: int, r: Array, ou
 
 @kernel
 def sweep(
-    A: Array, along: None, across: Array, start: int, slopes: Array, gradient: Array,
-    codes: Array, values: Array, first_code: int, coef: Array, sums: Array,
-    loss: int, y: Array, weight: Array, offset: Array, z: Array, curvature: Array,
-) -> float:  # fmt: skip
+    A: Array,
+    along: None,
+    across: Array,
+    start: int,
+    slopes: Array,
+    gradient: Array,
+    codes: Array,
+    values: Array,
+    first_code: int,
+    coef: Array,
+    sums: Array,
+    loss: int,
+    y: Array,
+    weight: Array,
+    offset: Array,
+    z: Array,
+    curvature: Array,
+) -> float:
     """As for dense columns, to which the first six arguments belong."""
     value = 0.0
     for i in range(0, len(y), len(z)):
@@ -118,9 +132,20 @@ def cross_tables(codes: Array, values: Array, start: int, weight: Array, pairs: 
 
 @kernel
 def numeric_products(
-    A: Array, along: None, across: Array, start: int, codes: Array, values: Array, first_code: int, weight: Array,
-    width: int, plain: Array, weighted: Array, lower: Array, sums: Array,
-) -> None:  # fmt: skip
+    A: Array,
+    along: None,
+    across: Array,
+    start: int,
+    codes: Array,
+    values: Array,
+    first_code: int,
+    weight: Array,
+    width: int,
+    plain: Array,
+    weighted: Array,
+    lower: Array,
+    sums: Array,
+) -> None:
     """The numeric columns' Gram matrix, and their sums with each entry: `sums[0]` for values, `sums[1]` for ones."""
     for first in range(0, len(weight), len(plain)):
         at = first_code + first

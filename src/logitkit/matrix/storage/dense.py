@@ -10,15 +10,36 @@ import numpy as np
 
 from logitkit._support import costs
 from logitkit._support.arrays import Array
-from logitkit.matrix.design import Design, Tile
+from logitkit.matrix.design import Design, Tile, padded
 from logitkit.matrix.response import Response
 from logitkit.matrix.storage import dense_kernels as kernels
 from logitkit.matrix.storage.narrow_kernels import Workspace, narrow_gram, narrow_lengths
 
-_BROAD = 1000  # Columns, beyond which copying tiles for BLAS costs more than it saves.
-# Columns and rows, for our own kernels.
+# With more columns than this and so few vectors, copying tiles for BLAS costs more than it saves. Tuned.
+_BROAD = 1000
+_FEW_VECTORS = 16
+_VECTORS_AT_ONCE = 4  # That `transposed_many` takes.
+# Our own kernels beat BLAS up to so many columns, but are worth loading only for so many rows. Tuned.
 _NARROW = 72
 _WORTH_COMPILING = 2000
+# BLAS is up to twice as fast on a whole number of SIMD vectors. On few columns the padding outweighs that.
+_BLAS_LANES = 8
+_WORTH_PADDING = 24
+
+# A sweep uses each tile twice, so it must stay in cache. Stored by rows, it is 16 kB where it can be ...
+_TILE_VALUES = 2048
+_TILE_MULTIPLE = 16  # Rows, which keep the loss on whole SIMD vectors.
+_MOST_TILE_ROWS = 256
+# ... and by columns, each column's run must be long enough to stream, but is halved where there are many.
+_RUN_ROWS = 512
+_MANY_RUNS = 256
+
+
+def _tile_length(width: int, by_row: bool) -> int:
+    if not by_row:
+        return _RUN_ROWS if width <= _MANY_RUNS else _RUN_ROWS // 2
+    rows = _TILE_VALUES // width // _TILE_MULTIPLE * _TILE_MULTIPLE
+    return max(_TILE_MULTIPLE, min(_MOST_TILE_ROWS, rows))
 
 
 class Dense(Design):
@@ -36,13 +57,9 @@ class Dense(Design):
         self._by_row = by_row
         self.n_rows = stop - start
         self.width = len(centre) + 1
+        self.tile_length = _tile_length(self.width, by_row)
         self.storage: tuple[Array, Array | None, Array | None, int]  # As the kernels take it.
-        if by_row:
-            self.tile_length = max(16, min(256, 2048 // self.width // 16 * 16))
-            self.storage = (lines, centre, None, start)
-        else:
-            self.tile_length = 512 if self.width <= 256 else 256
-            self.storage = (lines, None, centre, start)
+        self.storage = (lines, centre, None, start) if by_row else (lines, None, centre, start)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.X, self.centre, self.start, self.start + self.n_rows)
@@ -120,20 +137,22 @@ class Dense(Design):
         return out
 
     def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
-        if power is None and self.width > _BROAD and matrix.shape[1] <= 16:
-            vectors = np.zeros((-(-matrix.shape[1] // 4) * 4, self.n_rows))
-            vectors[: matrix.shape[1]] = matrix.T
+        count = matrix.shape[1]
+        if power is None and self.width > _BROAD and count <= _FEW_VECTORS:
+            vectors = np.zeros((padded(count, _VECTORS_AT_ONCE), self.n_rows))
+            vectors[:count] = matrix.T
             out = np.zeros((len(vectors), self.width))
             out[:, 0] = vectors.sum(axis=1)
             kernels.transposed_many(*self.storage, vectors, out)
-            return out[: matrix.shape[1]].T
+            return out[:count].T
         parts = ((tile if power is None else tile**power).T @ matrix[rows] for rows, tile in self._tiles())
         return reduce(operator.iadd, parts)
 
     def round_trip(self, matrix: Array, change: Callable[[Array, builtins.slice], None]) -> Array:
         total = np.zeros(matrix.shape)
         for rows, tile in self._tiles():
-            change(z := tile @ matrix, rows)
+            z = tile @ matrix
+            change(z, rows)
             total += tile.T @ z
         return total
 
@@ -153,12 +172,12 @@ class Dense(Design):
     def gram(self, weight: Array, rows: Array | None = None, unit: Array | None = None) -> Array:
         if rows is not None or not self._narrow:
             return super().gram(weight, rows, unit)
-        narrow_gram(*self.storage, weight, *(workspace := Workspace.of(self.width)))
+        workspace = Workspace.of(self.width)
+        narrow_gram(*self.storage, weight, *workspace)
         return workspace.gram()
 
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
-        # BLAS is up to twice as fast on a whole number of vectors.
-        width = self.width if self.width < 24 else -(-self.width // 8) * 8
+        width = self.width if self.width < _WORTH_PADDING else padded(self.width, _BLAS_LANES)
         lines: Array = np.empty((len(rows), width) if self._by_row else (width, len(rows)), dtype)
         kernels.pack(*self.storage, rows, row_scale, column_scale, lines)
         return lines if self._by_row else lines.T

@@ -14,7 +14,13 @@ from logitkit._support.jit import helper, kernel
 from logitkit._support.jit.native import add_loosely, call_loss
 from logitkit._support.jit.simd import LANES, item, load, prefetch, splat, store, total, totals
 
-_PATCH = 16  # Rows.
+# Rows that `transposed_many` keeps in cache while every vector uses them, stored by rows and by columns.
+_PATCH = 16
+_RUN = 2048
+# How far ahead scattered reads are prefetched, to cover the wait for memory. Tuned.
+_ROWS_AHEAD = 8
+_VALUES_AHEAD = 256
+_VECTORS_AHEAD = 8
 
 Centre = Array | None
 Power = int | None
@@ -131,9 +137,20 @@ def transposed(
 
 @kernel
 def sweep(
-    A: Array, along: Centre, across: Centre, start: int, tile: int, coef: Array,
-    loss: int, y: Array, weight: Array, offset: Array, z: Array, curvature: Array, gradient: Array,
-) -> float:  # fmt: skip
+    A: Array,
+    along: Centre,
+    across: Centre,
+    start: int,
+    tile: int,
+    coef: Array,
+    loss: int,
+    y: Array,
+    weight: Array,
+    offset: Array,
+    z: Array,
+    curvature: Array,
+    gradient: Array,
+) -> float:
     """Margins, loss and gradient in one trip through memory: each tile is used twice while it is in cache."""
     value = 0.0
     for i in range(0, len(y), tile):
@@ -175,7 +192,7 @@ def pack(
             store(out, (i, max(out.shape[1] - LANES, 0)), out.shape[1], splat(0.0))  # Clears any padding.
             out[i, 0] = root[i] * scale[0]
             factor = splat(root[i])
-            ahead = rows[min(i + 8, len(rows) - 1)] - rows[i]
+            ahead = rows[min(i + _ROWS_AHEAD, len(rows) - 1)] - rows[i]
             for j in range(0, len(along), LANES):
                 count = len(along) - j
                 x = _read(A, along, across, None, start + rows[i], j, count, ahead)
@@ -198,7 +215,7 @@ def gather(A: Array, start: int, rows: Array, out: Array) -> None:
     """Copy chosen rows as they are, where lines are columns."""
     for j in range(len(out)):
         for i in range(len(rows)):
-            prefetch(A, (j, start + rows[min(i + 256, len(rows) - 1)]))
+            prefetch(A, (j, start + rows[min(i + _VALUES_AHEAD, len(rows) - 1)]))
             out[j, i] = item(A, (j, start + rows[i]))
 
 
@@ -213,7 +230,7 @@ def transposed_many(A: Array, along: Centre, across: Centre, start: int, R: Arra
                 centre = load(along, j, p - j)
                 count = p - j
                 for i in range(first, min(first + _PATCH, n)):
-                    prefetch(A, (start + i, j + 8 * LANES))
+                    prefetch(A, (start + i, j + _VECTORS_AHEAD * LANES))
                 for k in range(0, len(R), 4):
                     a = load(out, (k, j + 1), count)
                     b = load(out, (k + 1, j + 1), count)
@@ -228,11 +245,11 @@ def transposed_many(A: Array, along: Centre, across: Centre, start: int, R: Arra
                     for step, sums in enumerate((a, b, c, d)):
                         store(out, (k + step, j + 1), count, sums)
     if across is not None:
-        for first in range(0, n, 2048):
+        for first in range(0, n, _RUN):
             for j in range(p):
                 for k in range(0, len(R), 4):
                     a = b = c = d = splat(0.0)
-                    for i in range(first, min(first + 2048, n), LANES):
+                    for i in range(first, min(first + _RUN, n), LANES):
                         x = load(A, (j, start + i), n - i) - splat(across[j])
                         a += x * load(R, (k, i), n - i)
                         b += x * load(R, (k + 1, i), n - i)

@@ -14,7 +14,7 @@ from logitkit.errors import DataError, SettingError
 from logitkit.matrix.design import Design
 from logitkit.matrix.storage.centring import spaced_rows, typical_row
 
-_TILE_VALUES = 1 << 25
+_TILE_VALUES = 1 << 25  # A copy in doubles takes 256 MB: enough to keep a device busy, and little of its memory.
 
 
 def is_device_array(X: Any) -> bool:
@@ -29,7 +29,8 @@ def to_host(values: Any) -> Any:
         return values.detach().cpu().numpy()
     if hasattr(values, "get"):
         return values.get()
-    return np.from_dlpack(values.to_device(values.__array_namespace__().__array_namespace_info__().default_device()))
+    host = values.__array_namespace__().__array_namespace_info__().default_device()
+    return np.from_dlpack(values.to_device(host))
 
 
 class Device(Design):
@@ -112,6 +113,5 @@ class Device(Design):
 
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
         tiles = [to_host(tile) for _, tile in self.take(rows)._tiles()] or [np.empty((0, self.width - 1))]
-        return (
-            np.column_stack([np.ones(len(rows)), np.concatenate(tiles)]) * row_scale[:, None] * column_scale
-        ).astype(dtype)
+        values = np.column_stack([np.ones(len(rows)), np.concatenate(tiles)])
+        return (values * row_scale[:, None] * column_scale).astype(dtype)

@@ -18,7 +18,7 @@ from logitkit._support.jit.simd import (
     totals,
 )
 
-_TILE = 64  # Rows.
+_TILE = 64  # Rows, so that a tile and its weighted copy stay in the nearest caches.
 
 
 @helper
@@ -88,9 +88,16 @@ def fill_tiles(
 
 @kernel
 def narrow_gram(
-    A: Array, along: Array | None, across: Array | None, start: int, weight: Array,
-    width: int, plain: Array, weighted: Array, lower: Array,
-) -> None:  # fmt: skip
+    A: Array,
+    along: Array | None,
+    across: Array | None,
+    start: int,
+    weight: Array,
+    width: int,
+    plain: Array,
+    weighted: Array,
+    lower: Array,
+) -> None:
     for first in range(0, len(weight), len(plain)):
         part = weight[first : first + len(plain)]
         fill_tiles(A, along, across, start + first, part, plain, weighted)
@@ -99,9 +106,16 @@ def narrow_gram(
 
 @kernel
 def narrow_lengths(
-    A: Array, along: Array | None, across: Array | None, start: int, out: Array,
-    width: int, plain: Array, scratch: Array, matrix: Array,
-) -> None:  # fmt: skip
+    A: Array,
+    along: Array | None,
+    across: Array | None,
+    start: int,
+    out: Array,
+    width: int,
+    plain: Array,
+    scratch: Array,
+    matrix: Array,
+) -> None:
     """The squared length of each row of `X @ matrix`. Four rows at a time share each load of `matrix`."""
     for first in range(0, len(out), len(plain)):
         count = min(len(plain), len(out) - first)

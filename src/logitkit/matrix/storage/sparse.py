@@ -8,14 +8,18 @@ from scipy import sparse
 
 from logitkit._support import costs
 from logitkit._support.arrays import Array
+from logitkit._support.jit.simd import LANES
 from logitkit.errors import DataError
-from logitkit.matrix.design import Design, Tile
+from logitkit.matrix.design import Design, Tile, padded
 from logitkit.matrix.response import Response
 from logitkit.matrix.storage import sparse_kernels as kernels
 from logitkit.matrix.storage.centring import spaced_rows, typical_row
 
-_SWEEP_ROWS = 32
-_FAR_FROM_ZERO = 30  # Spreads between a column's centre and zero, beyond which centring is worth a copy.
+_SWEEP_ROWS = 32  # Enough for the loss to vectorise, and so few that their entries are still in cache afterwards.
+_STEP_ROWS = 4096  # Gathered at a time for stochastic steps, so that SciPy's overhead is shared among many.
+# Median absolute deviations between a column's centre and zero. Beyond this the column is so nearly a multiple of
+# the constant that centring is worth a copy.
+_FAR_FROM_ZERO = 30
 
 
 def _as_read_only(values: Array, dtype: Any) -> Array:
@@ -103,7 +107,8 @@ class Sparse(Design):
         return type(self)(X.indptr, X.indices, X.data, self.centre)
 
     def recentred(self, centre: Array) -> Self:
-        (moved,) = np.nonzero(shift := self.centre - centre)
+        shift = self.centre - centre
+        moved = np.flatnonzero(shift)
         if not len(moved):
             return self
         entries = (
@@ -116,11 +121,12 @@ class Sparse(Design):
 
     @property
     def tile_rows(self) -> int:
-        return 4096
+        return _STEP_ROWS
 
     def tile(self, rows: Array, column_scale: Array | None = None) -> Tile:
         X = self._matrix()[rows]
-        return Tile(None, X.indptr, X.indices, X.data if column_scale is None else X.data * column_scale[1:][X.indices])
+        data = X.data if column_scale is None else X.data * column_scale[1:][X.indices]
+        return Tile(dense=None, starts=X.indptr, indices=X.indices, data=data)
 
     def entry_counts(self) -> Array:
         return np.concatenate([[float(self.n_rows)], np.bincount(self._matrix().indices, minlength=self.width - 1)])
@@ -157,7 +163,7 @@ class Sparse(Design):
 
     def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
         # Whole vectors can be added to padded rows, which is much faster than storing part of one.
-        out = np.zeros((self.width, -(-matrix.shape[1] // 8) * 8))
+        out = np.zeros((self.width, padded(matrix.shape[1], LANES)))
         kernels.transposed_times(*self._storage, power, np.ascontiguousarray(matrix), out)
         return out[:, : matrix.shape[1]]
 

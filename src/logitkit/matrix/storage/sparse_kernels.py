@@ -56,9 +56,17 @@ def curvature_product(starts: Array, columns: Array, data: Array, curvature: Arr
 
 @kernel
 def sweep(
-    starts: Array, columns: Array, data: Array, loss: int, y: Array, weight: Array, offset: Array,
-    z: Array, curvature: Array, pairs: Array,
-) -> float:  # fmt: skip
+    starts: Array,
+    columns: Array,
+    data: Array,
+    loss: int,
+    y: Array,
+    weight: Array,
+    offset: Array,
+    z: Array,
+    curvature: Array,
+    pairs: Array,
+) -> float:
     value = 0.0
     for first in range(0, len(y), len(z)):
         rows = min(len(z), len(y) - first)
