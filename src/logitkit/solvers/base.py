@@ -8,8 +8,6 @@ from logitkit.errors import DataError
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective
 
-STALE = 0.4  # Drift in the log-odds, as a root mean square, beyond which what stands for the Hessian is rebuilt.
-
 
 class Control(NamedTuple):
     """Settings that every solver shares.

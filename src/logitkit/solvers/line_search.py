@@ -4,31 +4,44 @@ import math
 
 from logitkit._support.arrays import Array
 from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.guards import TINY
 
-_SUFFICIENT = 1e-4
+# The usual constants of Wolfe's conditions: the share of the promised decrease that a step must give (Armijo's
+# rule), and the share of the slope that may be left.
+SUFFICIENT_DECREASE = 1e-4
+_FLATTENED = 0.9
 _STILL_STEEP = 0.33  # Where the loss decays exponentially, a Newton step leaves 1/e of the slope.
-_NOISE = 1e-10
-_TRIALS = 60
+_NOISE = 1e-10  # A rise of this share of the value may be rounding in a long sum.
+# Where every row is far out on its tail the curvature vanishes, and a step promises far more than there is to gain.
+# The first trial may promise this multiple of the value.
+_MOST_PROMISED = 100
+# Interpolation is kept between these shares of the last length, so that it neither stalls nor collapses.
+_SHORTEST = 0.01
+_LONGEST = 0.5
+_TRIALS = 60  # So many halvings or doublings span more than a double's 53 bits.
 
 
 def line_search(objective: Objective, start: Point, step: Array, decrement: float) -> tuple[Point, float] | None:
     """A lower point and the multiple of `step` that reaches it. `decrement` is the initial rate of descent."""
-    # Where every row is far out on its tail the curvature vanishes, and a step promises far more than there is to gain.
-    length = min(1.0, 100 * (abs(start.value) + 1e-300) / decrement)
+    length = min(1.0, _MOST_PROMISED * (abs(start.value) + TINY) / decrement)
     for _ in range(_TRIALS):
         trial = objective.evaluate(start.x + step if length == 1 else start.x + length * step)
         slope = float(trial.gradient.dot(step))
         rise = trial.value - start.value
         if length == 1 and slope < -_STILL_STEEP * decrement:
             return _stretch(objective, start, step, decrement, trial)
-        # Near the optimum the values differ by rounding alone, while the slope can still be trusted.
-        if rise <= -_SUFFICIENT * length * decrement or (rise <= _NOISE * start.value and abs(slope) < 0.9 * decrement):
+        if rise <= -SUFFICIENT_DECREASE * length * decrement:
             return trial, length
-        if slope <= 0 and rise <= _NOISE * start.value:
-            return None
+        # Near the optimum the values differ by rounding alone, while the slope can still be trusted.
+        if rise <= _NOISE * start.value:
+            if abs(slope) < _FLATTENED * decrement:
+                return trial, length
+            if slope <= 0:
+                return None
         # The minimum of the parabola through both values; an overflow says only that the step was far too long.
-        shrink = length * decrement / (2 * (rise + length * decrement)) if math.isfinite(rise) else 0.0
-        length *= min(0.5, max(shrink, 0.01))
+        promised = length * decrement
+        shrink = promised / (2 * (rise + promised)) if math.isfinite(rise) else 0.0
+        length *= min(_LONGEST, max(shrink, _SHORTEST))
     return None
 
 
@@ -41,7 +54,7 @@ def _stretch(objective: Objective, start: Point, step: Array, decrement: float, 
         if not (slope <= 0 or trial.value < best.value):
             break
         best = trial
-        length = 2 * length
+        length *= 2
         if slope >= -_STILL_STEEP * decrement:
             break
     return best, length

@@ -10,12 +10,12 @@ from logitkit.solvers.base import Control, Solution, Solver
 from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.descent import descend
 from logitkit.solvers.directions import affordable_products, newton_direction
-from logitkit.solvers.factored import FactoredDirection, WarmStart, warm_start
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.row_space import row_space_start
 from logitkit.solvers.rules import Rule
 from logitkit.solvers.truncated import TruncatedDirection
+from logitkit.solvers.warm_start import WarmStart, warm_start
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,5 @@ class Newton(Rule):
 def _factored(objective: Objective, control: Control, start: Array | None) -> Solution:
     history = History(objective)
     warm = warm_start(objective) if start is None else WarmStart(start)
-    return descend(
-        objective, FactoredDirection(objective, warm, check_rank=control.check_rank), warm.x, control, history
-    )
+    direction = warm.direction(objective, check_rank=control.check_rank)
+    return descend(objective, direction, warm.x, control, history)

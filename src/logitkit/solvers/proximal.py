@@ -1,118 +1,37 @@
-"""Proximal Newton, for L1 penalties and bounds. It keeps its Hessian from one penalty to the next."""
+"""Proximal Newton, for L1 penalties and bounds. It keeps its Hessian from one penalty to the next.
+
+The loop stops and ends as that of `descent` does. It differs in that a step aims at the minimum of the quadratic
+model plus the penalty, and in that the search backtracks on values alone, since a kink has no slope.
+"""
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.families import Sketch
-from logitkit.solvers.base import STALE, Control, NotFiniteError, Solution
-from logitkit.solvers.cholesky import factorise
-from logitkit.solvers.coordinate import minimise_quadratic
-from logitkit.solvers.factored import sketch_share
+from logitkit.solvers import stopping
+from logitkit.solvers.base import Control, NotFiniteError, Solution
 from logitkit.solvers.history import History
+from logitkit.solvers.line_search import SUFFICIENT_DECREASE
 from logitkit.solvers.objective import Objective, Point
-from logitkit.solvers.objective.curvature import hessian_diagonal, is_decrement_unreliable, preconditioner
+from logitkit.solvers.objective.curvature import is_decrement_unreliable
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
-from logitkit.solvers.truncated import conjugate_gradients
+from logitkit.solvers.proximal_steps import proximal_step
 
-_MOST_STORED = 2500  # Coefficients, for a Hessian.
-_ROUGH = 1e-3  # A decrement, as a share of the value.
-_CHEAP = 3e4  # Nanoseconds.
+_ROUGH = 1e-3  # The decrement, as a share of the value, that ends a solve which serves only as a start. Tuned.
+_SLOW = 0.5  # A step that leaves more than this share of the decrement calls for a new Hessian. Tuned.
+_BACKTRACK = 3  # What a rejected length is divided by. Tuned.
+_SHORTEST = 1e-12  # A length at which the search gives up.
+_NOISE = 1e-14  # A rise of this share of the value is rounding.
 
 
 class ProximalNewton:
     def __init__(self, objective: Objective) -> None:
-        self._rows = replace(objective, ridge=None)
-        self._share = 1.0 if objective.gram_cost < 10 * _CHEAP else sketch_share(objective)
-        passes = (self._share * objective.gram_cost + 20 * objective.size**2) / (objective.pass_cost + 2e4)
-        self._stores = objective.size <= 200 or (objective.size <= _MOST_STORED and passes < 200)
-        self._always_exact = self._stores and objective.gram_cost < _CHEAP
-        self._hessian: Array | None = None  # Of the rows alone.
-        self._last: Point | None = None  # Likewise.
-        self._end: Array | None = None
-        self._drift = math.inf
-        self._damping = 1e-3
-
-    def _evaluate(self, objective: Objective, x: Array) -> Point:
-        last = self._last
-        point = self._rows.evaluate(x)
-        if point.finite:
-            self._last = point
-            if last is not None and not self._always_exact:
-                self._learn(last, point)
-        return self._penalised(objective, point)
-
-    @staticmethod
-    def _penalised(objective: Objective, point: Point) -> Point:
-        if objective.ridge is None:
-            return point
-        penalty, pull = objective.ridge.at(point.x)
-        return Point(point.x, point.value + penalty, point.gradient + pull * objective.free())
-
-    def _learn(self, before: Point, after: Point) -> None:
-        """The BFGS update."""
-        move = after.x - before.x
-        change = after.gradient - before.gradient
-        curvature = float(move @ change)
-        self._drift += math.sqrt(abs(curvature) / (after.value + 1e-300))
-        if self._hessian is not None and self._drift <= STALE and curvature > 1e-13 * after.value and len(move) <= 300:
-            expected = self._hessian @ move
-            if (size := move @ expected) > 0:
-                pair = np.stack([change, expected])
-                self._hessian += pair.T @ (pair / [[curvature], [-size]])
-
-    def _stored_step(self, objective: Objective, non_smooth: NonSmoothPenalty, point: Point, goal: float) -> Array:
-        rows = self._rows
-        if self._hessian is None or self._drift > STALE or self._always_exact:
-            sketch = None
-            if self._share < 1:
-                diagonal = hessian_diagonal(rows, point.x) if self._hessian is None else self._hessian.diagonal()
-                sketch = Sketch(self._share, diagonal, False, rows.source.n_rows)
-            self._hessian = rows.hessian(point.x, sketch)
-            self._drift = 0.0
-        H = self._hessian if objective.ridge is None else objective.completed(self._hessian.copy())
-        if not non_smooth.strength.any() and np.isinf(non_smooth[1:]).all():
-            return point.x - factorise(H).solve(point.gradient)
-        return minimise_quadratic(H, point.gradient, point.x, non_smooth, goal / 100)
-
-    def _truncated_step(self, objective: Objective, non_smooth: NonSmoothPenalty, point: Point, goal: float) -> Array:
-        """Newton-CG on the coordinates that are inside or about to be, cut off at the corners."""
-        slope = non_smooth.slope(point.x, point.gradient)
-        moving = (non_smooth.is_inside(point.x) | (slope != 0)) & objective.free()
-        if self._drift > STALE:
-            self._precondition = preconditioner(objective, point.x)
-            self._drift = 0.0
-            self._diagonal = hessian_diagonal(objective, point.x)
-        low, high = non_smooth.face(point.x, slope)
-        step = np.zeros(len(slope))
-
-        def multiply(vector: Array) -> Array:
-            return objective.hessian_times(point.x, vector) + self._damping * self._diagonal * vector
-
-        # A coordinate that would cross a corner stops there, and the others are solved again.
-        for _ in range(3):
-            target = -(slope + multiply(step) if step.any() else slope) * moving
-            more, _ = conjugate_gradients(
-                lambda vector: multiply(vector) * moving,  # noqa: B023
-                lambda vector: self._precondition(vector) * moving,  # noqa: B023
-                target,
-                lambda count, left, gain, total: (
-                    count * gain <= 0.7 * total and left <= (0.1 if total > goal else 0.03)
-                ),
-                100,
-            )
-            wanted = point.x + step + more
-            step = np.clip(wanted, low, high) - point.x
-            cut = wanted - point.x - step
-            moving = moving & (wanted >= low) & (wanted <= high)
-            if self._diagonal @ cut**2 < 0.2 * -(slope @ step):
-                break
-        if not slope @ step < 0:
-            return np.clip(point.x - slope / (self._diagonal + 1e-300), low, high)
-        return np.clip(point.x + step, low, high)
+        self._loss = replace(objective, ridge=None)  # What stays the same along a path.
+        self._step = proximal_step(self._loss)
+        self._last: Point | None = None  # The latest finite point of the loss.
+        self._solution: Array | None = None
 
     def minimise(
         self,
@@ -123,41 +42,71 @@ class ProximalNewton:
         history: History | None = None,
     ) -> Solution:
         """`objective` may differ from the one that this was made for only in its ridge."""
-        # A last, unchecked step closes nearly all the gap if it is exact. A truncated one may even understate it.
-        enough = _ROUGH if control.rough else control.good_enough * (1 if self._stores else 1e-3)
-        evaluate = partial(self._evaluate, objective)
         history = History(objective) if history is None else history
+        good_enough = _ROUGH if control.rough else control.good_enough * self._step.trust
+        limit = stopping.MOST_PROXIMAL_ITERATIONS if control.max_iter is None else control.max_iter
+        point = self._first_point(objective, non_smooth, start)
+        last_decrement = math.inf
+
+        for iteration in range(1, limit + 1):
+            history.record(point)
+            # Even without a ridge there is a penalty, so the value needs no floor.
+            magnitude = min(point.value, objective.magnitude(point.value))
+            goal = stopping.decrement_goal(control.tol, magnitude, good_enough * point.value)
+            end = self._step.end(objective, non_smooth, point, goal)
+            step = end - point.x
+            penalty_change = non_smooth.strength @ (np.abs(end) - np.abs(point.x))
+            decrement = -float(point.gradient @ step + penalty_change)
+            if decrement <= goal and (good_enough or not is_decrement_unreliable(objective, point.x, step, decrement)):
+                self._solution = end
+                return stopping.converged(Point(end, point.value - decrement / 2, point.gradient), iteration, history)
+
+            found = self._backtrack(objective, non_smooth, point, end, decrement)
+            if found is None:
+                return stopping.stalled(point, iteration, history, gap=decrement, goal=goal)
+            point, length = found
+            self._step.review(was_cut=length < 1, was_slow=decrement > _SLOW * last_decrement)
+            last_decrement = decrement
+        return stopping.out_of_iterations(point, limit, history)
+
+    def _first_point(self, objective: Objective, non_smooth: NonSmoothPenalty, start: Array) -> Point:
         # Where only the penalty has changed, the last point evaluated is as good a start, and costs no pass.
-        resumed = start is self._end and self._last is not None
-        point = self._penalised(objective, self._last) if resumed else evaluate(start)  # type: ignore[arg-type]
-        last = math.inf
+        if start is self._solution and self._last is not None:
+            point = _penalised(objective, non_smooth, self._last)
+        else:
+            point = self._evaluate(objective, non_smooth, start)
         if not point.finite:
             raise NotFiniteError
-        limit = 500 if control.max_iter is None else control.max_iter
-        for iteration in range(1, limit + 1):
-            value = point.value + non_smooth.value(point.x)
-            history.record(point._replace(value=value))
-            goal = max(max(control.tol**2, 1e-24) * min(value, objective.magnitude(value)), enough * value)
-            end = (self._stored_step if self._stores else self._truncated_step)(objective, non_smooth, point, goal)
-            step = end - point.x
-            decrement = -float(point.gradient @ step + non_smooth.strength @ (np.abs(end) - np.abs(point.x)))
-            if decrement <= goal and (enough or not is_decrement_unreliable(objective, point.x, step, decrement)):
-                history.record_estimate(Point(end, value - decrement / 2, step))
-                self._end = end
-                return Solution(end, value - decrement / 2, iteration, history)
-            length = 1.0
-            while True:
-                trial = evaluate(end if length == 1 else point.x + length * step)
-                if trial.value + non_smooth.value(trial.x) <= value * (1 + 1e-14) - 1e-4 * length * decrement:
-                    break
-                if (length := length / 3) < 1e-12:
-                    stuck = None if decrement <= max(goal, 1e-12 * value) else "no step lowered the loss"
-                    return Solution(point.x, value, iteration, history, stuck)
-            self._damping = min(1.0, 10 * self._damping + 1e-3) if length < 1 else self._damping / 10
-            if length < 1 or decrement > 0.5 * last:
-                self._share = min(1.0, self._share * (2 if self._drift < STALE else 1))
-                self._drift = math.inf
-            point = trial
-            last = decrement
-        value = point.value + non_smooth.value(point.x)
-        return Solution(point.x, value, limit, history, f"it reached max_iter={limit}; raise that limit")
+        return point
+
+    def _evaluate(self, objective: Objective, non_smooth: NonSmoothPenalty, x: Array) -> Point:
+        point = self._loss.evaluate(x)
+        if point.finite:
+            if self._last is not None:
+                self._step.learn(self._last, point)
+            self._last = point
+        return _penalised(objective, non_smooth, point)
+
+    def _backtrack(
+        self, objective: Objective, non_smooth: NonSmoothPenalty, start: Point, end: Array, decrement: float
+    ) -> tuple[Point, float] | None:
+        """A lower point on the way to `end`, and the share of the way that it lies at."""
+        length = 1.0
+        while length >= _SHORTEST:
+            # `end` itself lies exactly on its kinks, which a sum might miss.
+            x = end if length == 1 else start.x + length * (end - start.x)
+            trial = self._evaluate(objective, non_smooth, x)
+            if trial.value <= start.value * (1 + _NOISE) - SUFFICIENT_DECREASE * length * decrement:
+                return trial, length
+            length /= _BACKTRACK
+        return None
+
+
+def _penalised(objective: Objective, non_smooth: NonSmoothPenalty, loss: Point) -> Point:
+    """The value has both penalties. The gradient is that of the smooth part."""
+    x, value, gradient = loss
+    if objective.ridge is not None:
+        ridge_value, ridge_gradient = objective.ridge.at(x)
+        value += ridge_value
+        gradient = gradient + ridge_gradient * objective.free()
+    return Point(x, value + non_smooth.value(x), gradient)

@@ -5,23 +5,23 @@ from collections.abc import Callable
 
 from logitkit._support.arrays import Array
 from logitkit.solvers.base import Control, Solution
-from logitkit.solvers.descent import descend
+from logitkit.solvers.descent import decrement_of, descend
 from logitkit.solvers.directions import newton_direction, whitening
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 
-_RESCALE_EVERY = 30  # Iterations.
+_RESCALE_EVERY = 30  # Iterations. New units cost a Hessian and discard what the steps have learnt. Tuned.
 
 
 class Rescaled(ABC):
     """A direction built from gradients, in units that are chosen anew from time to time."""
 
-    most_iterations = 2000
+    most_iterations = 2000  # By default. Gradient methods take many more than Newton's.
 
     def __init__(self, objective: Objective, control: Control) -> None:
         self._control = control
         self._objective = objective
-        self._age = 0
+        self._age = 0  # Steps since the start, or since the last confirmation.
         self._whiten: Callable[[Array], Array]
 
     @abstractmethod
@@ -32,7 +32,7 @@ class Rescaled(ABC):
         self._whiten = whitening(self._objective, point, self._control)
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
-        step = self._step(point, length, self._age % _RESCALE_EVERY == 0)
+        step = self._step(point, length, fresh=self._age % _RESCALE_EVERY == 0)
         self._age += 1
         return step
 
@@ -48,9 +48,10 @@ class Rescaled(ABC):
         if control.max_iter is None:
             control = control._replace(max_iter=self.most_iterations)
         start = objective.start() if start is None else start
-        solution = descend(objective, self, start, control, History(objective), self._confirm)
+        solution = descend(objective, self, start, control, History(objective), confirm=self._confirm)
         if accuracy and not solution.converged:
             point = objective.evaluate(solution.x)
-            if -self._confirm(point, 1.0, 0.0).dot(point.gradient) <= accuracy * point.value:
+            newton_step = self._confirm(point, length=1.0, goal=0.0)
+            if decrement_of(newton_step, point) <= accuracy * point.value:
                 return solution._replace(failure=None)
         return solution

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.solvers.base import Solution
 from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.row_space import RowSpace
 
 _TYPICAL_PASSES = 80  # That Newton-CG would take.
+_COLUMNS_PER_ROW = 2  # With fewer, the square problem is hardly the smaller.
+_AGREEMENT = 1e-4  # Between the two fits' values, which but for rounding are equal.
 
 
 def _pays(objective: Objective) -> bool:
     source = objective.source
-    cost = source.n_rows**2 * (objective.width / 100 + source.n_rows / 10) * source.threads
-    return objective.width >= 2 * source.n_rows and cost <= _TYPICAL_PASSES * objective.pass_cost
+    if objective.width < _COLUMNS_PER_ROW * source.n_rows:
+        return False
+    cost = costs.row_space(source.n_rows, objective.width) * source.threads  # It is serial, so they all wait.
+    return cost <= _TYPICAL_PASSES * objective.pass_cost
 
 
 def row_space_start(objective: Objective, solve: Callable[[Objective], Solution]) -> Array | None:
@@ -22,6 +27,9 @@ def row_space_start(objective: Objective, solve: Callable[[Objective], Solution]
     if space is None:
         return None
     solution = solve(space.small)
+    if not solution.converged:
+        return None
     x = space.lifted(solution.x)
     # One huge column drowns the others in the products. The two fits then disagree, and this one would mislead.
-    return x if solution.converged and abs(objective.evaluate(x).value / solution.value - 1) < 1e-4 else None
+    disagreement = abs(objective.evaluate(x).value / solution.value - 1)
+    return x if disagreement < _AGREEMENT else None

@@ -61,7 +61,7 @@ def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Ar
         lambda vector: objective.hessian_times(x, vector),
         preconditioner(objective, x),
         -gradient,
-        lambda _, left, *__: left < 1e-6,
+        lambda progress: progress.residual < 1e-6,
     )
     # In place of a condition number: no column may have lost nearly all its curvature.
     plain = column_squares(objective)

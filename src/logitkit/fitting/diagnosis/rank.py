@@ -182,7 +182,7 @@ def _probed(objective: Objective, probe: Array | None) -> Rank:
         return objective.source.reduce(partial(gram_times, vector))
 
     explained, finished = conjugate_gradients(
-        multiply, lambda vector: inverse * vector, multiply(probe), lambda _, left, *__: left < 1e-26
+        multiply, lambda vector: inverse * vector, multiply(probe), lambda progress: progress.residual < 1e-26
     )
     null = probe - explained
     real = finished & (np.abs(null) * lengths > _NEGLIGIBLE * np.abs(probe * lengths).max())

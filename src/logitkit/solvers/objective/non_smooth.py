@@ -1,4 +1,4 @@
-"""The part of a penalty that has corners: L1, and bounds."""
+"""The part of a penalty that has kinks: L1, and bounds."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,9 @@ class NonSmoothPenalty(NamedTuple):
     def value(self, x: Array) -> float:
         return float(self.strength @ np.abs(x))
 
+    def has_kinks(self) -> bool:
+        return bool(self.strength.any() or np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
+
     def pick(self, coordinates: Array) -> "NonSmoothPenalty":
         return NonSmoothPenalty(*(values[coordinates] for values in self))
 
@@ -34,8 +37,9 @@ class NonSmoothPenalty(NamedTuple):
         """The box around `x`, on the side that `slope` leads down to, within which the penalty is linear."""
         side = np.where(x != 0, x, -slope) * (self.strength > 0)
         lower = np.where(side > 0, np.maximum(self.lower, 0.0), self.lower)
-        return lower, np.where(side < 0, np.minimum(self.upper, 0.0), self.upper)
+        upper = np.where(side < 0, np.minimum(self.upper, 0.0), self.upper)
+        return lower, upper
 
     def is_inside(self, x: Array) -> Array:
-        """Which coordinates are at no corner."""
+        """Which coordinates are at no kink."""
         return ((x != 0) | (self.strength == 0)) & (x > self.lower) & (x < self.upper)
