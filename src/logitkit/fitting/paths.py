@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.progress import tracked
 from logitkit.fitting.penalty import Penalised, Penalty
@@ -14,19 +15,38 @@ from logitkit.solvers import Auto, Control
 from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.derived import fixing_columns, to_working
+from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
+from logitkit.solvers.screening import FEW_COEFFICIENTS, GROWTH, highest, kkt_scores
 from logitkit.solvers.working_set import WorkingSet
 
-_CHEAP = 1e5  # Nanoseconds for a pass, below which each point of a path is solved to the last digits.
-_GAP = 1e-5  # Otherwise, the relative decrement at which one more, unchecked step ends the solve.
-_STRETCH = 12  # The most penalties that one shortlist serves.
+# The grid follows glmnet. It ends at these shares of its largest penalty, sooner where columns outnumber rows ...
+_LEAST_SHARE = 1e-4
+_LEAST_SHARE_IF_WIDE = 1e-2
+_LEAST_L1_RATIO = 1e-3  # ... and since no ridge zeroes anything, a ridge's begins where this mixture's would.
+_NULL_MODEL = Control(tol=1e-8)  # Tight, since its gradient sets the largest penalty ...
+_ROUNDING = 1e-12  # ... which is raised by this share, so that rounding lets no coefficient in.
+
+# Where passes are cheap each point is solved tightly. Otherwise one more, unchecked step ends the solve once the
+# decrement is a small share of the value, so that most points take a pass or two.
+_TIGHT = Control(tol=1e-6)
+_LOOSE = Control(good_enough=1e-5)
+
+# The rest were tuned on the benchmarks.
+_NEAR = 0.7  # The least ratio of a penalty to the last at which the path is straight enough to extrapolate.
+_FEW_PENALTIES = 3  # So few do not repay a shortlist.
+_SPARE_COLUMNS = 200  # On a shortlist, however few are in use.
+_LONGEST_SHORTLIST = 0.4  # As a share of the columns. A longer one saves too little to repay the copy.
+# One shortlist serves at most so many penalties, down to this share of its first.
+_STRETCH = 12
+_STRETCH_RATIO = 0.4
 
 
-class Route(NamedTuple):
+class Path(NamedTuple):
     coef: Array  # For each penalty, the matrix that the family would give, intercepts first.
     converged: Array
 
 
-class _Stop(NamedTuple):
+class _PathPoint(NamedTuple):
     strength: float
     x: Array
     converged: bool = True
@@ -37,97 +57,117 @@ def largest_lambda(objective: Objective, penalty: Penalty) -> float:
     with objective.source.working():
         problem = penalty._replace(l1_ratio=1.0).on(objective)
         smooth = problem.objective
+        penalised = problem.l1 > 0
         x = smooth.start()
-        held = fixing_columns(smooth, np.flatnonzero(problem.l1))
-        if (problem.l1[1:] == 0).any() or smooth.totals.offset:
-            x = Auto().minimise(held, Control(1e-8), x).x
+        if not penalised[1:].all() or smooth.totals.offset:
+            null_model = fixing_columns(smooth, np.flatnonzero(penalised))
+            x = Auto().minimise(null_model, _NULL_MODEL, x).x
         point = smooth.evaluate(x)
         if not point.finite:
             raise NotFiniteError
-        urge = np.abs(point.gradient).reshape(-1, smooth.width)[:, problem.l1 > 0] / problem.l1[problem.l1 > 0]
-    return float(urge.max(initial=0.0) * (1 + 1e-12) / objective.totals.weight / max(penalty.l1_ratio, 1e-3)) or 1.0
+        scores = np.abs(smooth.family.runs(point.gradient))[:, penalised] / problem.l1[penalised]
+    largest = scores.max(initial=0.0) * (1 + _ROUNDING) / objective.totals.weight
+    return float(largest / max(penalty.l1_ratio, _LEAST_L1_RATIO)) or 1.0
 
 
 def grid(objective: Objective, penalty: Penalty, count: int = 100, least_share: float | None = None) -> Array:
-    least_share = least_share or (1e-2 if objective.totals.rows < objective.width else 1e-4)
+    is_wide = objective.totals.rows < objective.width
+    least_share = least_share or (_LEAST_SHARE_IF_WIDE if is_wide else _LEAST_SHARE)
     return largest_lambda(objective, penalty) * np.geomspace(1.0, least_share, count)
 
 
-def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Array | None = None) -> Route:
+def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Array | None = None) -> Path:
     """`strengths` descend, and multiply the penalty beside the summed loss."""
     with objective.source.working():
         problem = penalty.on(objective)
         base = problem.objective
-        control = Control(1e-6) if base.pass_cost < _CHEAP else Control(good_enough=_GAP)
-        first = _Stop(math.nan, base.start() if start is None else to_working(base, start))
-        walk = _shortlisted if base.family.is_one_run and len(strengths) > 3 else _one_by_one
+        control = _TIGHT if base.pass_cost < costs.CHEAP_PASS else _LOOSE
+        first = _PathPoint(math.nan, base.start() if start is None else to_working(base, start))
+        solve = _shortlisted if base.family.is_one_run and len(strengths) > _FEW_PENALTIES else _one_by_one
+        points = solve(problem, strengths, [first], control)
         coef = np.empty((len(strengths), *base.family.matrix(first.x).shape))
         converged = np.empty(len(strengths), bool)
-        for k, stop in enumerate(tracked(walk(problem, strengths, [first], control), "Penalties", len(strengths))):
-            coef[k] = base.family.centred(base.coordinates.original(stop.x))
-            converged[k] = stop.converged
-        return Route(coef, converged)
+        for k, point in enumerate(tracked(points, "Penalties", len(strengths))):
+            coef[k] = base.family.centred(base.coordinates.original(point.x))
+            converged[k] = point.converged
+        return Path(coef, converged)
 
 
-def _one_by_one(problem: Penalised, strengths: Array, behind: list[_Stop], control: Control) -> Iterator[_Stop]:
-    """`behind` holds the last one or two solutions."""
-    solver = WorkingSet(problem.objective)
+def _one_by_one(
+    problem: Penalised, strengths: Array, recent: list[_PathPoint], control: Control
+) -> Iterator[_PathPoint]:
+    """`recent` holds the last one or two solutions."""
+    working_set = WorkingSet(problem.objective)
+    # A small ridge path gains too from a Hessian that lasts from one penalty to the next.
+    is_proximal = problem.has_corners or problem.objective.size <= FEW_COEFFICIENTS
     for strength in strengths:
         smooth, non_smooth = problem.at(strength)
-        x = _extrapolated(behind, strength, non_smooth.strength > 0)
-        if problem.has_corners or smooth.size <= 256:
-            solution = solver.minimise(smooth, non_smooth, x, control)
+        x = _extrapolated(recent, strength, has_kink=non_smooth.strength > 0)
+        if is_proximal:
+            solution = working_set.minimise(smooth, non_smooth, x, control)
         else:
             solution = Auto().minimise(smooth, control, x)
-        behind = [behind[-1], _Stop(strength, solution.x, solution.converged)]
-        yield behind[-1]
+        point = _PathPoint(strength, solution.x, solution.converged)
+        recent = [recent[-1], point]
+        yield point
 
 
-def _extrapolated(behind: list[_Stop], strength: float, cornered: Array) -> Array:
+def _extrapolated(recent: list[_PathPoint], strength: float, has_kink: Array) -> Array:
     """Along the line through the last two solutions if the next is near, stopping at zero."""
-    before = behind[0]
-    last = behind[-1]
-    if not before.strength > last.strength > strength > 0.7 * last.strength:
+    before = recent[0]
+    last = recent[-1]
+    if not before.strength > last.strength > strength > _NEAR * last.strength:
         return last.x
-    x = last.x + (last.x - before.x) * math.log(strength / last.strength) / math.log(last.strength / before.strength)
-    return np.where(cornered & (x * last.x <= 0), 0.0, x)
+    last_stride = math.log(last.strength / before.strength)
+    next_stride = math.log(strength / last.strength)
+    x = last.x + (last.x - before.x) * next_stride / last_stride
+    return np.where(has_kink & (x * last.x <= 0), 0.0, x)
 
 
-def _shortlisted(problem: Penalised, strengths: Array, behind: list[_Stop], control: Control) -> Iterator[_Stop]:
+def _shortlisted(
+    problem: Penalised, strengths: Array, recent: list[_PathPoint], control: Control
+) -> Iterator[_PathPoint]:
     """Solve a stretch of the path on the likeliest columns, then check all of it on every column in one pass."""
     width = problem.objective.width
-    urge = None
-    least = 0
-    unrestrained = (problem.l1 == 0) | (problem.limits[0] > 0) | (problem.limits[1] < 0)
+    lower, upper = problem.limits
+    always_needed = (problem.l1 == 0) | (lower > 0) | (upper < 0)
+    scores = None
+    least_count = 0
     while len(strengths):
-        needed = unrestrained | (behind[-1].x != 0)
-        if (count := max(least, 200 + 3 * int(np.count_nonzero(needed)))) > 0.4 * width:
+        needed = always_needed | (recent[-1].x != 0)
+        count = max(least_count, _SPARE_COLUMNS + GROWTH * int(np.count_nonzero(needed)))
+        if count > _LONGEST_SHORTLIST * width:
             break
-        urge = _urges(problem, behind[-1].x[None])[0] if urge is None else urge
-        columns = np.sort(np.argpartition(np.where(needed, -np.inf, -urge), count)[:count])
-        stretch = strengths[: np.count_nonzero(strengths[:_STRETCH] >= 0.4 * strengths[0])]
-        near = [stop._replace(x=stop.x[columns]) for stop in behind]
-        stops = list(_one_by_one(problem.restricted(columns), stretch, near, control))
-        solutions = np.zeros((len(stops), width))
-        solutions[:, columns] = [stop.x for stop in stops]
-        urges = _urges(problem, solutions) / stretch[:, None]
-        wanting = urges > 1
-        wanting[:, columns] = False
-        done = int(np.append(wanting.any(axis=1), True).argmax())
-        for stop, x in zip(stops[:done], solutions, strict=False):
-            behind = [behind[-1], stop._replace(x=x)]
-            yield behind[-1]
+        if scores is None:
+            scores = _scores_at(problem, recent[-1].x[None])[0]
+        columns = highest(np.where(needed, np.inf, scores), count)
+        stretch = strengths[: np.count_nonzero(strengths[:_STRETCH] >= _STRETCH_RATIO * strengths[0])]
+
+        starts = [point._replace(x=point.x[columns]) for point in recent]
+        points = list(_one_by_one(problem.restricted(columns), stretch, starts, control))
+        solutions = np.zeros((len(points), width))
+        solutions[:, columns] = [point.x for point in points]
+
+        stretch_scores = _scores_at(problem, solutions) / stretch[:, None]
+        violators = stretch_scores > 1
+        violators[:, columns] = False
+        failed = np.flatnonzero(violators.any(axis=1))
+        passed = int(failed[0]) if len(failed) else len(points)
+        for point, x in zip(points[:passed], solutions, strict=False):
+            recent = [recent[-1], point._replace(x=x)]
+            yield recent[-1]
+
         # Solutions that failed the check still show which columns are about to matter.
-        urge = urges[min(done, len(stops) - 1) :].max(axis=0)
-        strengths = strengths[done:]
-        least = 0 if done else 2 * count
-    yield from _one_by_one(problem, strengths, behind, control)
+        scores = stretch_scores[min(passed, len(points) - 1) :].max(axis=0)
+        strengths = strengths[passed:]
+        least_count = 0 if passed else 2 * count
+    yield from _one_by_one(problem, strengths, recent, control)
 
 
-def _urges(problem: Penalised, solutions: Array) -> Array:
-    """For each solution, the strength of penalty below which each coefficient would leave zero."""
-    gradients = problem.objective.source.reduce(partial(problem.objective.family.gradients, solutions))
+def _scores_at(problem: Penalised, solutions: Array) -> Array:
+    """For each solution, the KKT scores under a penalty of strength 1."""
+    objective = problem.objective
+    gradients = objective.source.reduce(partial(objective.family.gradients, solutions))
     if not np.isfinite(gradients.sum()):
         raise NotFiniteError
-    lower, upper = problem.limits
-    return np.maximum(gradients * ((lower < 0) / problem.l1), gradients * (-1.0 * (upper > 0) / problem.l1))
+    return kkt_scores(NonSmoothPenalty(problem.l1, *problem.limits), gradients)
