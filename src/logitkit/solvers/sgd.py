@@ -1,8 +1,8 @@
 """Stochastic gradient descent, a row or a batch of rows at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
 
 import numpy as np
 
@@ -13,10 +13,14 @@ from logitkit.solvers.base import Control, Solution
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.objective.rowwise import RowWise
-from logitkit.solvers.rescaled import Rescaled
 from logitkit.solvers.rules import Decay, Rule
+from logitkit.solvers.svrg import SVRG
 
-_PATIENCE = 5  # Epochs.
+_PATIENCE = 5  # Epochs without a new low before a noisy loss has settled, as in scikit-learn.
+_GOOD_ENOUGH = 1e-5  # A gap of this share of the loss is far below the error of the estimates themselves.
+# Shares by which the loss may rise in an epoch by chance. A decay begins each epoch with large steps. Both tuned.
+_NOISE = 0.05
+_DECAY_NOISE = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,50 +47,45 @@ class SGD(Rule):
     def orders(self, n_rows: int, control: Control) -> Iterator[Array]:
         """The rows that each epoch visits."""
         rng = np.random.default_rng([control.seed, control.epoch] if control.epoch else control.seed)
-        while self.order == "shuffle":
-            yield rng.permutation(n_rows)
         while True:
-            yield rng.integers(n_rows, size=n_rows) if self.order == "random" else np.arange(n_rows)
+            if self.order == "shuffle":
+                yield rng.permutation(n_rows)
+            elif self.order == "random":
+                yield rng.integers(n_rows, size=n_rows)
+            else:
+                yield np.arange(n_rows)
 
     def _epochs(self, objective: Objective, point: Point, control: Control, history: History) -> Iterator[Point]:
-        rows = RowWise(objective, self.order != "cyclic")
+        rows = RowWise(objective, shuffled=self.order != "cyclic")
         batch = min(self.batch_size, rows.n_rows)
-        steps = -(-rows.n_rows // batch)
-        for epoch, order in zip(
-            count(control.epoch), ahead(self.orders(rows.n_rows, control), objective.source.threads > 1)
-        ):
+        steps = math.ceil(rows.n_rows / batch)
+        span = self.record_every or steps
+        orders = ahead(self.orders(rows.n_rows, control), worthwhile=objective.source.threads > 1)
+        for epoch, order in enumerate(orders, control.epoch):
             rates = self._rates(epoch, steps)
-            span = self.record_every or steps
             for first in range(0, steps, span):
                 if first and point.finite:
                     history.record(point)
                 part = order[first * batch : (first + span) * batch]
-                point = objective.evaluate(rows.plain_steps(point.x, part, rates[first : first + span], batch))
+                x = rows.plain_steps(point.x, part, rates[first : first + span], batch)
+                point = objective.evaluate(x)
             yield point
 
     def _has_settled(self, losses: list[float], tol: float) -> bool:
-        # The loss is noisy, so it has settled when several epochs in a row bring no new low.
         return len(losses) > _PATIENCE and min(losses[-_PATIENCE:]) >= min(losses[:-_PATIENCE]) * (1 - tol)
 
     @property
     def noise(self) -> float:
-        return 0.5 if isinstance(self.learning_rate, Decay) else 0.05  # A decay begins each epoch with large steps.
+        """The share by which the loss may rise in an epoch without the rate being at fault."""
+        return _DECAY_NOISE if isinstance(self.learning_rate, Decay) else _NOISE
 
     def _safe_rate(self, objective: Objective, start: Point) -> float:
-        return RowWise(objective, False).safe_rate()
+        return RowWise(objective, shuffled=False).safe_rate()
 
     def _tuned(self, objective: Objective, control: Control, start: Array | None) -> Solution:
-        # A gap of 1e-5 of the loss is far below the error of the estimates themselves.
-        control = control if self.tol is not None else control._replace(good_enough=1e-5)
-        return _Corrected(objective, self, control).minimise(start, self.accuracy)
-
-
-class _Corrected(Rescaled):
-    def __init__(self, objective: Objective, rule: SGD, control: Control) -> None:
-        super().__init__(objective, control)
-        self._rows = RowWise(objective, rule.order != "cyclic")
-        self._orders = rule.orders(self._rows.n_rows, control)
-        self._batch = min(rule.batch_size, self._rows.n_rows)
-
-    def _step(self, point: Point, length: float, fresh: bool) -> Array:
-        return self._rows.corrected_epoch(point, next(self._orders), self._batch, fresh or self._age % 3 == 0)
+        if self.tol is None:
+            control = control._replace(good_enough=_GOOD_ENOUGH)
+        rows = RowWise(objective, shuffled=self.order != "cyclic")
+        orders = self.orders(rows.n_rows, control)
+        svrg = SVRG(objective, control, rows, orders=orders, batch=min(self.batch_size, rows.n_rows))
+        return svrg.minimise(start, self.accuracy)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from logitkit.matrix.design import Design
-from logitkit.matrix.storage.centring import spaced_rows, typical_row
+from logitkit.matrix.storage.centring import typical_row
 from logitkit.matrix.storage.dense import Dense
 from logitkit.matrix.storage.device import Device, is_device_array
 

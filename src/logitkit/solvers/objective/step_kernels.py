@@ -14,6 +14,11 @@ from logitkit._support.jit.simd import LANES, load, prefetch, splat, store, tota
 
 Maybe = Array | None
 
+_ROWS_AHEAD = 6  # Shuffled rows are prefetched this far ahead, to cover the wait for memory. Tuned.
+# The slopes' common scale is folded into them before it could underflow or overflow.
+_LEAST_SCALE = 1e-100
+_GREATEST_SCALE = 1e100
+
 
 @helper
 def _dot(tile: Maybe, starts: Maybe, indices: Array, data: Array, i: int, W: Array, k: int) -> float:
@@ -21,7 +26,7 @@ def _dot(tile: Maybe, starts: Maybe, indices: Array, data: Array, i: int, W: Arr
     if tile is not None:
         lanes = splat(0.0)
         width = W.shape[1] - 1
-        ahead = indices[min(i + 6, len(indices) - 1)]
+        ahead = indices[min(i + _ROWS_AHEAD, len(indices) - 1)]
         for j in range(0, width, LANES):
             lanes += load(tile, (indices[i], j), width - j) * load(W, (k, j + 1), width - j)
             prefetch(tile, (ahead, j))
@@ -35,21 +40,29 @@ def _dot(tile: Maybe, starts: Maybe, indices: Array, data: Array, i: int, W: Arr
 
 @helper
 def _move(
-    tile: Maybe, starts: Maybe, indices: Array, data: Array, i: int, W: Array, k: int, along: float,
-    drift: Maybe, keep: Array,
-) -> None:  # fmt: skip
+    tile: Maybe,
+    starts: Maybe,
+    indices: Array,
+    data: Array,
+    i: int,
+    W: Array,
+    k: int,
+    along: float,
+    shift: Maybe,
+    keep: Array,
+) -> None:
     if tile is not None:
         for j in range(1, W.shape[1], LANES):
             count = W.shape[1] - j
             w = load(W, (k, j), count)
-            if drift is not None:
-                w = w * load(keep, j, count) + load(drift, (k, j), count)
+            if shift is not None:
+                w = w * load(keep, j, count) + load(shift, (k, j), count)
             store(W, (k, j), count, w + splat(along) * load(tile, (indices[i], j - 1), count))
     if starts is not None:
         for at in range(uint64(starts[i]), uint64(starts[i + 1])):
             column = uint64(indices[at]) + uint64(1)
-            if drift is not None:
-                W[k, column] = W[k, column] * keep[column] + drift[k, column]
+            if shift is not None:
+                W[k, column] = W[k, column] * keep[column] + shift[k, column]
             W[k, column] += along * data[at]
 
 
@@ -71,13 +84,26 @@ def _to_probabilities(z: Array, i: int) -> None:
 
 @kernel
 def steps(
-    tile: Maybe, starts: Maybe, indices: Array, data: Array, y: Array, weight: Array, z: Array,
-    rates: Array, batch: int, decay: float, bias_rate: float, drift: Maybe, keep: Array, W: Array, scale: float,
-) -> float:  # fmt: skip
+    tile: Maybe,
+    starts: Maybe,
+    indices: Array,
+    data: Array,
+    y: Array,
+    weight: Array,
+    z: Array,
+    rates: Array,
+    batch: int,
+    decay: float,
+    intercept_rate: float,
+    shift: Maybe,
+    keep: Array,
+    W: Array,
+    scale: float,
+) -> float:
     """Update `W`, a row for each output, and return its new scale. `z` comes holding the offsets.
 
-    The slopes are `scale * W[:, 1:]`, so that shrinking them all costs nothing. With `drift`, each
-    coefficient that a row touches also becomes `keep * itself + drift`.
+    The slopes are `scale * W[:, 1:]`, so that shrinking them all costs nothing. With `shift`, each
+    coefficient that a row touches also becomes `keep * itself + shift`.
     """
     for step in range(len(rates)):
         first = step * batch
@@ -87,7 +113,7 @@ def steps(
                 z[i, k] += W[k, 0] + scale * _dot(tile, starts, indices, data, i, W, k)
             _to_probabilities(z, i)
         scale *= 1.0 - rates[step] * decay
-        if not 1e-100 < abs(scale) < 1e100:
+        if not _LEAST_SCALE < abs(scale) < _GREATEST_SCALE:
             for k in range(len(W)):
                 for j in range(1, W.shape[1]):
                     W[k, j] *= scale
@@ -97,8 +123,8 @@ def steps(
         for i in range(first, stop):
             for k in range(len(W)):
                 along = rate * weight[i] * (y[i, k] - z[i, k])
-                W[k, 0] += bias_rate * along
-                if drift is not None:
-                    W[k, 0] += drift[k, 0]
-                _move(tile, starts, indices, data, i, W, k, along * unscale, drift, keep)
+                W[k, 0] += intercept_rate * along
+                if shift is not None:
+                    W[k, 0] += shift[k, 0]
+                _move(tile, starts, indices, data, i, W, k, along * unscale, shift, keep)
     return scale
