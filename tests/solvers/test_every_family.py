@@ -1,5 +1,6 @@
 """Every solver reaches the optimum of every family, or is refused by name."""
 
+import re
 from functools import cache
 from itertools import combinations, product
 
@@ -84,16 +85,8 @@ def is_refused(name, family):
     return name.startswith(("sgd", "minibatch")) and family in ("ordinal", "conditional")
 
 
-ORDINAL_FAULT = pytest.mark.xfail(strict=True, reason="An ordinal model fails with a learning rate or init.")
-EACH_FAMILY = [pytest.param(family, marks=[ORDINAL_FAULT] * (family == "ordinal")) for family in FAMILIES]
-
-
 def cells(refused):
-    return [
-        pytest.param(name, family, marks=[ORDINAL_FAULT] * (family == "ordinal" and name in RULES))
-        for name, family in product(SOLVERS, FAMILIES)
-        if is_refused(name, family) == refused
-    ]
+    return [cell for cell in product(SOLVERS, FAMILIES) if is_refused(*cell) == refused]
 
 
 def fit(family, solver, extras):
@@ -132,14 +125,23 @@ def test_it_is_refused_by_name(name, family):
         fit(family, SOLVERS[name][0], {})
 
 
-@pytest.mark.parametrize("family", EACH_FAMILY)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_a_rule_that_stops_short_keeps_its_own_answer(family):
     with pytest.warns(ConvergenceWarning):
         model = fit(family, GradientDescent(0.1, 2), {})
     assert loss_of(model, family, {}) > 1.001 * least_loss(family)
 
 
-@pytest.mark.parametrize("family", EACH_FAMILY)
+@pytest.mark.parametrize("family", FAMILIES)
 def test_init_decides_the_start(family):
     zeros, ones = (fit(family, Newton(init=init), {}).history.loss[0] for init in ("zeros", "ones"))
     assert zeros != pytest.approx(ones)
+
+
+def test_an_ordinal_model_is_told_a_stable_rate():
+    with pytest.warns(ConvergenceWarning, match="too large") as caught:
+        fit("ordinal", GradientDescent(100.0, 50), {})
+    rate = float(re.search(r"learning_rate=(\S+)", str(caught[0].message))[1])
+    with pytest.warns(ConvergenceWarning, match="its least is"):
+        losses = fit("ordinal", GradientDescent(rate, 10), {}).history.loss
+    assert (np.diff(losses) < 0).all()

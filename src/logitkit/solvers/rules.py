@@ -105,22 +105,28 @@ class Rule(Solver):
 
     def initial(self, objective: Objective, control: Control) -> Array:
         """The starting values, intercept first."""
+        family = objective.family
         width = objective.coordinates.width
-        size = width * objective.family.outputs
-        intercepts = slice(None, None, width)
         if self.init is None or isinstance(self.init, str):
-            x = np.full(size, float(self.init == "ones"))
+            runs = np.full((family.outputs, width), 1.0 if self.init == "ones" else 0.0)
             if self.init == "normal":
-                slopes = x.reshape(objective.family.outputs, -1)[:, 1:]
-                slopes[:] = np.random.default_rng(control.seed).standard_normal(slopes.shape)
+                runs[:, 1:] = np.random.default_rng(control.seed).standard_normal((family.outputs, width - 1))
         else:
-            x = np.array(self.init, np.float64).ravel()
-            x = x if objective.has_intercept or len(x) == size else np.concatenate([[0.0], x])
-            require(
-                len(x) == size and bool(np.isfinite(x).all()), "init", f"{size} numbers, the intercept first", self.init
-            )
-        x[intercepts] *= objective.has_intercept
+            runs = self._given_values(family.outputs * width, objective.has_intercept).reshape(family.outputs, width)
+        if not objective.has_intercept:
+            runs[:, 0] = 0.0
+        # Thresholds must be in order, so they begin where the family puts them.
+        x = family.start(objective.totals, width)
+        family.runs(x)[:] = runs
         return x
+
+    def _given_values(self, size: int, has_intercept: bool) -> Array:
+        values = np.array(self.init, np.float64).ravel()
+        if not has_intercept and len(values) != size:
+            values = np.concatenate([[0.0], values])
+        is_valid = len(values) == size and bool(np.isfinite(values).all())
+        require(is_valid, "init", f"{size} numbers, the intercept first", self.init)
+        return values
 
     def _has_settled(self, losses: list[float], tol: float) -> bool:
         return abs(losses[-2] - losses[-1]) <= tol * losses[-1]

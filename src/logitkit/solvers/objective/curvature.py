@@ -10,7 +10,11 @@ from logitkit.matrix import Block
 from logitkit.solvers.objective.derived import of_columns
 from logitkit.solvers.objective.objective import Objective
 
-_FAR = 0.1  # A change in one row's log-odds.
+_FAR = 0.1  # A change in one row's log-odds, which changes its curvature by up to a tenth.
+# The most curvature that a row of unit weight has: `p (1 - p)`, and with more classes twice that (Böhning's bound).
+_BINARY_CURVATURE = 0.25
+_MANY_CLASS_CURVATURE = 0.5
+_POWER_ITERATIONS = 20  # The result is wanted to only one digit.
 
 
 def _diagonals(objective: Objective, x: Array) -> Array:
@@ -83,15 +87,22 @@ def is_decrement_unreliable(objective: Objective, x: Array, step: Array, decreme
 
 
 def greatest_curvature(objective: Objective) -> float:
-    """A bound on the Hessian's eigenvalues anywhere, by power iteration."""
+    """A bound on the Hessian's eigenvalues anywhere, by power iteration.
+
+    Thresholds have no such bound, as they close up, so their curvature is taken at the start.
+    """
+    family = objective.family
     columns = of_columns(objective)
-    bound = 0.25 if objective.family.outputs == 1 else 0.5
+    bound = _BINARY_CURVATURE if family.is_one_run else _MANY_CLASS_CURVATURE
     vector = np.random.default_rng(0).uniform(1, 2, objective.width)
-    for _ in range(20):
+    for _ in range(_POWER_ITERATIONS):
         vector = columns.without_fixed(vector / np.linalg.norm(vector))
         product = objective.source.reduce(partial(gram_times, vector)) * bound
         vector = product if columns.ridge is None else product + columns.ridge.times(vector)
-    return float(np.linalg.norm(vector))
+    greatest = float(np.linalg.norm(vector))
+    if family.extras:
+        greatest += float(objective.hessian(objective.start()).diagonal()[-family.extras :].sum())
+    return greatest
 
 
 def gram_times(vector: Array, block: Block) -> Array:
