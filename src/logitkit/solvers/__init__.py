@@ -9,6 +9,16 @@ from logitkit.solvers.rules import Decay
 from logitkit.solvers.sgd import SGD
 
 __all__ = [
-    "BFGS", "LBFGS", "SGD", "Auto", "Control", "Decay", "GradientDescent", "History", "Newton", "NewtonCG",
-    "Solution", "Solver",
-]  # fmt: skip
+    "BFGS",
+    "LBFGS",
+    "SGD",
+    "Auto",
+    "Control",
+    "Decay",
+    "GradientDescent",
+    "History",
+    "Newton",
+    "NewtonCG",
+    "Solution",
+    "Solver",
+]

@@ -5,10 +5,16 @@ from scipy.linalg import lapack
 
 from logitkit._support.arrays import Array
 from logitkit.solvers.base import NotFiniteError
+from logitkit.solvers.objective.guards import NO_CURVATURE
 
 MOST_FACTORED = 6000  # Coefficients. The Hessian then takes 288 MB.
-_SINGULAR = 1e-15  # A pivot.
-_WORTH_SEARCHING = 300  # Coefficients, for a diagonal block.
+_SINGULAR = 1e-15  # A pivot that is within rounding of zero.
+# Shares of the diagonal that are added in turn. A finite matrix that the last does not cure is no Hessian.
+_DAMPINGS = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2)
+_EMPTY_DIAGONAL = 1e-100  # Stands for an empty column's diagonal, so that it too can be damped.
+# A diagonal block is sought among so many coefficients, and used if it has this share of them. Both tuned.
+_WORTH_SEARCHING = 300
+_LEAST_BLOCK_SHARE = 1 / 3
 
 
 class Cholesky:
@@ -17,7 +23,7 @@ class Cholesky:
     def __init__(self, matrix: Array, *, damp: bool = True) -> None:
         self._matrix = matrix
         self.diagonal = matrix.diagonal()
-        # The transpose is the same matrix, in the order that LAPACK wants.
+        # The transpose is the same matrix, in the order that LAPACK wants. The flags are `lower` and `clean`.
         self._lower, failed = lapack.dpotrf(matrix.T, 1, 0)
         roots = self._lower.diagonal()
         # The least share of any column's weight that the columns before it leave unexplained.
@@ -28,8 +34,8 @@ class Cholesky:
                 self._damp()
 
     def _damp(self) -> None:
-        padding = np.where(self.diagonal > 1e-290, self.diagonal, 1e-100)
-        for share in (1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2):
+        padding = np.where(self.diagonal > NO_CURVATURE, self.diagonal, _EMPTY_DIAGONAL)
+        for share in _DAMPINGS:
             self._lower, failed = lapack.dpotrf(self._matrix + np.diag(share * padding), 1, 0)
             if not failed and np.isfinite(self._lower.diagonal()).all():
                 return
@@ -64,8 +70,11 @@ class Bordered(Cholesky):
         self._edge = matrix[self._border, block]
         self._corner = matrix[np.ix_(self._border, self._border)]
         self._explained = self._edge / self.diagonal[block]
-        self._rest = rest = Cholesky(self._corner - self._explained @ self._edge.T, damp=False)
-        self.pivot = rest.pivot and float((rest._lower.diagonal() ** 2 / self.diagonal[self._border]).min())
+        schur_complement = self._corner - self._explained @ self._edge.T
+        self._rest = Cholesky(schur_complement, damp=False)
+        self.pivot = 0.0
+        if self._rest.pivot:
+            self.pivot = float((self._rest._lower.diagonal() ** 2 / self.diagonal[self._border]).min())
 
     def solve(self, vector: Array) -> Array:
         out = np.empty(len(vector))
@@ -95,12 +104,15 @@ class Bordered(Cholesky):
         inner = 1 / length[self._block]
         outer = 1 / length[self._border]
         edge = np.abs(self._edge) * inner * outer[:, None]
-        norm = max((edge.sum(axis=1) + np.abs(self._corner) @ outer * outer).max(), 1 + edge.sum(axis=0).max())
+        border_sums = edge.sum(axis=1) + np.abs(self._corner) @ outer * outer
+        block_sums = 1 + edge.sum(axis=0)
+        norm = max(border_sums.max(), block_sums.max())
 
         def inverse(vector: Array) -> Array:
             return length * self.solve(length * vector.ravel())
 
-        return float(1 / norm / onenormest(LinearOperator((len(length),) * 2, inverse, inverse, dtype=float), t=1))
+        operator = LinearOperator((len(length), len(length)), matvec=inverse, rmatvec=inverse, dtype=float)
+        return float(1 / norm / onenormest(operator, t=1))
 
 
 def factorise(matrix: Array, *, damp: bool = True) -> Cholesky:
@@ -120,6 +132,6 @@ def _diagonal_block(matrix: Array) -> slice | None:
     block = slice(starts[k] + 1, starts[k + 1] - 1)
     square = matrix[block, block]
     size = block.stop - block.start
-    if size < len(matrix) / 3 or not square.diagonal().min() > 1e-290:
+    if size < _LEAST_BLOCK_SHARE * len(matrix) or not square.diagonal().min() > NO_CURVATURE:
         return None
     return block if np.count_nonzero(square != 0) == size else None

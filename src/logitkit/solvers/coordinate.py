@@ -7,6 +7,11 @@ from logitkit._support.jit import kernel
 from logitkit.solvers.cholesky import Cholesky
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 
+# Sweeps between exact solves. A solve is cubic and a sweep quadratic, so their number grows with the size. Tuned.
+_LEAST_SWEEPS = 3
+_COORDINATES_PER_SWEEP = 60
+_MOST_TURNS = 200  # Only against cycling. The outer loop carries on from wherever this one stops.
+
 
 @kernel
 def _sweeps(H: Array, l1: Array, lower: Array, upper: Array, x: Array, gradient: Array, most: int, goal: float) -> bool:
@@ -33,32 +38,43 @@ def _sweeps(H: Array, l1: Array, lower: Array, upper: Array, x: Array, gradient:
 
 def minimise_quadratic(H: Array, gradient: Array, start: Array, non_smooth: NonSmoothPenalty, goal: float) -> Array:
     """Coordinate descent finds which coordinates are zero, but crawls on correlated columns. So it takes turns
-    with an exact solve on the others, which stops at the first corner in its way."""
+    with an exact solve on the others, which stops at the first kink in its way."""
     x = start.copy()
     gradient = gradient.copy()
-    sweeps = 3 + len(x) // 60
+    sweeps = _LEAST_SWEEPS + len(x) // _COORDINATES_PER_SWEEP
+    has_curvature = H.diagonal() > 0
     blocked = False
-    for attempt in range(200):
-        before = non_smooth.is_inside(x)
-        # A sweep would undo a stop at a corner before the others had adjusted to it, and the two would zigzag.
-        quiet = not blocked and _sweeps(H, *non_smooth, x, gradient, sweeps, goal)
-        (inside,) = (now := non_smooth.is_inside(x) & (H.diagonal() > 0)).nonzero()
-        if not len(inside) or (attempt and quiet and not (now & ~before).any()):
+    for turn in range(_MOST_TURNS):
+        was_inside = non_smooth.is_inside(x)
+        # A sweep would undo a stop at a kink before the others had adjusted to it, and the two would zigzag.
+        has_settled = not blocked and _sweeps(H, *non_smooth, x, gradient, sweeps, goal)
+        is_inside = non_smooth.is_inside(x) & has_curvature
+        (inside,) = is_inside.nonzero()
+        if not len(inside) or (turn and has_settled and not (is_inside & ~was_inside).any()):
             break
-        here = x[inside]
-        part = non_smooth.pick(inside)
-        lines = H.take(inside, 0)
-        slope = gradient[inside] + part.strength * np.sign(here)
-        block = lines.take(inside, 1)
-        step = Cholesky(block).solve(-slope)
-        low, high = part.face(here, slope)
-        move = np.clip(here + step, low, high) - here
-        room = np.where(step != 0, np.where(step > 0, high - here, low - here) / step, np.inf)
-        share = room.min()
-        # The step clipped at every corner, unless more is gained by stopping all coordinates at the first.
-        blocked = share < 1 and slope @ move + move @ block @ move / 2 > (share - share**2 / 2) * (slope @ step)
-        if blocked:
-            move = np.where(room <= share, move, share * step)
-        x[inside] = np.clip(here + move, low, high)
-        gradient += move @ lines
+        blocked = _solve_inside(H, non_smooth.pick(inside), inside, x, gradient)
     return x
+
+
+def _solve_inside(H: Array, penalty: NonSmoothPenalty, inside: Array, x: Array, gradient: Array) -> bool:
+    """Newton's step on the coordinates `inside`. Updates `x` and `gradient`. True if one kink stopped them all."""
+    here = x[inside]
+    rows = H.take(inside, 0)
+    hessian = rows.take(inside, 1)
+    slope = gradient[inside] + penalty.strength * np.sign(here)
+    step = Cholesky(hessian).solve(-slope)
+    low, high = penalty.face(here, slope)
+    move = np.clip(here + step, low, high) - here
+    room = np.where(step != 0, np.where(step > 0, high - here, low - here) / step, np.inf)
+    share = room.min()  # Of the step, up to the first kink.
+    blocked = False
+    if share < 1:
+        # The step is clipped at every kink, unless more is gained by stopping all coordinates at the first.
+        change_if_clipped = slope @ move + move @ hessian @ move / 2
+        change_if_stopped = (share - share**2 / 2) * (slope @ step)
+        blocked = change_if_clipped > change_if_stopped
+    if blocked:
+        move = np.where(room <= share, move, share * step)
+    x[inside] = np.clip(here + move, low, high)
+    gradient += move @ rows
+    return blocked

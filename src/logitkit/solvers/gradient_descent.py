@@ -10,6 +10,7 @@ from logitkit.solvers.base import Control, Solution
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.objective.curvature import greatest_curvature
+from logitkit.solvers.objective.guards import TINY
 from logitkit.solvers.rescaled import Rescaled
 from logitkit.solvers.rules import Rule
 
@@ -44,7 +45,8 @@ class GradientDescent(Rule):
 class _Spectral(Rescaled):
     """The gradient, at the length that the curvature of the last step suggests (Barzilai and Borwein)."""
 
-    most_iterations = 10_000
+    most_iterations = 10_000  # With no memory of earlier steps, it needs more than a quasi-Newton method.
+    _last: Point
 
     def _step(self, point: Point, length: float, fresh: bool) -> Array:
         rate = 1.0
@@ -52,6 +54,8 @@ class _Spectral(Rescaled):
             self._choose_units(point)
         else:
             change = point.gradient - self._last.gradient
-            rate = max((point.x - self._last.x).dot(change), 0.0) / (change.dot(self._whiten(change)) + 1e-300) or 1.0
-        self._last: Point = point
+            curvature = (point.x - self._last.x).dot(change)
+            if curvature > 0:
+                rate = curvature / (change.dot(self._whiten(change)) + TINY)
+        self._last = point
         return -rate * self._whiten(point.gradient)

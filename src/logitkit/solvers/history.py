@@ -9,7 +9,7 @@ from logitkit._support.arrays import Array
 from logitkit.errors import DataError
 from logitkit.solvers.objective import Objective, Point
 
-_MOST_COEFFICIENTS = 1000
+_MOST_COEFFICIENTS = 1000  # Beyond this, keeping every iterate could take more memory than the data.
 
 
 class History:
@@ -34,14 +34,17 @@ class History:
     def record_estimate(self, point: Point) -> None:
         """The last, tiny step is taken unchecked, so it moves the last entry, which keeps its gradient."""
         self._entries[-1] = (point.value, *self._entries[-1][1:])
-        self._route[-1:] = [point.x] * len(self._route[-1:])
+        if self._route:
+            self._route[-1] = point.x
 
     def continuing(self, earlier: "History") -> "History":
         """`earlier`, extended by where this one ended."""
-        entry = self._entries[-1]
-        last = earlier._entries[-1]
-        earlier._entries.append((*entry[:2], entry[2] + last[2], entry[3] + last[3]))
-        earlier._route += [earlier._coordinates.working(self._coordinates.original(x)) for x in self._route[-1:]]
+        loss, gradient_norm, time, passes = self._entries[-1]
+        _, _, earlier_time, earlier_passes = earlier._entries[-1]
+        earlier._entries.append((loss, gradient_norm, time + earlier_time, passes + earlier_passes))
+        if self._route:
+            coef = self._coordinates.original(self._route[-1])
+            earlier._route.append(earlier._coordinates.working(coef))
         return earlier
 
     def __len__(self) -> int:

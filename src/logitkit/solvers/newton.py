@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count, islice, pairwise
+from itertools import chain, count, islice, pairwise
 
 from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
@@ -17,6 +17,11 @@ from logitkit.solvers.rules import Rule
 from logitkit.solvers.truncated import TruncatedDirection
 from logitkit.solvers.warm_start import WarmStart, warm_start
 
+_ROW_SPACE_PRECISION = 10  # That fit is this much tighter, so that its solution usually passes the test at once.
+# In search of a stable rate, each of these is followed for so many points.
+_TRIAL_RATES = (1.0, 0.5, 0.2, *(10.0**-k for k in range(1, 12)))
+_TRIAL_POINTS = 30
+
 
 @dataclass(frozen=True)
 class Auto(Solver):
@@ -26,7 +31,8 @@ class Auto(Solver):
         if affordable_products(objective) == 0:
             return _factored(objective, control, start)
         if start is None:
-            start = row_space_start(objective, lambda small: self.minimise(small, Control(control.tol / 10)))
+            tighter = Control(tol=control.tol / _ROW_SPACE_PRECISION)
+            start = row_space_start(objective, lambda small: self.minimise(small, tighter))
         start = objective.start() if start is None else start
         return descend(objective, newton_direction(objective, control), start, control, History(objective))
 
@@ -60,10 +66,10 @@ class Newton(Rule):
 
     def _safe_rate(self, objective: Objective, start: Point) -> float:
         """No bound holds for Newton's method, so smaller rates are tried."""
-        for rate in (1.0, 0.5, 0.2, *(10.0**-k for k in range(1, 12))):
+        for rate in _TRIAL_RATES:
             points = replace(self, learning_rate=rate)._epochs(objective, start, Control(), History(objective))
-            route = pairwise(islice((point.value for part in ([start], points) for point in part), 30))
-            if all(after <= before * (1 + 1e-10) for before, after in route):
+            values = (point.value for point in islice(chain([start], points), _TRIAL_POINTS))
+            if all(after <= before * (1 + self.noise) for before, after in pairwise(values)):
                 break
         return rate
 

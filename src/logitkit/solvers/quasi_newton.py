@@ -15,7 +15,7 @@ class BFGS(Solver):
     """Keeps every update, as a pair of vectors: the same steps as with a stored matrix, at any width."""
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        return _QuasiNewton(objective, control, None).minimise(start)
+        return _QuasiNewton(objective, control, memory=None).minimise(start)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class LBFGS(Solver):
         require_count("memory", self.memory)
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        return _QuasiNewton(objective, control, self.memory).minimise(start)
+        return _QuasiNewton(objective, control, memory=self.memory).minimise(start)
 
 
 class _QuasiNewton(Rescaled):
@@ -37,16 +37,16 @@ class _QuasiNewton(Rescaled):
         self._secants = Secants(memory)
         self._limited = memory is not None
         self._last: Point | None = None
-        self._size = 1.0
+        self._scale = 1.0
 
     def _step(self, point: Point, length: float, fresh: bool) -> Array:
         if fresh:
             self._choose_units(point)
             self._secants.clear()
-            self._size = 1.0
+            self._scale = 1.0
         elif self._last is not None:
             self._secants.learn(self._last, point)
             if self._limited or self._age == 1:
-                self._size = self._secants.size(self._whiten)
+                self._scale = self._secants.scale(self._whiten)
         self._last = point
-        return self._secants.step(point.gradient, lambda vector: self._size * self._whiten(vector))
+        return self._secants.step(point.gradient, lambda vector: self._scale * self._whiten(vector))

@@ -16,8 +16,10 @@ from logitkit.solvers.base import Control, NotFiniteError, Solution, Solver
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 
-_EPOCHS = 100
-_EPOCHS_WITH_TOL = 10_000
+_EPOCHS = 100  # By default.
+_EPOCHS_WITH_TOL = 10_000  # `tol` is then meant to end the run, and this only bounds it.
+_NOISE = 1e-10  # A rise of this share of the loss may be rounding in a long sum ...
+_LEAST_RISE = 1e-14  # ... and so may this share of the first loss, once separation has taken the loss near zero.
 
 
 def _is_positive(value: Any) -> bool:
@@ -47,12 +49,8 @@ class Rule(Solver):
 
     def __post_init__(self) -> None:
         rate = self.learning_rate
-        require(
-            rate is None or isinstance(rate, Decay) or _is_positive(rate),
-            "learning_rate",
-            "a positive number or a Decay",
-            rate,
-        )
+        is_valid = rate is None or isinstance(rate, Decay) or _is_positive(rate)
+        require(is_valid, "learning_rate", "a positive number or a Decay", rate)
         require(self.tol is None or self.tol == 0 or _is_positive(self.tol), "tol", "a number, 0 or more", self.tol)
         if self.epochs is not None:
             require_count("epochs", self.epochs)
@@ -79,11 +77,15 @@ class Rule(Solver):
         return np.full(steps, rate, np.float64)
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
-        if not self.has_learning_rate:
-            if start is None and self.init is not None:
-                start = objective.coordinates.working(self.initial(objective, control)) * objective.free()
-            tol = control.tol if self.tol is None else self.tol**0.5
-            return self._tuned(objective, control._replace(tol=tol, max_iter=self.epochs or control.max_iter), start)
+        if self.has_learning_rate:
+            return self._follow_rate(objective, control, start)
+        if start is None and self.init is not None:
+            start = objective.coordinates.working(self.initial(objective, control)) * objective.free()
+        # Ours is a share of the loss, and a control's the square root of one.
+        tol = control.tol if self.tol is None else self.tol**0.5
+        return self._tuned(objective, control._replace(tol=tol, max_iter=self.epochs or control.max_iter), start)
+
+    def _follow_rate(self, objective: Objective, control: Control, start: Array | None) -> Solution:
         history = History(objective)
         first = point = objective.evaluate(self.initial(objective, control) if start is None else start)
         if not first.finite:
@@ -97,10 +99,11 @@ class Rule(Solver):
             losses.append(reached.value if reached.finite else math.inf)
             if not reached.finite:
                 break
-            history.record(point := reached)
+            point = reached
+            history.record(point)
             if self.tol is not None and self._has_settled(losses, self.tol):
                 break
-        failure = self._misbehaviour(objective, first, np.array(losses), control)
+        failure = self._instability(objective, first, np.array(losses), control)
         return Solution(point.x, point.value, len(losses) - 1, history, failure)
 
     def initial(self, objective: Objective, control: Control) -> Array:
@@ -131,30 +134,30 @@ class Rule(Solver):
     def _has_settled(self, losses: list[float], tol: float) -> bool:
         return abs(losses[-2] - losses[-1]) <= tol * losses[-1]
 
-    def _misbehaviour(self, objective: Objective, first: Point, losses: Array, control: Control) -> str | None:
+    def _instability(self, objective: Objective, first: Point, losses: Array, control: Control) -> str | None:
+        """What went wrong, if the learning rate made the loss blow up or oscillate."""
         late = losses[(len(losses) - 1) // 2 :]
+        rises = np.diff(late)
         blew_up = losses[-1] > losses[0] * (1 + self.noise)
-        if not (blew_up or (np.diff(late) > self.noise * late[:-1] + 1e-14 * losses[0]).any()):
+        rose_late = (rises > self.noise * late[:-1] + _LEAST_RISE * losses[0]).any()
+        if not (blew_up or rose_late):
             return None
-        safe = self._safe_rate(objective, first)
-        rate = self._rates(control.epoch + len(losses) - 2, 1)[0]
-        if rate <= safe and math.isfinite(losses[-1]):
+        safe_rate = self._safe_rate(objective, first)
+        last_rate = self._rates(control.epoch + len(losses) - 2, 1)[0]
+        if last_rate <= safe_rate and math.isfinite(losses[-1]):
             return None
-        low = late.min()
-        high = late.max()
-        swung = np.isfinite(high) and (np.diff(late) < 0).any()
-        what = (
-            f"oscillates between {low:.6g} and {high:.6g}"
-            if swung
-            else f"blew up from {losses[0]:.6g} to {losses[-1]:.6g}"
-        )
-        unit = 10.0 ** math.floor(math.log10(safe))
+        if np.isfinite(late.max()) and (rises < 0).any():
+            what = f"oscillates between {late.min():.6g} and {late.max():.6g}"
+        else:
+            what = f"blew up from {losses[0]:.6g} to {losses[-1]:.6g}"
+        unit = 10.0 ** math.floor(math.log10(safe_rate))
+        rounded_down = math.floor(safe_rate / unit) * unit
         return (
             f"the loss {what}, because the learning rate is too large (the steps diverge). "
-            f"learning_rate={math.floor(safe / unit) * unit:.0e} would be stable, and standardised columns allow more"
+            f"learning_rate={rounded_down:.0e} would be stable, and standardised columns allow more"
         )
 
     @property
     def noise(self) -> float:
         """The share by which the loss may rise in an epoch without the rate being at fault."""
-        return 1e-10
+        return _NOISE

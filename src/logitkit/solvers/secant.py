@@ -21,7 +21,7 @@ class Secants:
         if curvature > 0:
             self._pairs.append((move, change, curvature))
 
-    def size(self, solve: Callable[[Array], Array]) -> float:
+    def scale(self, solve: Callable[[Array], Array]) -> float:
         """The multiple of a first guess at the inverse Hessian that best fits the latest pair."""
         if not self._pairs:
             return 1.0
@@ -31,11 +31,11 @@ class Secants:
     def step(self, gradient: Array, solve: Callable[[Array], Array]) -> Array:
         """The quasi-Newton step, given a first guess at the inverse Hessian (Nocedal's two loops)."""
         vector = -gradient
-        parts = []
+        weights = []
         for move, change, curvature in reversed(self._pairs):
-            parts.append(move.dot(vector) / curvature)
-            vector -= parts[-1] * change
+            weights.append(move.dot(vector) / curvature)
+            vector -= weights[-1] * change
         vector = solve(vector)
         for move, change, curvature in self._pairs:
-            vector += (parts.pop() - change.dot(vector) / curvature) * move
+            vector += (weights.pop() - change.dot(vector) / curvature) * move
         return vector

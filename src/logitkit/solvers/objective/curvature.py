@@ -8,6 +8,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.matrix import Block
 from logitkit.solvers.objective.derived import of_columns
+from logitkit.solvers.objective.guards import NO_CURVATURE
 from logitkit.solvers.objective.objective import Objective
 
 _FAR = 0.1  # A change in one row's log-odds, which changes its curvature by up to a tenth.
@@ -15,21 +16,28 @@ _FAR = 0.1  # A change in one row's log-odds, which changes its curvature by up 
 _BINARY_CURVATURE = 0.25
 _MANY_CLASS_CURVATURE = 0.5
 _POWER_ITERATIONS = 20  # The result is wanted to only one digit.
+_LEAST_VARIANCE = 1e-6  # Of a column's mean square, so that a nearly constant column is not scaled without limit.
+_FEW_ROWS = 20  # Under one row in so many, copying them out is quicker than a pass over all. Tuned.
+_NEGLIGIBLE = 1e-12  # A row with less than this share of the decrement has nothing left to gain.
 
 
 def _diagonals(objective: Objective, x: Array) -> Array:
     """A row for each row of `family.matrix`."""
-    squares = objective.source.reduce(partial(objective.family.moments, x, 2))
+    family = objective.family
+    squares = objective.source.reduce(partial(family.moments, x, 2))
     if objective.ridge is not None:
-        pull = objective.ridge.diagonal()[: objective.size - objective.family.extras].reshape(-1, objective.width)
-        squares[-len(pull) if len(pull) > 1 else 0 :] += pull
+        # A ridge has one run that serves every output, or else a run for each.
+        ridge = objective.ridge.diagonal()[: objective.size - family.extras].reshape(-1, objective.width)
+        penalised = squares if len(ridge) == 1 else squares[-len(ridge) :]
+        penalised += ridge
     return squares
 
 
 def hessian_diagonal(objective: Objective, x: Array) -> Array:
     """The Hessian's diagonal, or near it."""
     family = objective.family
-    squares = _diagonals(objective, x)[family.relative :].ravel()
+    squares = _diagonals(objective, x)[-family.outputs :].ravel()
+    # A threshold is taken to be like the intercept.
     return np.concatenate([squares, np.full(family.extras, squares[0])]) if family.extras else squares
 
 
@@ -37,14 +45,17 @@ def preconditioner(objective: Objective, x: Array) -> Callable[[Array], Array]:
     """Multiplication by the inverse of the Hessian that the columns would have if uncorrelated."""
     family = objective.family
     diagonal = _diagonals(objective, x)
-    free = objective.family.matrix(objective.free()).astype(bool)
+    total_curvature = diagonal[:, :1]
+    free = family.matrix(objective.free()).astype(bool)
+    if family.relative:
+        free[0] = free.any(axis=0)
     mean = np.zeros(diagonal.shape)
-    free[: family.relative] = free.any(axis=0)
-    if objective.has_intercept and diagonal[:, 0].min() > 0:
-        mean = objective.source.reduce(partial(family.moments, x, None)) * (free & free[:, :1]) / diagonal[:, :1]
+    if objective.has_intercept and total_curvature.min() > 0:
+        sums = objective.source.reduce(partial(family.moments, x, None))
+        mean = sums * (free & free[:, :1]) / total_curvature
         mean[:, 0] = 0.0
-    spread = np.maximum(diagonal - mean * mean * diagonal[:, :1], 1e-6 * diagonal)
-    inverse = free / np.where(spread > 1e-290, spread, np.inf)
+    centred = np.maximum(diagonal - mean * mean * total_curvature, _LEAST_VARIANCE * diagonal)
+    inverse = free / np.where(centred > NO_CURVATURE, centred, np.inf)
 
     def apply(vector: Array) -> Array:
         rows = family.matrix(vector)
@@ -53,7 +64,7 @@ def preconditioner(objective: Objective, x: Array) -> Callable[[Array], Array]:
         rows = rows - rows[:, :1] * mean
         rows *= inverse
         rows[:, 0] -= np.vecdot(mean, rows)
-        flat = (rows[1:] - rows[0] if family.relative else rows).ravel()
+        flat = family.vector(rows)
         if family.extras:
             flat = np.concatenate([flat, vector[len(flat) :] / diagonal[0, 0]])
         return objective.without_fixed(flat)
@@ -67,23 +78,23 @@ def is_decrement_unreliable(objective: Objective, x: Array, step: Array, decreme
     The loss of such a row is decaying, not quadratic: one far outlier holds back every step until it is fitted.
     """
     family = objective.family
+    most_curvature = decrement / _FAR**2  # A row with more that moved far would show in the decrement.
 
-    def masked(block: Block) -> bool:
+    def moves_a_row_far(block: Block) -> bool:
         curvature = family.curvature(x, block)
-        if curvature.min() > (most := decrement / _FAR**2):  # A heavier row that moved far would show in it.
+        if curvature.min() > most_curvature:
             return False
-        rows = np.flatnonzero((curvature <= most) & (curvature > 0))
+        rows = np.flatnonzero((curvature <= most_curvature) & (curvature > 0))
         if not len(rows):
             return False
-        few = 20 * len(rows) < len(curvature)
-        swings = (
-            family.predictor_changes(step, block.design.take(rows))
-            if few
-            else family.predictor_changes(step, block.design)[rows]
-        )
-        return bool(((swings > _FAR) & (swings**2 * curvature[rows] > 1e-12 * decrement)).any())
+        if _FEW_ROWS * len(rows) < len(curvature):
+            changes = family.predictor_changes(step, block.design.take(rows))
+        else:
+            changes = family.predictor_changes(step, block.design)[rows]
+        matters = changes**2 * curvature[rows] > _NEGLIGIBLE * decrement
+        return bool(((changes > _FAR) & matters).any())
 
-    return objective.source.reduce(masked, max)
+    return objective.source.reduce(moves_a_row_far, max)
 
 
 def greatest_curvature(objective: Objective) -> float:
@@ -111,7 +122,7 @@ def gram_times(vector: Array, block: Block) -> Array:
 
 def column_squares(objective: Objective) -> Array:
     """The diagonal of the columns' Gram matrix."""
-    return objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), 2))
+    return objective.source.reduce(lambda block: block.design.transposed(block.response.weights(), power=2))
 
 
 def gram_matrix(objective: Objective, stride: int = 1) -> Array:

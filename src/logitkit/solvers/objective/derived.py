@@ -26,7 +26,7 @@ def with_ridge(objective: Objective, strength: Array) -> Objective:
     """`strength` has a value for each column."""
     family = objective.family
     strength = np.pad(strength, (0, family.extras)) if family.extras else strength
-    return replace(objective, ridge=Ridge(strength, None, family.outputs, family.relative))
+    return replace(objective, ridge=Ridge(strength, outputs=family.outputs, relative=family.relative))
 
 
 def with_ridge_of(part: Objective, whole: Objective, columns: Array) -> Objective:
@@ -73,7 +73,7 @@ def with_every_class(objective: Objective) -> Objective:
     if family is objective.family:
         return objective
     held = of_columns(objective).fixed
-    ridge = None if objective.ridge is None else Ridge(objective.ridge.strength, None, family.outputs)
+    ridge = None if objective.ridge is None else Ridge(objective.ridge.strength, outputs=family.outputs)
     coordinates = objective.coordinates._replace(outputs=family.outputs)
     full = replace(objective, coordinates=coordinates, family=family, ridge=ridge, fixed=None)
     return full if held is None else fixing_columns(full, held)
@@ -109,7 +109,7 @@ def on_columns(objective: Objective, columns: Objective) -> Objective:
         objective,
         source=columns.source,
         coordinates=columns.coordinates._replace(outputs=family.outputs, extras=family.extras),
-        ridge=None if columns.ridge is None else Ridge(columns.ridge.strength, None, family.outputs, family.relative),
+        ridge=columns.ridge and Ridge(columns.ridge.strength, outputs=family.outputs, relative=family.relative),
         fixed=None if free.all() else np.flatnonzero(~free),
     )
 

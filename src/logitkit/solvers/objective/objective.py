@@ -73,14 +73,16 @@ class Objective:
         """
         totals = self.totals
         light_row = max(totals.least_weight, _LIGHTEST * totals.weight / max(totals.rows, 1))
-        return min(value if self.ridge is not None else max(value, light_row), _MOST_ROWS * light_row)
+        if self.ridge is None:
+            value = max(value, light_row)
+        return min(value, _MOST_ROWS * light_row)
 
     def evaluate(self, x: Array) -> Point:
         value, gradient = self.source.reduce(partial(self.family.evaluate, x))
         if self.ridge is not None:
-            penalty, pull = self.ridge.at(x)
+            penalty, penalty_gradient = self.ridge.at(x)
             value += penalty
-            gradient += pull
+            gradient += penalty_gradient
         return Point(x, value, self.without_fixed(gradient))
 
     def hessian(self, x: Array, sketch: Sketch | None = None) -> Array:
@@ -117,4 +119,5 @@ def build_objective(source: Source, family: Family = BINARY, *, intercept: bool 
     """The loss alone."""
     coordinates = Coordinates(source.centre, family.outputs, family.extras)
     fixed = None if intercept else np.arange(family.outputs) * source.width
-    return Objective(source, coordinates, family, source.reduce(family.totals, Totals.merge), None, fixed)
+    totals = source.reduce(family.totals, Totals.merge)
+    return Objective(source, coordinates, family, totals, fixed=fixed)

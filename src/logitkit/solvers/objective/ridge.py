@@ -19,14 +19,15 @@ class Ridge(NamedTuple):
     def times(self, x: Array) -> Array:
         if self.outputs > 1:
             x = x.reshape(self.outputs, -1)
-            x = x - x.sum(axis=0) / (self.outputs + 1) if self.relative else x
+            if self.relative:
+                x = x - x.sum(axis=0) / (self.outputs + 1)
         return (self.strength * x if self.strength.ndim == 1 else x @ self.strength).ravel()
 
     def at(self, x: Array) -> tuple[float, Array]:
         """The value and gradient."""
         x = x if self.mean is None else x - self.mean
-        pull = self.times(x)
-        return 0.5 * float(pull.dot(x)), pull
+        gradient = self.times(x)
+        return 0.5 * float(gradient.dot(x)), gradient
 
     def diagonal(self) -> Array:
         """For one output."""
@@ -45,7 +46,9 @@ class Ridge(NamedTuple):
 
     def add_to(self, matrix: Array) -> None:
         if self.outputs > 1:
-            coupling = np.eye(self.outputs) - self.relative / (self.outputs + 1)
+            coupling = np.eye(self.outputs)
+            if self.relative:
+                coupling -= 1 / (self.outputs + 1)
             width = len(self.strength)
             if self.strength.ndim == 1:
                 blocks = matrix.reshape(self.outputs, width, self.outputs, width)

@@ -33,7 +33,8 @@ class RowSpace(NamedTuple):
             return None
         lower, square = factored
         small = replace(restricted(whole, np.arange(square.width)), source=square)
-        return cls(whole, ridge.strength, lower, with_ridge(small, np.r_[ridge.strength[0], np.ones(len(lower))]))
+        small_ridge = np.r_[ridge.strength[0], np.ones(len(lower))]  # The slopes' strengths are in the factor.
+        return cls(whole, ridge.strength, lower, with_ridge(small, small_ridge))
 
     def lifted(self, x: Array) -> Array:
         """The point of the whole objective that a point of the small one stands for."""
