@@ -15,9 +15,14 @@ from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.curvature import column_squares, hessian_diagonal, preconditioner
 from logitkit.solvers.truncated import conjugate_gradients
 
-_PROOF = 0.5
-_WORST_CONDITION = 1e-10
+_PROOF = 0.5  # The change in the log-odds that is asked for, in place of 1.
+_WORST_CONDITION = 1e-10  # A reciprocal. The step still has about six digits.
 _SETTLED = 1e-6  # The Hessian before a step this short serves for the point after it.
+_MOST_STEPS = 4  # Convergence is quadratic here, and the solver has done most of it.
+# Where the Hessian is too large to factor: the share of the squared residual that a solve may leave, and the least
+# mean curvature of a column. Both tuned.
+_RESIDUAL = 1e-6
+_LEAST_CURVATURE = 1e-6
 
 
 class Polished(NamedTuple):
@@ -38,7 +43,7 @@ class Optimum(NamedTuple):
 
 def polish(objective: Objective, x: Array) -> Polished:
     """Polish a converged `x` by exact Newton steps, and say whether they prove that it is finite."""
-    for _ in range(4):
+    for _ in range(_MOST_STEPS):
         point = objective.evaluate(x)
         factor = None
         if objective.size <= MOST_FACTORED:
@@ -47,13 +52,13 @@ def polish(objective: Objective, x: Array) -> Polished:
             sound = factor.reciprocal_condition() > _WORST_CONDITION
         else:
             step, sound = _iterative_step(objective, x, point.gradient)
-        swing = _largest_swing(objective, x, step)
-        if not (sound and swing < _PROOF):
-            return Polished(x, point.value, factor, False)
+        change = _largest_change(objective, x, step)
+        if not (sound and change < _PROOF):
+            return Polished(x, point.value, factor, proven=False)
         x = x + step
-        if swing < _SETTLED:
+        if change < _SETTLED:
             break
-    return Polished(x, point.value + 0.5 * float(step @ point.gradient), factor, True)
+    return Polished(x, point.value + 0.5 * float(step @ point.gradient), factor, proven=True)
 
 
 def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Array, bool]:
@@ -61,22 +66,21 @@ def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Ar
         lambda vector: objective.hessian_times(x, vector),
         preconditioner(objective, x),
         -gradient,
-        lambda progress: progress.residual < 1e-6,
+        lambda progress: progress.residual < _RESIDUAL,
     )
     # In place of a condition number: no column may have lost nearly all its curvature.
-    plain = column_squares(objective)
-    outputs = objective.family.outputs
-    diagonal = hessian_diagonal(objective, x)[: outputs * objective.width].reshape(outputs, -1)
-    return step, finished and bool((diagonal >= 1e-6 * plain).all())
+    diagonal = objective.family.runs(hessian_diagonal(objective, x))
+    return step, finished and bool((diagonal >= _LEAST_CURVATURE * column_squares(objective)).all())
 
 
-def _largest_swing(objective: Objective, x: Array, step: Array) -> float:
+def _largest_change(objective: Objective, x: Array, step: Array) -> float:
+    """In any row's linear predictor."""
     family = objective.family
 
     def largest(block: Block) -> float:
-        swings = family.predictor_changes(step, block.design)
+        changes = family.predictor_changes(step, block.design)
         curvature = family.curvature(x, block)
         # Overlap among the rows that have any curvature proves overlap among all.
-        return float((swings if curvature.min() > 0 else swings * (curvature > 0)).max())
+        return float((changes if curvature.min() > 0 else changes * (curvature > 0)).max())
 
     return objective.source.reduce(largest, max)

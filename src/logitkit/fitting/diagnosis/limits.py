@@ -5,10 +5,10 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.fitting.diagnosis.existence import polish
 from logitkit.fitting.diagnosis.rank import condition
-from logitkit.fitting.diagnosis.separation import Limit, find_limit
+from logitkit.fitting.diagnosis.separation import LIMIT_CONTROL, Limit, find_limit
 from logitkit.matrix import Block, Response
 from logitkit.matrix.storage import as_design
-from logitkit.solvers import Auto, Control
+from logitkit.solvers import Auto
 from logitkit.solvers.objective import Objective, build_objective
 from logitkit.solvers.objective.derived import fixing
 
@@ -18,7 +18,6 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
 
     The family's comparisons, taken as rows that are all events, are separated exactly when it is.
     """
-
     family = objective.family
 
     def compare(block: Block) -> Block:
@@ -26,14 +25,17 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
         return Block(as_design(matrix, centred=False), Response(np.ones(matrix.shape[0])))
 
     held = np.flatnonzero(np.concatenate([[True], ~objective.free()]))  # The comparisons have no constant.
-    whole = condition(fixing(build_objective(objective.source.map(compare)), held))
-    limit = find_limit(whole, whole.objective.coordinates.padded(np.concatenate([[0.0], coef])), keep=True)
+    comparisons = fixing(build_objective(objective.source.map(compare)), held)
+    whole = condition(comparisons)
+    x = whole.objective.coordinates.padded(np.concatenate([[0.0], coef]))
+    limit = find_limit(whole, x, keep=True)
     if limit is None:
         return None
     separation = limit.separation._replace(rows=0, signs=limit.separation.signs[1:], splitters=np.empty(0, np.intp))
     if limit.polished is None:
-        return Limit(separation, limit.x[1:], objective, None, limit.held)
+        return Limit(separation, limit.x[1:], rest=objective, polished=None, held=limit.held)
     # So far along the direction the separated comparisons weigh nothing, and the rest settle at their limits.
     rest = fixing(objective, limit.held - 1)
-    polished = polish(rest, Auto().minimise(rest, Control(tol=1e-7), limit.x[1:]).x)
-    return Limit(separation, polished.x, rest, polished, limit.held)
+    solution = Auto().minimise(rest, LIMIT_CONTROL, limit.x[1:])
+    polished = polish(rest, solution.x)
+    return Limit(separation, polished.x, rest=rest, polished=polished, held=limit.held)

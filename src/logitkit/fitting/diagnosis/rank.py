@@ -20,15 +20,31 @@ from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.curvature import column_squares, gram_matrix, gram_times
 from logitkit.solvers.objective.derived import fixing
+from logitkit.solvers.objective.guards import NO_CURVATURE
 from logitkit.solvers.truncated import conjugate_gradients
 
-_SUSPECT = 1e-8  # A bound on the least eigenvalue of the scaled Gram matrix.
-# Residuals this small beside their terms are noise.
-_SPREAD_ROUNDING = 1e-12
+# A bound on the least eigenvalue of the scaled Gram matrix. Below it, half of a double's digits are lost.
+_SUSPECT = 1e-8
+# A residual is noise if it is this small beside its terms' lengths, or beside their centres. The first allows for
+# rounding in a long sum, the second only for that in the stored values.
+_LENGTH_ROUNDING = 1e-12
 _CENTRE_ROUNDING = 1e-14
+_COEFFICIENT_ROUNDING = 1e-15  # Of a combination of unit columns.
+_INTERCEPT_ROUNDING = 1e-9  # The share of its terms that is left when the constant cancels out of a combination.
 _NEGLIGIBLE = 1e-7  # A term this small beside the largest takes no part in a combination.
-_ROUNDS = 6
-_BLOCK = 128
+_SOLVED = 1e-26  # The share of a squared residual that is near the limit of double precision.
+_SPANNED = 1e-5  # The share of a vector that may be left unexplained by columns that span it.
+_ROUNDS = 6  # A replacement can itself be a suspect, as in a high polynomial, but seldom more than once or twice.
+_BLOCK = 128  # Columns taken at a time, so that most of the work is done by BLAS.
+_RESIDUAL_VALUES = 2**21  # Computed at a time: 16 MB.
+
+# Full rank in a sample proves it for all. The first sample has a few rows for each column and some to spare, and a
+# second, larger one is for rare levels. All tuned.
+_SAMPLE_ROWS_PER_COLUMN = 4
+_SAMPLE_SPARE_ROWS = 1000
+_SAMPLE_GROWTH = 12
+_LEAST_STRIDE = 4  # A denser sample saves too little.
+_MOST_SAMPLED = 1000  # Columns, beyond which factoring a sample that fails wastes too much.
 
 
 class Rank(NamedTuple):
@@ -45,38 +61,43 @@ class Rank(NamedTuple):
         moved = self.null != 0
         centre = self.objective.coordinates.centre
         cancelled = np.abs(self.null[0]) + np.abs(centre) @ np.abs(self.null[1:])
-        moved[0] = np.abs(self.null[0] - centre @ self.null[1:]) > 1e-9 * cancelled
+        moved[0] = np.abs(self.null[0] - centre @ self.null[1:]) > _INTERCEPT_ROUNDING * cancelled
         return np.flatnonzero(moved.any(axis=1))
 
 
 def condition(objective: Objective, probe: Array | None = None) -> Rank:
     """Find the dependent columns. With too many for a Gram matrix, project `probe` on the null space."""
-    centre = objective.coordinates.centre
-    width = len(centre) + 1
-    null = np.empty((width, 0))
-    dropped = np.empty(0, np.intp)
     if objective.size > MOST_FACTORED:
         return _probed(objective, probe)
-    jitter = np.concatenate([[0.0], _CENTRE_ROUNDING * np.abs(centre)]) * objective.totals.weight**0.5
-    # Full rank in a sample proves it for all. A second, larger sample is for rare levels.
-    first = objective.source.n_rows // (4 * objective.size + 1000) if objective.size < 1000 else 0
-    for stride in (first, first // 12):
-        if stride > 3 and _is_sound(gram := _less(gram_matrix(objective, stride), jitter * objective.free()[:width])):
-            return Rank(objective, null, dropped, np.sqrt(gram.diagonal()[:width]))
+    centre = objective.coordinates.centre
+    width = objective.coordinates.width
+    # The length that rounding alone gives to each column, for being far from zero.
+    noise = np.concatenate([[0.0], _CENTRE_ROUNDING * np.abs(centre)]) * objective.totals.weight**0.5
+    for stride in _sample_strides(objective):
+        gram = gram_matrix(objective, stride)
+        _remove_noise(gram, noise * objective.free()[:width])
+        if _is_sound(gram):
+            lengths = np.sqrt(gram.diagonal()[:width])
+            return Rank(objective, null=np.empty((width, 0)), dropped=np.empty(0, np.intp), lengths=lengths)
+
     gram = gram_matrix(objective)
     lengths = np.sqrt(gram.diagonal() if objective.fixed is None else column_squares(objective))[:width]
-    if len(dropped := np.flatnonzero(gram.diagonal()[:width] == 0)):  # Empty columns need no more than fixing.
-        null = np.zeros((width, len(dropped)))
+    dropped = np.flatnonzero(gram.diagonal()[:width] == 0)
+    null = np.zeros((width, len(dropped)))
+    if len(dropped):  # Empty columns need no more than fixing.
         objective = fixing(objective, dropped)
-        null[dropped, np.arange(len(dropped))] = gram[dropped, dropped] = 1.0
+        null[dropped, np.arange(len(dropped))] = 1.0
+        gram[dropped, dropped] = 1.0
     for _ in range(_ROUNDS):
-        if _is_sound(_less(gram, jitter * objective.free()[:width])):
+        _remove_noise(gram, noise * objective.free()[:width])
+        if _is_sound(gram):
             break
         suspects, combinations = _suspects(gram)
         if not len(suspects):
             break
         centred = objective.coordinates.unmixed(combinations)
-        aliased = _residuals(objective, combinations) <= (_SPREAD_ROUNDING * lengths + jitter) @ np.abs(centred)
+        rounding = (_LENGTH_ROUNDING * lengths + noise) @ np.abs(centred)
+        aliased = _residuals(objective, combinations) <= rounding
         null = np.hstack([null, centred[:, aliased]])
         dropped = np.concatenate([dropped, objective.coordinates.owners()[suspects[aliased]]])
         objective = fixing(objective, suspects)
@@ -85,6 +106,14 @@ def condition(objective: Objective, probe: Array | None = None) -> Rank:
         objective = _extended(objective, combinations[:, ~aliased], suspects[~aliased])
         gram = gram_matrix(objective)
     return Rank(objective, _cleaned(null, lengths, dropped), dropped, lengths)
+
+
+def _sample_strides(objective: Objective) -> list[int]:
+    """For each sample that is worth trying, the rows that one of its rows stands for."""
+    if objective.size >= _MOST_SAMPLED:
+        return []
+    first = objective.source.n_rows // (_SAMPLE_ROWS_PER_COLUMN * objective.size + _SAMPLE_SPARE_ROWS)
+    return [stride for stride in (first, first // _SAMPLE_GROWTH) if stride >= _LEAST_STRIDE]
 
 
 def _extended(objective: Objective, combinations: Array, replacing: Array) -> Objective:
@@ -101,22 +130,22 @@ def _extended(objective: Objective, combinations: Array, replacing: Array) -> Ob
     )
 
 
-def _less(gram: Array, jitter: Array) -> Array:
-    """Takes off the variation that rounding alone gives to columns far from zero, in place."""
-    gram.flat[: len(jitter) * (len(gram) + 1) : len(gram) + 1] -= jitter * jitter
-    return gram
+def _remove_noise(gram: Array, noise: Array) -> None:
+    """Takes its square off the first entries of the diagonal."""
+    step = len(gram) + 1
+    gram.flat[: len(noise) * step : step] -= noise * noise
 
 
 def _is_sound(gram: Array) -> bool:
     if not np.isfinite(gram.diagonal()).all():
         raise NotFiniteError
-    return bool(gram.diagonal().min() > 1e-290) and factorise(gram, damp=False).reciprocal_condition() > _SUSPECT
+    return bool(gram.diagonal().min() > NO_CURVATURE) and factorise(gram, damp=False).reciprocal_condition() > _SUSPECT
 
 
 def _suspects(gram: Array) -> tuple[Array, Array]:
     """The columns that earlier ones nearly explain, and for each the combination that is its residual."""
     size = len(gram)
-    filled = gram.diagonal() > 1e-290
+    filled = gram.diagonal() > NO_CURVATURE
     unit = 1 / np.sqrt(np.where(filled, gram.diagonal(), 1.0))
     inverse = np.zeros((size, size))  # Of the Cholesky factor, with empty rows for the suspects.
     suspects = []
@@ -139,7 +168,8 @@ def _suspects(gram: Array) -> tuple[Array, Array]:
                 inverse[j, :stop] = residual / np.sqrt(pivot)
             else:
                 suspects.append(j)
-                combinations.append(np.pad(residual * (np.abs(residual) > 1e-15), (0, size - stop)) * unit / unit[j])
+                residual[np.abs(residual) <= _COEFFICIENT_ROUNDING] = 0.0
+                combinations.append(np.pad(residual, (0, size - stop)) * unit / unit[j])
     return np.array(suspects, np.intp), np.reshape(combinations, (-1, size)).T
 
 
@@ -149,10 +179,8 @@ def _residuals(objective: Objective, combinations: Array) -> Array:
     def squares(block: Block) -> Array:
         total = np.zeros(combinations.shape[1])
         weight = block.response.weights()
-        step = max(1, 2**21 // max(1, len(total)))
-        for start in range(0, len(weight), step):
-            part = block.design.slice(start, min(start + step, len(weight)))
-            total += weight[start : start + step] @ np.square(part.times(combinations))
+        for rows, part in block.design.parts(max(1, _RESIDUAL_VALUES // len(total))):
+            total += weight[rows] @ np.square(part.times(combinations))
         return total
 
     total = objective.source.reduce(squares)
@@ -182,13 +210,13 @@ def _probed(objective: Objective, probe: Array | None) -> Rank:
         return objective.source.reduce(partial(gram_times, vector))
 
     explained, finished = conjugate_gradients(
-        multiply, lambda vector: inverse * vector, multiply(probe), lambda progress: progress.residual < 1e-26
+        multiply, lambda vector: inverse * vector, multiply(probe), lambda progress: progress.residual < _SOLVED
     )
     null = probe - explained
     real = finished & (np.abs(null) * lengths > _NEGLIGIBLE * np.abs(probe * lengths).max())
     null = np.where(real | (lengths == 0), null, 0.0)
     found = null[:, None] if null.any() else np.empty((len(null), 0))
-    return Rank(objective, found, np.empty(0, np.intp), lengths, finished)
+    return Rank(objective, null=found, dropped=np.empty(0, np.intp), lengths=lengths, conclusive=finished)
 
 
 def spans(objective: Objective, other: Design, probe: Array) -> bool:
@@ -199,4 +227,5 @@ def spans(objective: Objective, other: Design, probe: Array) -> bool:
     block = objective.source.whole()
     factor = factorise(gram_matrix(objective))
     solution = factor.solve(block.design.transposed(block.response.weights() * target) * objective.free())
-    return bool(np.linalg.norm(block.design.margins(solution) - target) <= 1e-5 * np.linalg.norm(target))
+    residual = block.design.margins(solution) - target
+    return bool(np.linalg.norm(residual) <= _SPANNED * np.linalg.norm(target))

@@ -21,12 +21,21 @@ from logitkit.solvers import Auto, Control
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.derived import reweighted
+from logitkit.solvers.objective.guards import TINY
 
-_SUSPECT_MARGIN = 10.0  # Log-odds in favour of a row's own outcome.
+_SUSPECT_MARGIN = 10.0  # Log-odds in favour of a row's own outcome. A wrong guess costs only time.
 _LIMIT_MARGIN = 36.0  # Here a probability is 0 or 1 to double precision.
 _ROUNDING = 1e-9  # Of a margin, beside the size of its terms.
-_ROUNDS = 200
-_CONTROL = Control(tol=1e-7)
+LIMIT_CONTROL = Control(tol=1e-7)  # For the rows that are not separated: tight, so that polishing can prove it.
+_MOST_SEARCHED = 1000  # Columns, for those that split the outcomes by themselves, which takes dense copies of the rows.
+
+# For the linear programme.
+_FEASIBILITY = 1e-10  # The tightest tolerance that HiGHS accepts.
+_ZERO = 1e-12  # An entry of its solution, or of a constraint beside its terms, that is only rounding.
+_ROUNDS = 200  # Only against cycling, after which the search is inconclusive.
+# A round takes in this many of the worst rows, and as many again from the rest. A vertex needs one a dimension. Tuned.
+_LEAST_NEW_ROWS = 50
+_NEW_ROWS_PER_DIMENSION = 2
 
 
 class Separation(NamedTuple):
@@ -55,7 +64,7 @@ def find_limit(whole: Rank, x: Array, keep: bool = False) -> Limit | None:
     """
     objective = whole.objective
     centred = objective.coordinates.unmixed(x)
-    if _count(objective, partial(_leads, centred)) == objective.totals.rows:
+    if _count(objective, partial(_separates, centred)) == objective.totals.rows:
         return _limit(whole, centred, x, keep)
 
     def suspected(block: Block) -> Array:
@@ -77,21 +86,22 @@ def find_limit(whole: Rank, x: Array, keep: bool = False) -> Limit | None:
 def _side(block: Block) -> Array:
     """1 for an event, -1 for a non-event, and 0 for a row that holds both or has no weight."""
     y = block.response.y
-    return ((y == 1) * 1.0 - (y == 0)) * (block.response.weights() > 0)
+    side = (y == 1).astype(np.float64) - (y == 0)
+    return np.where(block.response.weights() > 0, side, 0.0)
 
 
-def _lead(direction: Array, block: Block) -> Array:
+def _agreement(direction: Array, block: Block) -> Array:
     """How far `direction` favours each row's outcome, beside the size of its terms; 0 within rounding."""
     direction = np.pad(direction, (0, block.design.width - len(direction)))
     margin = block.design.margins(direction)
-    margin /= np.sqrt(block.design.margins(direction * direction, 2)) + 1e-300
+    margin /= np.sqrt(block.design.margins(direction * direction, 2)) + TINY
     margin[(np.abs(margin) < _ROUNDING) | (block.response.weights() == 0)] = 0.0
     side = _side(block)
     return np.where(side == 0, -np.abs(margin), side * margin)
 
 
-def _leads(direction: Array, block: Block) -> Array:
-    return _lead(direction, block) > 0
+def _separates(direction: Array, block: Block) -> Array:
+    return _agreement(direction, block) > 0
 
 
 def _count(objective: Objective, test: Callable[[Block], Array]) -> int:
@@ -101,26 +111,28 @@ def _count(objective: Objective, test: Callable[[Block], Array]) -> int:
 def _fit_without(objective: Objective, left_out: Callable[[Block], Array], x: Array) -> tuple[Rank, Polished | None]:
     rest = reweighted(objective, lambda block: block.response.weights() * ~left_out(block))
     if rest.totals.rows == 0:
-        width = len(rest.coordinates.centre) + 1
-        return Rank(rest, np.empty((width, 0)), np.empty(0, np.intp), np.zeros(width)), None
+        width = rest.coordinates.width
+        return Rank(rest, null=np.empty((width, 0)), dropped=np.empty(0, np.intp), lengths=np.zeros(width)), None
     rank = condition(rest, probe=x)
     start = np.pad(x, (0, rank.objective.size - len(x)))
-    return rank, polish(rank.objective, Auto().minimise(rank.objective, _CONTROL, start).x)
+    solution = Auto().minimise(rank.objective, LIMIT_CONTROL, start)
+    return rank, polish(rank.objective, solution.x)
 
 
 def _widest_direction(objective: Objective, space: Array, guess: Array, lengths: Array) -> Array | None:
     """The direction in `space` that separates the most rows, if any separates one."""
     sizes = np.linalg.norm(space * lengths[:, None], axis=0)
     space = space / np.where(sizes > 0, sizes, 1.0) * objective.totals.weight**0.5
-    feasible = _count(objective, lambda block: _lead(guess, block) < 0) == 0
+    feasible = _count(objective, lambda block: _agreement(guess, block) < 0) == 0
     direction = guess if feasible else np.zeros(len(space))
-    separated = _count(objective, partial(_leads, direction))
+    separated = _count(objective, partial(_separates, direction))
     programme = _Programme(objective, space)
     while separated < objective.totals.rows:
         step = programme.best_direction(direction)
         scale = np.abs(direction * lengths).max()
         wider = step + (direction * (np.abs(step * lengths).max() / scale) if scale else 0.0)
-        if (count := _count(objective, partial(_leads, wider))) <= separated:
+        count = _count(objective, partial(_separates, wider))
+        if count <= separated:
             break
         direction = wider
         separated = count
@@ -128,7 +140,7 @@ def _widest_direction(objective: Objective, space: Array, guess: Array, lengths:
 
 
 class _Programme:
-    """Maximise the open rows' total lead, with no row's lead negative, over a box in `space`."""
+    """Maximise the open rows' total signed margin, with no row's negative, over a box in `space`."""
 
     def __init__(self, objective: Objective, space: Array) -> None:
         self._objective = objective
@@ -139,7 +151,7 @@ class _Programme:
         """Rows are open unless `found` separates them already."""
 
         def totals(block: Block) -> tuple[Array, Array]:
-            side = _side(block) * ~_leads(found, block)
+            side = _side(block) * ~_separates(found, block)
             return block.design.transposed(side), block.design.transposed(np.abs(side), 2)
 
         sums, squares = (total[: len(self._space)] for total in self._objective.source.reduce(totals))
@@ -149,18 +161,19 @@ class _Programme:
             return np.zeros(len(self._space))
         from scipy.optimize import linprog
 
+        options = {"primal_feasibility_tolerance": _FEASIBILITY, "dual_feasibility_tolerance": _FEASIBILITY}
+        cost = -gain / np.abs(gain).max()
         for _ in range(_ROUNDS):
-            options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
             rows = self._constraints
-            result = linprog(-gain / np.abs(gain).max(), -rows, np.zeros(len(rows)), bounds=(-1, 1), options=options)
+            result = linprog(cost, A_ub=-rows, b_ub=np.zeros(len(rows)), bounds=(-1, 1), options=options)
             if not result.success:
                 break
-            direction = self._space @ np.where(np.abs(result.x) > 1e-12, result.x, 0.0)
+            direction = self._space @ np.where(np.abs(result.x) > _ZERO, result.x, 0.0)
             violated = self._objective.source.reduce(
                 partial(self._violated, self._space, direction), lambda *parts: np.vstack(parts)
             )
             # Rows that the programme already accepts are within its tolerance.
-            violated = violated[violated @ result.x < -2e-10]
+            violated = violated[violated @ result.x < -2 * _FEASIBILITY]
             if not len(violated):
                 return direction
             self._constraints = np.vstack([rows, np.unique(violated, axis=0)])
@@ -168,24 +181,24 @@ class _Programme:
 
     @staticmethod
     def _violated(space: Array, direction: Array, block: Block) -> Array:
-        """Constraints from a spread of the rows that `direction` leads astray, the worst included."""
-        lead = _lead(direction, block)
-        rows = np.flatnonzero(lead < 0)
-        rows = rows[np.argsort(lead[rows])]
-        most = 50 + 2 * space.shape[1]
+        """Constraints from a sample of the rows that `direction` fits worse, the worst included."""
+        agreement = _agreement(direction, block)
+        rows = np.flatnonzero(agreement < 0)
+        rows = rows[np.argsort(agreement[rows])]
+        most = _LEAST_NEW_ROWS + _NEW_ROWS_PER_DIMENSION * space.shape[1]
         rows = np.concatenate([rows[:most], rows[most :: 1 + len(rows) // most]])
         values = block.design.rows(rows)[:, : len(space)]
         constraints = values @ space
-        constraints[np.abs(constraints) <= 1e-3 * _ROUNDING * (np.abs(values) @ np.abs(space))] = 0.0
+        constraints[np.abs(constraints) <= _ZERO * (np.abs(values) @ np.abs(space))] = 0.0
         constraints *= -np.sign(values @ direction)[:, None]
-        return constraints / (np.abs(constraints).max(axis=1, keepdims=True) + 1e-300)
+        return constraints / (np.abs(constraints).max(axis=1, keepdims=True) + TINY)
 
 
 def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
     objective = whole.objective
     coordinates = whole.objective.coordinates
-    leads = partial(_leads, direction)
-    rest, polished = _fit_without(objective, leads, x)
+    separated = partial(_separates, direction)
+    rest, polished = _fit_without(objective, separated, x)
     if polished is None:
         infinite = np.setdiff1d(coordinates.owners()[objective.free()], whole.dropped)
         finite = np.zeros(len(direction))
@@ -202,18 +215,19 @@ def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
         finite = coordinates.unmixed(x)
 
     def distance(block: Block) -> float:
-        rows = leads(block)
+        rows = separated(block)
         side = _side(block)
         margin = side * binary.margins(coordinates.padded(finite), block)
         speed = side * block.design.margins(coordinates.padded(direction))
         return float(np.max((_LIMIT_MARGIN - margin[rows]) / speed[rows], initial=0.0))
 
     limit = finite + objective.source.reduce(distance, max) * direction
-    heading, reached = (coordinates.original(coordinates.padded(vector)) for vector in (direction, limit))
+    heading = coordinates.original(coordinates.padded(direction))
+    reached = coordinates.original(coordinates.padded(limit))
     signs = np.zeros(len(direction))
     signs[infinite] = np.copysign(1.0, np.where(heading != 0, heading, reached))[infinite]
     complete = polished is None
-    splitters = _splitters(objective) if complete and objective.size <= 1000 else np.empty(0, np.intp)
+    splitters = _splitters(objective) if complete and objective.size <= _MOST_SEARCHED else np.empty(0, np.intp)
     rows = objective.totals.rows - rest.objective.totals.rows
     return Limit(Separation(complete, rows, signs, splitters), limit, rest.objective, polished, rest.dropped)
 
@@ -232,4 +246,4 @@ def _splitters(objective: Objective) -> Array:
 
     events, others = objective.source.reduce(extremes, lambda a, b: np.maximum(a, b))
     splits = (events + others[::-1] < 0).any(axis=0)
-    return np.flatnonzero(splits[: len(objective.coordinates.centre) + 1])
+    return np.flatnonzero(splits[: objective.coordinates.width])
