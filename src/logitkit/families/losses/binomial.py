@@ -12,9 +12,11 @@ from logitkit._support.arrays import Array
 from logitkit._support.jit import callback, helper, kernel
 from logitkit._support.jit.native import LOSS_SIGNATURE, add_loosely, is_given, power_of_two
 
+# ln 2 in two parts, so that a whole multiple of the first is exact (Cody and Waite).
 _LN2_HIGH = 6.93147180369123816490e-01
 _LN2_LOW = 1.90821492927058770002e-10
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it rounds to a whole number and leaves an exponent field.
+_LEAST_EXPONENT = -708.0  # Below this, exp is no longer a normal double.
 
 # Chebyshev fits, highest power first: (exp(r) - 1 - r) / r² for |r| <= ln(2) / 2 ...
 _EXP = (
@@ -46,7 +48,7 @@ def _smaller_odds(z: float) -> float:
     k = shifted - _ROUNDER
     r = (x - k * _LN2_HIGH) - k * _LN2_LOW
     odds = (1.0 + (r + r * r * _polynomial(_EXP, r))) * power_of_two(shifted)
-    return 0.0 if x < -708.0 else odds
+    return 0.0 if x < _LEAST_EXPONENT else odds
 
 
 def _evaluate(count: int, margin: Any, curvature: Any, y: Any, weight: Any, offset: Any) -> float:

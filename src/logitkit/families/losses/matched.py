@@ -9,6 +9,11 @@ import math
 from logitkit._support.arrays import Array
 from logitkit._support.jit import helper, kernel
 
+_BRACKET = 20.0  # A shift this far beyond a set's margins makes every probability nearly 0, or nearly 1.
+_MOST_BISECTIONS = 200  # Only against margins that are not finite.
+_NEAR_ENOUGH = 0.25  # Cases. Any shift gives the same answer, so a rough one will do.
+_NEGLIGIBLE = 1e-100  # Smaller chances count for nothing here, and would become subnormal doubles, which are slow.
+
 
 @helper
 def _one_case(z: Array, y: Array, chance: Array) -> float:
@@ -33,15 +38,15 @@ def _shift(z: Array, cases: int) -> float:
     for i in range(len(z)):
         low = min(low, z[i])
         high = max(high, z[i])
-    low = low - 20.0
-    high = high + 20.0
+    low = low - _BRACKET
+    high = high + _BRACKET
     middle = 0.0
-    for _ in range(200):
+    for _ in range(_MOST_BISECTIONS):
         middle = 0.5 * (low + high)
         expected = 0.0
         for i in range(len(z)):
             expected += 1.0 / (1.0 + math.exp(middle - z[i]))
-        if not abs(expected - cases) > 0.25:
+        if not abs(expected - cases) > _NEAR_ENOUGH:
             break
         low, high = (middle, high) if expected > cases else (low, middle)
     return middle
@@ -69,7 +74,7 @@ def _many_cases(
         after[i, 0] = q * after[i + 1, 0]
         for k in range(1, cases + 1):
             value = q * after[i + 1, k] + p * after[i + 1, k - 1]
-            after[i, k] = value if value > 1e-100 else 0.0  # Tiny numbers are slow, and count for nothing here.
+            after[i, k] = value if value > _NEGLIGIBLE else 0.0
     for i in range(n):
         p = 1.0 / (1.0 + math.exp(shift - z[i]))
         q = 1.0 / (1.0 + math.exp(z[i] - shift))
@@ -83,7 +88,7 @@ def _many_cases(
             lower = before[k - 1] if k else 0.0
             if before[k] > 0.0 or lower > 0.0:
                 value = q * before[k] + p * lower
-                before[k] = value if value > 1e-100 else 0.0
+                before[k] = value if value > _NEGLIGIBLE else 0.0
                 for j in range(width):
                     sums[k, j] = q * sums[k, j] + p * (sums[k - 1, j] + lower * X[i, j]) if k else 0.0
     return loss + math.log(after[0, cases])

@@ -7,6 +7,8 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.jit import kernel
 
+_LEAST_EXPONENT = -700.0  # Keeps exp clear of the subnormal doubles, which are slow.
+
 
 @kernel
 def _lower(z: Array, y: Array, weight: Array) -> float:
@@ -20,7 +22,7 @@ def _lower(z: Array, y: Array, weight: Array) -> float:
             shortfall += (top - z[i, int(y[i])]) * (weight[i] if len(weight) else 1.0)
         for k in range(z.shape[1]):
             # A margin of minus infinity comes from bad data, and must not pass for a probability of zero.
-            z[i, k] = max(z[i, k] - top, -700.0) + 0.0 * z[i, k]
+            z[i, k] = max(z[i, k] - top, _LEAST_EXPONENT) + 0.0 * z[i, k]
     return shortfall
 
 
