@@ -17,7 +17,26 @@ from logitkit.solvers.rules import Rule
 
 @dataclass(frozen=True)
 class GradientDescent(Rule):
-    """`w += learning_rate * Σ (y - p) x`, divided by the rows' total weight if `reduction` is "mean"."""
+    """Batch gradient descent: `w += learning_rate * Σ (y - p) x`.
+
+    Parameters
+    ----------
+    learning_rate : float, Decay or None, default None
+        With a rate the rule is followed to the letter, on the columns as given. With None
+        the columns are rescaled, and each step has Barzilai and Borwein's length.
+    epochs : int or None, default None
+        Passes over the rows. With a learning rate the default is 100, or up to 10,000 with `tol`. Without one this
+        limits the iterations.
+    init : {"zeros", "ones", "normal"}, sequence of float or None, default None
+        The starting coefficients. "ones" includes the intercept, "normal" leaves it at zero, and given values have
+        it first. None means zeros with a learning rate, and otherwise the solver's own start. An ordinal model's
+        thresholds always start as far apart as in the model with no predictors.
+    tol : float or None, default None
+        With a learning rate, stop once an epoch changes the loss by less than this share.
+        Without one, stop once Newton's decrement is below this share of the loss.
+    reduction : {"mean", "sum"}, default "mean"
+        Whether the sum is divided by the rows' total weight.
+    """
 
     reduction: str = field(default="mean", kw_only=True)
     polished = False

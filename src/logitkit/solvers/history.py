@@ -13,7 +13,15 @@ _MOST_COEFFICIENTS = 1000  # Beyond this, keeping every iterate could take more 
 
 
 class History:
-    """One entry for the starting point and one for each iterate at which the objective was evaluated."""
+    """A solver's progress: one entry for the starting point, and one for each iterate that was evaluated.
+
+    A fit makes its own. `len(history)` is the number of entries.
+
+    Parameters
+    ----------
+    objective : Objective
+        The function being minimised. Times and passes are counted from now.
+    """
 
     def __init__(self, objective: Objective) -> None:
         self._coordinates = objective.coordinates
@@ -25,6 +33,13 @@ class History:
         self._route: list[Array] = []
 
     def record(self, point: Point) -> None:
+        """Add an entry.
+
+        Parameters
+        ----------
+        point : Point
+            The iterate, with its value and gradient.
+        """
         norm = math.sqrt(point.gradient.dot(point.gradient))
         passes = (self._tally.rows - self._rows_before) / self._rows
         self._entries.append((point.value, norm, perf_counter() - self._began, passes))
@@ -32,13 +47,30 @@ class History:
             self._route.append(point.x)
 
     def record_estimate(self, point: Point) -> None:
-        """The last, tiny step is taken unchecked, so it moves the last entry, which keeps its gradient."""
+        """Move the last entry by a last, tiny step that was taken unchecked. The entry keeps its gradient.
+
+        Parameters
+        ----------
+        point : Point
+            Where the step ends, with its estimated value.
+        """
         self._entries[-1] = (point.value, *self._entries[-1][1:])
         if self._route:
             self._route[-1] = point.x
 
     def continuing(self, earlier: "History") -> "History":
-        """`earlier`, extended by where this one ended."""
+        """Add this history's last entry to an earlier history.
+
+        Parameters
+        ----------
+        earlier : History
+            Of the fit that this one continues. It is changed in place.
+
+        Returns
+        -------
+        History
+            `earlier`, whose time and passes now include these.
+        """
         loss, gradient_norm, time, passes = self._entries[-1]
         _, _, earlier_time, earlier_passes = earlier._entries[-1]
         earlier._entries.append((loss, gradient_norm, time + earlier_time, passes + earlier_passes))
@@ -55,26 +87,37 @@ class History:
 
     @property
     def loss(self) -> Array:
-        """The summed log-loss plus the penalty."""
+        """The summed log-loss plus the penalty, at each entry."""
         return np.array(self._entries)[:, 0]
 
     @property
     def gradient_norm(self) -> Array:
-        """The length of its gradient, on the centred columns where the solver centres them."""
+        """The length of the gradient at each entry, on the centred columns where the solver centres them."""
         return np.array(self._entries)[:, 1]
 
     @property
     def time(self) -> Array:
-        """Seconds since the solver began."""
+        """Seconds since the solver began, at each entry."""
         return np.array(self._entries)[:, 2]
 
     @property
     def passes(self) -> Array:
-        """Trips through the rows since the solver began, whatever each was for."""
+        """Trips through the rows since the solver began, whatever they were for, at each entry."""
         return np.array(self._entries)[:, 3]
 
     def route(self) -> Array:
-        """The intercept and coefficients, a row for each entry; for several classes, a matrix."""
+        """The intercept and coefficients at each entry.
+
+        Returns
+        -------
+        ndarray of shape (n_entries, 1 + n_features) or (n_entries, n_outputs, 1 + n_features)
+            The intercept comes first. The second shape is for a multinomial model.
+
+        Raises
+        ------
+        DataError
+            If the model has more than 1,000 coefficients, since they are then not kept.
+        """
         if not self._route:
             raise DataError(f"The route is kept only for models of up to {_MOST_COEFFICIENTS:,} coefficients.")
         route = self._coordinates.original(np.array(self._route).T).T
@@ -83,10 +126,10 @@ class History:
 
     @property
     def intercept(self) -> Array | None:
-        """None for models of more than 1,000 coefficients."""
+        """The intercept at each entry. None for models of more than 1,000 coefficients."""
         return self.route()[..., 0] if self._route else None
 
     @property
     def coef(self) -> Array | None:
-        """A row for each entry. None for models of more than 1,000 coefficients."""
+        """The slopes, a row for each entry. None for models of more than 1,000 coefficients."""
         return self.route()[..., 1:] if self._route else None

@@ -25,7 +25,10 @@ _TRIAL_POINTS = 30
 
 @dataclass(frozen=True)
 class Auto(Solver):
-    """Factors the Hessian where that is cheap, and otherwise begins with Newton-CG."""
+    """The default solver: Newton's method, in the form that suits the shape of the data.
+
+    It factors the Hessian where that is cheap, and otherwise begins with Newton-CG. It has no parameters.
+    """
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         if affordable_products(objective) == 0:
@@ -39,7 +42,10 @@ class Auto(Solver):
 
 @dataclass(frozen=True)
 class NewtonCG(Solver):
-    """Solves for each step by conjugate gradients, so that no Hessian is stored."""
+    """Newton's method, with each step solved by conjugate gradients.
+
+    No Hessian is stored, so it suits wide and sparse data. It has no parameters.
+    """
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         start = objective.start() if start is None else start
@@ -48,7 +54,24 @@ class NewtonCG(Solver):
 
 @dataclass(frozen=True)
 class Newton(Rule):
-    """`w -= learning_rate * H⁻¹ g`."""
+    """Newton's method with a stored Hessian, for up to 6,000 coefficients: `w -= learning_rate * H⁻¹ g`.
+
+    Parameters
+    ----------
+    learning_rate : float, Decay or None, default None
+        With a rate the rule is followed to the letter, on the columns as given. With None
+        a line search picks each step's length, and large data gets a sketched Hessian.
+    epochs : int or None, default None
+        Passes over the rows. With a learning rate the default is 100, or up to 10,000 with `tol`. Without one this
+        limits the iterations.
+    init : {"zeros", "ones", "normal"}, sequence of float or None, default None
+        The starting coefficients. "ones" includes the intercept, "normal" leaves it at zero, and given values have
+        it first. None means zeros with a learning rate, and otherwise the solver's own start. An ordinal model's
+        thresholds always start as far apart as in the model with no predictors.
+    tol : float or None, default None
+        With a learning rate, stop once an epoch changes the loss by less than this share.
+        Without one, stop once Newton's decrement is below this share of the loss.
+    """
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         if objective.size > MOST_FACTORED:

@@ -12,7 +12,11 @@ from logitkit.solvers.secant import Secants
 
 @dataclass(frozen=True)
 class BFGS(Solver):
-    """Keeps every update, as a pair of vectors: the same steps as with a stored matrix, at any width."""
+    """The BFGS quasi-Newton method, on rescaled columns, with a line search.
+
+    It keeps every update as a pair of vectors, which gives the same steps as a stored matrix, at any width. It has no
+    parameters.
+    """
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         return _QuasiNewton(objective, control, memory=None).minimise(start)
@@ -20,7 +24,13 @@ class BFGS(Solver):
 
 @dataclass(frozen=True)
 class LBFGS(Solver):
-    """Keeps the latest `memory` updates, and sizes the first guess by the latest."""
+    """Limited-memory BFGS, on rescaled columns, with a line search.
+
+    Parameters
+    ----------
+    memory : int, default 10
+        How many of the latest updates are kept. The very latest also scales the first guess at the inverse Hessian.
+    """
 
     memory: int = 10
 

@@ -28,7 +28,17 @@ def _is_positive(value: Any) -> bool:
 
 @dataclass(frozen=True)
 class Decay:
-    """The learning rate `start / (1 + epoch + step) + floor`. Both count from 0, the step within its epoch."""
+    """The decaying learning rate `start / (1 + epoch + step) + floor`.
+
+    Epochs and steps both count from 0, the step within its epoch.
+
+    Parameters
+    ----------
+    start : float
+        The first step's rate, less `floor`. It must be positive.
+    floor : float, default 0.0
+        The rate that is approached.
+    """
 
     start: float
     floor: float = 0.0
@@ -107,7 +117,20 @@ class Rule(Solver):
         return Solution(point.x, point.value, len(losses) - 1, history, failure)
 
     def initial(self, objective: Objective, control: Control) -> Array:
-        """The starting values, intercept first."""
+        """The starting values that `init` describes.
+
+        Parameters
+        ----------
+        objective : Objective
+            The function to be minimised.
+        control : Control
+            Its `seed` seeds `init="normal"`.
+
+        Returns
+        -------
+        ndarray
+            For each output an intercept and then a slope for each of the user's columns, followed by any thresholds.
+        """
         family = objective.family
         width = objective.coordinates.width
         if self.init is None or isinstance(self.init, str):

@@ -25,10 +25,29 @@ _DECAY_NOISE = 0.5
 
 @dataclass(frozen=True)
 class SGD(Rule):
-    """`w += learning_rate * (y - p) x`, averaged over each batch of rows.
+    """Stochastic gradient descent: `w += learning_rate * (y - p) x`, averaged over each batch of rows.
 
-    `order` is "shuffle" (each row once an epoch), "cyclic" (as they stand) or "random" (drawn with replacement).
-    `record_every` adds a point to the history after that many steps, at the cost of a pass.
+    Parameters
+    ----------
+    learning_rate : float, Decay or None, default None
+        With a rate the rule is followed to the letter, on the columns as given. With None
+        the columns are rescaled, and the steps' variance is reduced as in SVRG.
+    epochs : int or None, default None
+        Passes over the rows. With a learning rate the default is 100, or up to 10,000 with `tol`. Without one this
+        limits the iterations.
+    init : {"zeros", "ones", "normal"}, sequence of float or None, default None
+        The starting coefficients. "ones" includes the intercept, "normal" leaves it at zero, and given values have
+        it first. None means zeros with a learning rate, and otherwise the solver's own start. An ordinal model's
+        thresholds always start as far apart as in the model with no predictors.
+    tol : float or None, default None
+        With a learning rate, stop once five epochs in a row bring no new low by this share of the loss.
+        Without one, stop once Newton's decrement is below this share of the loss.
+    order : {"shuffle", "cyclic", "random"}, default "shuffle"
+        Each row once an epoch in a new order, the rows as they stand, or rows drawn with replacement.
+    batch_size : int, default 1
+        The rows in each step.
+    record_every : int or None, default None
+        With a learning rate, add a point to the history after so many steps, at the cost of a pass each time.
     """
 
     order: str = field(default="shuffle", kw_only=True)
@@ -45,7 +64,20 @@ class SGD(Rule):
             require_count("record_every", self.record_every)
 
     def orders(self, n_rows: int, control: Control) -> Iterator[Array]:
-        """The rows that each epoch visits."""
+        """The rows that each epoch visits.
+
+        Parameters
+        ----------
+        n_rows : int
+            The rows in the data.
+        control : Control
+            Its `seed` and `epoch` seed the draws.
+
+        Returns
+        -------
+        iterator of ndarray of shape (n_rows,)
+            Row numbers for one epoch after another, without end.
+        """
         rng = np.random.default_rng([control.seed, control.epoch] if control.epoch else control.seed)
         while True:
             if self.order == "shuffle":
