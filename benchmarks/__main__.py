@@ -3,7 +3,19 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import corners, deployment, engine, families, features, large, penalties, solvers, startup, tables
+from benchmarks import (
+    corners,
+    costs,
+    deployment,
+    engine,
+    families,
+    features,
+    large,
+    penalties,
+    solvers,
+    startup,
+    tables,
+)
 from benchmarks.race import run_race
 
 JOBS = (
@@ -20,6 +32,7 @@ JOBS = (
 OTHERS = {
     "startup": startup.report,
     "report": deployment.report,
+    "costs": costs.report,
     "growth": features.growth,
     "disk": large.disk,
     "workers": large.workers,
