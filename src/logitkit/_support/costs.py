@@ -54,6 +54,32 @@ def extended_pass(base_pass: float, extra_pass: float) -> float:
     return base_pass + 2 * extra_pass
 
 
+def entries_per_row(pass_cost: float, rows: int) -> float:
+    """How many dense entries a row costs as much as, which is about what a copy of it takes."""
+    return pass_cost / rows / DENSE_ENTRY
+
+
+def prediction_pass(pass_cost: float, outputs: int) -> float:
+    """A pass without the gradient, for each output."""
+    return pass_cost * outputs / 2
+
+
+# The families' own work, as multiples of the design's.
+
+TWO_SIDED_PASS = 3.0  # An ordinal or conditional loss has no fused kernel, and works on each row twice.
+ORDINAL_GRAM = 2.0  # The thresholds' rows of the Hessian cost about as much as the rest.
+
+
+def softmax_pass(classes: int) -> float:
+    """The classes share one reading of X, in a matrix product."""
+    return 1 + classes / 3
+
+
+def softmax_gram(classes: int) -> float:
+    """One Gram matrix for each pair of classes."""
+    return classes * (classes - 1) / 2
+
+
 # The solvers' own work.
 
 PRODUCT_OVERHEAD = 2e4  # The Python around one Hessian-vector product, which itself costs about a pass.
@@ -89,6 +115,7 @@ def is_cheap_hessian(gram: float, latency: float, threads: int) -> bool:
 
 # Threads and clusters. The thresholds are costs of one pass.
 
+LEAST_ROWS_FOR_THREADS = 50_000  # Of columns that are shared out, one whole column to a task.
 LEAST_PER_THREAD = 1.5e5  # Waking a thread costs tens of microseconds.
 TOO_SMALL_FOR_BLAS_THREADS = 2e4  # BLAS starts no threads for so little, so holding it to one would only waste time.
 CLUSTER_LATENCY = 2e7  # A round trip through Dask's scheduler, however little the tasks do.

@@ -11,6 +11,8 @@ from rich.cells import cell_len
 from logitkit._support.wording import printable
 
 Rows = list[list[str]]
+_WIDTH = 100  # Characters, which most terminals show.
+_FACT_WIDTH = 88  # That, less a heading.
 
 
 def number(value: float) -> str:
@@ -53,6 +55,8 @@ def html_table(rows: Sequence[Sequence[str]], left: int = 1, header: bool = True
 
 @dataclass
 class Summary:
+    """Text in a terminal, and HTML in a notebook. Facts and measures are headings with their texts."""
+
     facts: list[tuple[str, str]]
     tables: dict[str, Rows]  # By heading, which may be empty.
     measures: list[tuple[str, str]]
@@ -60,16 +64,16 @@ class Summary:
 
     def __repr__(self) -> str:
         facts = [
-            (name * (not k), line)
+            ("" if k else name, line)
             for name, text in self.facts
-            for k, line in enumerate(textwrap.wrap(printable(text), 88))
+            for k, line in enumerate(textwrap.wrap(printable(text), _FACT_WIDTH))
         ]
-        parts = [
-            aligned(facts, 2),
-            *([printable(name)] * bool(name) + aligned(rows) for name, rows in self.tables.items()),
-        ]
-        parts += [aligned(self.measures, 2), *(textwrap.wrap(printable(note), 100) for note in self.notes)]
-        return "\n\n".join("\n".join(lines) for lines in parts if lines)
+        paragraphs = [aligned(facts, left=2)]
+        for heading, rows in self.tables.items():
+            paragraphs.append([printable(heading), *aligned(rows)] if heading else aligned(rows))
+        paragraphs.append(aligned(self.measures, left=2))
+        paragraphs += [textwrap.wrap(printable(note), _WIDTH) for note in self.notes]
+        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
     def __contains__(self, text: str) -> bool:
         return text in repr(self)
@@ -80,9 +84,9 @@ class Summary:
 
         tables = (paragraph(name) + html_table(rows) for name, rows in self.tables.items())
         parts = [
-            html_table(self.facts, 2, False),
+            html_table(self.facts, left=2, header=False),
             *tables,
-            html_table(self.measures, 2, False),
+            html_table(self.measures, left=2, header=False),
             *map(paragraph, self.notes),
         ]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

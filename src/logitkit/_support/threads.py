@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from logitkit._support import costs
+
 Item = TypeVar("Item")
 T = TypeVar("T")
 
@@ -87,7 +89,7 @@ def each(work: Callable[[Item], T], items: Sequence[Item], threads: int) -> list
 
 def column_threads(rows: int) -> int:
     """How many threads repay sharing out columns of that length."""
-    return 1 if rows < 50_000 else thread_count()
+    return 1 if rows < costs.LEAST_ROWS_FOR_THREADS else thread_count()
 
 
 def ahead(items: Iterator[T], worthwhile: bool = True) -> Iterator[T]:

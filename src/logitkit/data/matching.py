@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError
 from logitkit.families.conditional import SETS, set_starts
@@ -42,6 +43,6 @@ def matched_source(design: Design, response: Response) -> InMemory:
     for column in columns:
         column -= column[firsts]
     whole = Block(Columnar.of(list(columns), len(order), centred=False), response)
-    bounds, threads = block_bounds(len(order), design.width, 3 * whole.design.pass_cost, None)
+    bounds, threads = block_bounds(len(order), design.width, costs.TWO_SIDED_PASS * whole.design.pass_cost, None)
     blocks = [whole.slice(*ends) for ends in pairwise(np.unique(starts[np.searchsorted(starts, bounds)]).tolist())]
     return InMemory(blocks, threads, lambda: whole, Tally())

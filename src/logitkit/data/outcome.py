@@ -13,7 +13,7 @@ from logitkit.data.formula.variables import find_level
 from logitkit.data.tables.columns import Labels, level_key, merged_levels, positions
 from logitkit.errors import DataError
 
-MOST_CLASSES = 1000
+MOST_CLASSES = 1000  # An outcome with more is a measurement or an identifier.
 _PAIRS = (
     "no/yes n/y f/t control/case controls/cases negative/positive neg/pos -/+ absent/present failure/success fail/pass "
     "alive/dead benign/malignant healthy/diseased healthy/sick normal/abnormal nein/ja non/oui "

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.errors import DataError, SettingError
 from logitkit.families.base import Family
@@ -32,7 +33,7 @@ class Conditional(Family):
     fits_intercept = False
     independent_rows = False
     has_products = False
-    pass_factor = 3.0
+    pass_factor = costs.TWO_SIDED_PASS
 
     def start(self, totals: Totals, width: int) -> Array:
         return np.zeros(width)

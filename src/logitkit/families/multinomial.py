@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree
 from logitkit.families.base import Family
@@ -30,8 +31,8 @@ class Multinomial(Family, Risks):
         self.classes = classes
         self.relative = relative
         self.outputs = classes - relative
-        self.pass_factor = 1 + classes / 3
-        self.gram_factor = classes * (classes - 1) / 2
+        self.pass_factor = costs.softmax_pass(classes)
+        self.gram_factor = costs.softmax_gram(classes)
 
     def matrix(self, x: Array) -> Array:
         rows = x.reshape(self.outputs, -1)

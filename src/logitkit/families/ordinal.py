@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree, number
 from logitkit.families.base import Family
@@ -29,8 +30,8 @@ class Ordinal(Family, Risks):
     name = "ordinal"
     has_products = False
     has_intercept_term = False
-    pass_factor = 3.0
-    gram_factor = 2.0
+    pass_factor = costs.TWO_SIDED_PASS
+    gram_factor = costs.ORDINAL_GRAM
 
     def __init__(self, classes: int) -> None:
         self.classes = classes

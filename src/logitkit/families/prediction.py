@@ -1,11 +1,13 @@
 """Log-odds and probabilities for rows that a model has not seen."""
 
+import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.threads import fold, serial_blas
 from logitkit.errors import DataError
@@ -14,6 +16,7 @@ from logitkit.families.losses.softmax import to_probabilities
 from logitkit.matrix import ABSENT, Design
 from logitkit.matrix.sources.memory import block_bounds
 
+_FEW_ROWS = 64  # For which planning chunks and threads would take longer than the work.
 _CHUNK = 1 << 15  # Rows whose margins stay in cache until they are used.
 
 
@@ -23,7 +26,7 @@ def _fill(
     """Call `write(margins, part of out)` for each chunk of rows."""
     if matrix.shape[1] != design.width:
         raise DataError(f"X has {design.width - 1} features, but the model has {matrix.shape[1] - 1}.")
-    if design.n_rows <= 64 and len(matrix) == 1:
+    if design.n_rows <= _FEW_ROWS and len(matrix) == 1:
         return write(design.shifted_margins(matrix[0], offset), out.ravel())
 
     def work(ends: tuple[int, int]) -> bool:
@@ -34,10 +37,11 @@ def _fill(
         with np.errstate(all="ignore"):
             return write(part.times(matrix.T), out[rows])
 
-    _, threads = block_bounds(design.n_rows, design.width, design.pass_cost * len(matrix) / 2, n_jobs)
-    count = threads * -(-design.n_rows // (threads * max(_CHUNK, design.width)))
+    _, threads = block_bounds(design.n_rows, design.width, costs.prediction_pass(design.pass_cost, len(matrix)), n_jobs)
+    count = threads * math.ceil(design.n_rows / (threads * max(_CHUNK, design.width)))
+    chunks = list(pairwise(sorted({design.n_rows * k // count for k in range(count + 1)})))
     with serial_blas() if threads > 1 and len(matrix) > 1 else nullcontext():
-        return fold(list(pairwise(sorted({design.n_rows * k // count for k in range(count + 1)}))), work, min, threads)
+        return fold(chunks, work, min, threads)
 
 
 def _copy(margins: Array, out: Array) -> bool:

@@ -99,7 +99,7 @@ def _one_by_one(
     """`recent` holds the last one or two solutions."""
     working_set = WorkingSet(problem.objective)
     # A small ridge path gains too from a Hessian that lasts from one penalty to the next.
-    is_proximal = problem.has_corners or problem.objective.size <= FEW_COEFFICIENTS
+    is_proximal = not problem.is_smooth or problem.objective.size <= FEW_COEFFICIENTS
     for strength in strengths:
         smooth, non_smooth = problem.at(strength)
         x = _extrapolated(recent, strength, has_kink=non_smooth.strength > 0)

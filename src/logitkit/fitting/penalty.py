@@ -70,8 +70,8 @@ class Penalised(NamedTuple):
     limits: Array  # Each coefficient's lower bound, and its upper.
 
     @property
-    def has_corners(self) -> bool:
-        return bool(self.l1.any() or np.isfinite(self.limits).any())
+    def is_smooth(self) -> bool:
+        return not (self.l1.any() or np.isfinite(self.limits).any())
 
     def restricted(self, columns: Array) -> "Penalised":
         limits = self.limits.take(self.objective.family.positions(columns, self.objective.width), axis=1)

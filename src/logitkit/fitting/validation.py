@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.progress import tracked
 from logitkit.fitting.folds import Fold, require_every_class
@@ -18,7 +19,6 @@ UNCONVERGED = "In some folds the optimum was not reached."
 _MOST_EXTENSIONS = 4  # Of a grid, each by a factor of ten. A loss that still falls then will fall for ever.
 _LEVEL = 1e-5  # Of the loss. A step of the grid that gains less has nothing more to find.
 _VALUES_AT_ONCE = 1 << 20  # Held-out margins and copied entries, so that they stay in cache.
-_VALUES_PER_NANOSECOND = 5  # Of a pass, by which a row's cost tells its entries.
 
 Losses = Callable[[Array, Objective], Array]  # From matrices of coefficients and held-out rows, to a loss for each.
 
@@ -35,7 +35,7 @@ def held_out_losses(coef: Array, test: Objective, floor: float = 1e-15) -> Array
 
     def summarise(block: Block) -> Array:
         rows = np.flatnonzero(block.response.weight)
-        entries = _VALUES_PER_NANOSECOND * block.design.pass_cost / block.design.n_rows
+        entries = costs.entries_per_row(block.design.pass_cost, block.design.n_rows)
         step = 1 + int(_VALUES_AT_ONCE / (matrix.shape[1] + entries))
         return sum((losses(block.take(rows[k : k + step])) for k in range(0, len(rows), step)), np.zeros(len(coef)))
 

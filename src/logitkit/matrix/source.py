@@ -88,7 +88,7 @@ class Source(ABC):
 
     def whole(self) -> Block:
         """Every row at once, for methods that visit them in any order."""
-        raise SettingError("This method needs all the rows in memory.")
+        raise SettingError("A stochastic solver needs all the rows in memory, and these are streamed.")
 
     def factored_rows(self, scale: Array) -> "tuple[Array, Source] | None":
         """The Cholesky factor of the scaled rows' products with one another, and a source with that for its X.

@@ -71,7 +71,9 @@ def loss_curves(fits: Any, ax: Any = None, *, against: str = "iteration", optimu
         ax.set_xlim(left=0)
     elif against == "iteration":
         ax.xaxis.get_major_locator().set_params(integer=True)
-    return style.finished(ax, _CLOCKS[against], "Loss" if optimum is None else "Loss above the optimum", len(fits) > 1)
+    return style.finished(
+        ax, _CLOCKS[against], "Loss" if optimum is None else "Loss above the optimum", legend=len(fits) > 1
+    )
 
 
 def coefficient_traces(fitted: Any, ax: Any = None) -> Any:
@@ -100,4 +102,4 @@ def coefficient_traces(fitted: Any, ax: Any = None) -> Any:
     for k, j in enumerate(largest):
         ax.plot(route[:, j], color=style.colour(k), label=names[j])
     ax.xaxis.get_major_locator().set_params(integer=True)
-    return style.finished(ax, "Iteration", "Coefficient", True)
+    return style.finished(ax, "Iteration", "Coefficient", legend=True)

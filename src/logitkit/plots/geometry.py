@@ -53,7 +53,7 @@ def _span(values: Array, margin: float, count: int) -> Array:
 
 def _note_others(ax: Any, others: int) -> None:
     if others:
-        ax.set_title("The other features are at their means", fontsize="small", color=style.GREY, loc="right")
+        style.note(ax, "The other features are at their means")
 
 
 def decision_boundary(fitted: Any, X: Any, y: Any, ax: Any = None, *, features: Sequence[int | str] = (0, 1)) -> Any:
@@ -95,7 +95,7 @@ def decision_boundary(fitted: Any, X: Any, y: Any, ax: Any = None, *, features: 
         ax.scatter(*X[codes == k][:, pair].T, label=style.label(name), **look)
     names = column_names(fitted, X.shape[1])
     _note_others(ax, X.shape[1] - 2)
-    return style.finished(ax, names[pair[0]], names[pair[1]], True)
+    return style.finished(ax, names[pair[0]], names[pair[1]], legend=True)
 
 
 def sigmoid_curve(fitted: Any, X: Any, y: Any, ax: Any = None, *, feature: int | str = 0) -> Any:
@@ -130,7 +130,7 @@ def sigmoid_curve(fitted: Any, X: Any, y: Any, ax: Any = None, *, feature: int |
     ax.scatter(X[:, j], predicted, size, style.colour(1), marker="x", linewidths=1, label="Predicted")
     _note_others(ax, X.shape[1] - 1)
     event = f"Probability of {style.label(fitted.classes_[-1])}"
-    return style.finished(ax, column_names(fitted, X.shape[1])[j], event, True)
+    return style.finished(ax, column_names(fitted, X.shape[1])[j], event, legend=True)
 
 
 def solver_routes(fits: Any, X: Any, y: Any, ax: Any = None, *, features: Sequence[int | str] | None = None) -> Any:
@@ -183,4 +183,4 @@ def solver_routes(fits: Any, X: Any, y: Any, ax: Any = None, *, features: Sequen
         ax.plot(*route.T, marker="." if len(route) < 60 else "", color=style.colour(k), label=style.label(name))
     ax.plot(*centre[pair], "*", color="black", markersize=11, label="Lowest loss reached")
     names = ["Intercept", *(f"Coefficient of {name}" for name in column_names(best, X.shape[1]))]
-    return style.finished(ax, names[pair[0]], names[pair[1]], True)
+    return style.finished(ax, names[pair[0]], names[pair[1]], legend=True)

@@ -8,7 +8,8 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.plots import style
 
-_NAMED = 8
+_NAMED = len(style.COLOURS)
+_MOST_LINES = 500  # More would be a grey wash, and slow to draw.
 
 
 def _mark(ax: Any, marks: dict[str, float]) -> None:
@@ -23,11 +24,11 @@ def coefficient_path(lambdas: Array, coef: Array, names: Sequence[str], marks: d
     ax = style.axes(ax)
     used = np.flatnonzero(coef.any(axis=0))
     used = used[np.lexsort([-np.abs(coef[-1, used]), (coef[:, used] != 0).argmax(axis=0)])]
-    ax.plot(lambdas, coef[:, used[_NAMED:500]], color="#cccccc", linewidth=0.7)
+    ax.plot(lambdas, coef[:, used[_NAMED:_MOST_LINES]], color="#cccccc", linewidth=0.7)
     for k, j in enumerate(used[:_NAMED]):
         ax.plot(lambdas, coef[:, j], color=style.colour(k), label=style.label(names[j]))
     _mark(ax, marks)
-    return style.finished(ax, "Penalty (lambda)", "Coefficient", bool(len(used)))
+    return style.finished(ax, "Penalty (lambda)", "Coefficient", legend=bool(len(used)))
 
 
 def validation_curve(lambdas: Array, mean: Array, se: Array, marks: dict[str, float], ax: Any) -> Any:
@@ -37,4 +38,4 @@ def validation_curve(lambdas: Array, mean: Array, se: Array, marks: dict[str, fl
     )
     ax.plot(lambdas, mean, color=style.colour(0))
     _mark(ax, marks)
-    return style.finished(ax, "Penalty (lambda)", "Held-out deviance per row", True)
+    return style.finished(ax, "Penalty (lambda)", "Held-out deviance per row", legend=True)

@@ -5,23 +5,25 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit.fitting.inference import wald
 from logitkit.metrics import Evaluation
 from logitkit.plots import style
 
-_SIZE = (4.8, 4.4)
+_SIZE = (4.8, 4.4)  # Inches.
+_RESOLUTION = 400  # Points along an axis that a reader could tell apart.
 
 
 def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
     """Only the points that a reader could tell apart."""
-    cells = np.round(np.nan_to_num([x, y]) * 400)
+    cells = np.round(np.nan_to_num([x, y]) * _RESOLUTION)
     kept = np.concatenate([[True], np.diff(cells).any(axis=0)])
     kept[-1] = True
     return x[kept], y[kept]
 
 
 def _done(ax: Any, evaluation: Evaluation, x: str, y: str) -> Any:
-    ax.set_title(f"From {evaluation.basis}", fontsize="small", color=style.GREY, loc="right")
-    return style.finished(ax, x, y, True)
+    style.note(ax, f"From {evaluation.basis}")
+    return style.finished(ax, x, y, legend=True)
 
 
 def roc(evaluation: Evaluation, ax: Any = None) -> Any:
@@ -65,8 +67,10 @@ def calibration(evaluation: Evaluation, ax: Any = None) -> Any:
     ax = style.axes(ax, _SIZE)
     total, predicted, observed = evaluation.calibration()
     # Wilson's interval.
-    middle = (observed + 1.92 / total) / (1 + 3.84 / total)
-    reach = 1.96 * np.sqrt(np.abs(observed * (1 - observed)) / total + 0.96 / total**2) / (1 + 3.84 / total)
+    z = wald.critical_value(0.95)
+    shrinkage = 1 + z**2 / total
+    middle = (observed + z**2 / (2 * total)) / shrinkage
+    reach = z * np.sqrt(np.abs(observed * (1 - observed)) / total + (z / (2 * total)) ** 2) / shrinkage
     ax.vlines(predicted, middle - reach, middle + reach, color=style.colour(0), alpha=0.5)
     ax.plot(predicted, observed, "o", color=style.colour(0), label="Groups of equal size, with 95% intervals")
     ax.plot(*[[0, max(predicted.max(), observed.max())]] * 2, ":", color=style.GREY, label="Perfect")

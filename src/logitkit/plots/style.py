@@ -32,6 +32,11 @@ def label(text: object, most: int = 48) -> str:
     return re.sub("^_", " _", text.replace("$", r"\$"))
 
 
+def note(ax: Any, text: str) -> None:
+    """In small type above the axes."""
+    ax.set_title(text, fontsize="small", color=GREY, loc="right")
+
+
 @cache
 def _families() -> list[str]:
     from matplotlib import font_manager
@@ -40,7 +45,7 @@ def _families() -> list[str]:
     return ["sans-serif", *wide[:1]]
 
 
-def finished(ax: Any, x: str | None, y: str | None, legend: bool = False) -> Any:
+def finished(ax: Any, x: str | None, y: str | None, *, legend: bool = False) -> Any:
     """With its axes named, and a font for Chinese labels if one is installed."""
     ax.set(xlabel=x, ylabel=y)
     texts = [ax.xaxis.label, ax.yaxis.label, ax.title, *ax.texts, *ax.get_yticklabels(), *ax.get_xticklabels()]

@@ -1,6 +1,7 @@
 """Polynomials and splines. Each column becomes a plain tree, so saving and exporting need nothing more."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from logitkit.data.formula.summaries import ColumnSummary
 from logitkit.errors import FormulaError
 
 Basis = dict[str, Tree]  # By the label that follows the variable's name.
+# Far above what is ever wise, and low enough for the trees to stay small.
 _MOST_DEGREE = 10
 _MOST_DF = 30
 
@@ -76,7 +78,7 @@ def _pieces(x: Tree, knots: Array, spline: Any, degree: int = 3) -> Basis:
     basis = {}
     outside = ("minimum", ("-", x, number(knots[0])), number(0)), ("maximum", ("-", x, number(knots[-1])), number(0))
     # How far x has come through each interval. The spline is the sum of what it gains in each.
-    gone = [("minimum", ("maximum", ("-", x, number(a)), number(0)), number(b - a)) for a, b in zip(knots, knots[1:])]  # noqa: B905, RUF007
+    gone = [("minimum", ("maximum", ("-", x, number(a)), number(0)), number(b - a)) for a, b in pairwise(knots)]
     for j in range(taylor.shape[2]):
         parts = [
             number(taylor[0, 0, j]),

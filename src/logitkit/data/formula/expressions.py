@@ -15,7 +15,7 @@ from logitkit._support.wording import listed
 from logitkit.data.tables.columns import Columns, Numbers, positions
 from logitkit.errors import FormulaError
 
-MOST_NESTING = 50
+MOST_NESTING = 50  # Well within the recursion that Python allows.
 
 FUNCTIONS = {
     name: getattr(np, name)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from logitkit.data.formula.expressions import MOST_NESTING, Call
 from logitkit.errors import FormulaError
 
+# Limits above any real formula, which keep a slip from taking all the memory.
 MOST_TERMS = 100_000
 MOST_WAYS = 8
 MOST_CHARACTERS = 2_000_000

@@ -10,7 +10,7 @@ from logitkit.data.formula.expressions import leaves
 from logitkit.data.formula.variables import Factor, Numeric, Variable
 from logitkit.errors import FormulaError
 
-MOST_COLUMNS = 2_000_000
+MOST_COLUMNS = 2_000_000  # Room for two of the largest factors.
 Part = tuple[tuple[int, bool], ...]  # A product of variables, by position; True for a factor without its reference.
 
 

@@ -85,7 +85,7 @@ class ColumnSummary:
 
     def _ranked(self, ranks: Array) -> Array:
         found = np.empty(len(ranks))
-        pending = [(self.low, self.high, 0, self.count, np.arange(len(ranks)))] * bool(len(ranks))
+        pending = [(self.low, self.high, 0, self.count, np.arange(len(ranks)))] if len(ranks) else []
         while pending:  # Histograms narrow down each rank until few enough values are left to sort.
             low, high, before, count, wanted = pending.pop()
             if low == high:

@@ -16,7 +16,7 @@ from logitkit.data.tables.columns import positions
 from logitkit.errors import DataError, FormulaError, SettingError
 from logitkit.matrix.sources.parts import Parts
 
-MOST_LEVELS = 1_000_000
+MOST_LEVELS = 1_000_000  # Each is a Python object with a name.
 
 
 class Numeric(NamedTuple):

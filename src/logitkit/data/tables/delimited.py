@@ -15,6 +15,7 @@ from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError, SettingError
 
+# What is looked at to find the separator and the header: well past any titles, and still quick.
 _HEAD_ROWS = 200
 _HEAD_BYTES = 1 << 22
 _SEPARATORS = "\t;|, "  # In order of preference: the later ones also turn up inside cells.
@@ -44,7 +45,7 @@ class Dialect(NamedTuple):
     sample: Grid  # The first rows of data.
 
     def notes(self) -> list[str]:
-        return ["decimal commas"] * (self.decimal == ",")
+        return ["decimal commas"] if self.decimal == "," else []
 
     def parse(self, data: bytes, rows_before: int = 0, as_typed: bool = False) -> pl.DataFrame:
         """The top of a file, or a later part that has `rows_before` it."""
@@ -63,7 +64,7 @@ def read_delimited(data: bytes, reading: Reading) -> Table:
     if b"\n" not in data[:_HEAD_BYTES]:
         data = data.replace(b"\r", b"\n")
     dialect = sniff(data, reading)
-    notes = [f"read as {found}"] * (found not in ("utf_8", reading.encoding))
+    notes = [] if found in ("utf_8", reading.encoding) else [f"read as {found}"]
     return assemble(dialect.parse(data), dialect.layout, dialect.decimal, notes + dialect.notes())
 
 

@@ -11,7 +11,7 @@ from logitkit.data.tables.frames import from_polars
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
-MOST_COLUMNS = 100_000
+MOST_COLUMNS = 100_000  # Wider data comes as a matrix.
 Grid = list[list[str]]
 
 

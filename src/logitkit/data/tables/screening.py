@@ -17,7 +17,7 @@ _IDENTIFIER = re.compile(
 _REMARK = re.compile(r"(?i)^(notes?|remarks?|comments?|备注)$")
 _DATE = re.compile(r"\d{1,4}[-/.年 ](\d{1,2}|[A-Za-z]{3,9})[-/.月 ]\d{1,4}([ T日]|$)|[A-Za-z]{3,9} \d{1,2}, \d{4}$")
 _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average|summe|gesamt|合计|总计|平均值?)\W*$")
-_FEW = 20
+_FEW = 20  # Distinct values. A column with no more is a factor or a count, whatever its name.
 
 
 def reason_to_leave_out(table: Table, name: str) -> str | None:

@@ -9,7 +9,7 @@ from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
-_HEAD_ROWS = 200
+_HEAD_ROWS = 200  # That are looked at to find the header.
 
 
 def read_sheet(data: bytes, reading: Reading) -> Table:

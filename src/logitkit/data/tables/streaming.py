@@ -16,8 +16,8 @@ from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
-BATCH_BYTES = 1 << 22
-_LONGEST_ROW = 1 << 28
+BATCH_BYTES = 1 << 22  # Enough to keep the parser's threads busy.
+_LONGEST_ROW = 1 << 28  # Bytes. A longer one is a quotation that never ends.
 
 
 def batches(

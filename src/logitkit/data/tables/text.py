@@ -10,7 +10,7 @@ from logitkit.data.tables import cells
 from logitkit.data.tables.columns import Column, Labels, Numbers
 from logitkit.errors import DataError
 
-_MOST_CODES = 20
+_MOST_CODES = 20  # Distinct values. Digits stored as text with more are measurements.
 _TRUTHS = ["true", "false"]
 _ALIKE = (
     "differ only by case, spacing or a full stop. Spell them alike, or to keep them apart write C({}) in a formula."

@@ -72,7 +72,7 @@ def write_sheet(frames: Iterator[pl.DataFrame], path: Path) -> None:
                 raise FileError(
                     f"A sheet holds {_MOST_ROWS:,} rows of {_MOST_COLUMNS:,} columns. Write CSV or Parquet."
                 )
-            for row in [frame.columns] * (not written) + frame.rows():
+            for row in frame.rows() if written else [frame.columns, *frame.rows()]:
                 for k, cell in enumerate(row):
                     _write_cell(sheet, written, k, cell)
                 written += 1
@@ -97,3 +97,6 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any) -> None:
             sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
         else:
             sheet.write_string(row, column, text)
+
+
+TYPED_WRITERS = {".parquet": write_parquet, ".xlsx": write_sheet}

@@ -13,7 +13,7 @@ from logitkit.matrix.sources.disk import spilled
 from logitkit.matrix.sources.parts import Change, Parts, changed
 
 T = TypeVar("T")
-_FAN_IN = 16
+_FAN_IN = 16  # Summaries that one task merges: few rounds, and no worker holds many Hessians at once.
 
 
 def distributed() -> Any:

@@ -17,7 +17,7 @@ from logitkit.matrix.source import add
 from logitkit.matrix.sources.parts import Parts, changed
 
 T = TypeVar("T")
-_ALIGNMENT = 64
+_ALIGNMENT = 64  # Bytes: a cache line, and the widest vector.
 
 
 class _Spilled:
