@@ -11,10 +11,12 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
 from scipy import sparse
 from scipy.special import expit
 
 from logitkit.cli import main
+from logitkit.errors import LogitkitError
 
 ROOT = Path(__file__).parent.parent
 
@@ -63,6 +65,26 @@ def quietly():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
+
+
+def fuzz(attempt, inputs, examples, least_accepted):
+    """Only our own errors may come out. Some inputs must get through, and some must not, or nothing was tried."""
+    verdicts = []
+
+    @settings(max_examples=examples)
+    @given(inputs)
+    def run(value):
+        try:
+            with quietly():
+                attempt(value)
+        except LogitkitError as error:
+            assert str(error)
+            verdicts.append(False)
+        else:
+            verdicts.append(True)
+
+    run()
+    assert least_accepted <= sum(verdicts) < len(verdicts)
 
 
 class Output(NamedTuple):

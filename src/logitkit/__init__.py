@@ -4,9 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from logitkit.estimators import LogisticRegression, LogisticRegressionCV, fit_path
+    from logitkit.estimators.cross_validated import LogisticRegressionCV
+    from logitkit.estimators.logistic import LogisticRegression
+    from logitkit.estimators.path import fit_path
     from logitkit.families.functions import log_likelihood, logit, sigmoid
-    from logitkit.model import Model, fit, load
+    from logitkit.model.fitting import fit
+    from logitkit.model.model import Model, load
     from logitkit.model.text_table import TextTable
 
 __version__ = "0.1.0"
@@ -25,12 +28,12 @@ __all__ = [
 
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
-    "LogisticRegression": "estimators",
-    "LogisticRegressionCV": "estimators",
-    "fit_path": "estimators",
-    "Model": "model",
-    "fit": "model",
-    "load": "model",
+    "LogisticRegression": "estimators.logistic",
+    "LogisticRegressionCV": "estimators.cross_validated",
+    "fit_path": "estimators.path",
+    "Model": "model.model",
+    "fit": "model.fitting",
+    "load": "model.model",
     "TextTable": "model.text_table",
     "log_likelihood": "families.functions",
     "logit": "families.functions",

@@ -4,15 +4,14 @@ import formulaic
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import quietly
+from support import fuzz
 
 import logitkit
 from logitkit.data.opening import whole_dataset
 from logitkit.data.specification import Specification
 from logitkit.data.tables.inputs import as_table
-from logitkit.errors import DataError, FormulaError, LogitkitError
+from logitkit.errors import DataError, FormulaError
 from logitkit.matrix.matrices import dense
 
 
@@ -97,11 +96,14 @@ def test_limits_and_slips(terms, message):
 PIECES = [*"abxk+-*/:()`.,{}~^012'", "C(", "I(", "log(", "ns(", "poly(", "df=", "**", " == ", "y"]
 
 
-@settings(max_examples=600)
-@given(st.lists(st.sampled_from(PIECES), max_size=9))
-def test_any_text_gives_a_model_or_our_own_error(pieces):
-    try:
-        with quietly():
-            assert logitkit.fit("y ~ " + "".join(pieces), SMALL[:40]).n_obs == 40
-    except LogitkitError as error:
-        assert str(error)
+def test_any_text_gives_a_model_or_our_own_error():
+    def attempt(terms):
+        assert logitkit.fit(f"y ~ {terms}", SMALL[:40]).n_obs == 40
+
+    noise = st.lists(st.sampled_from(PIECES), max_size=9).map("".join)
+    sound = st.recursive(
+        st.sampled_from(["a", "b", "x", "k", "C(k)", "log(x)", "ns(x, 2)", "."]),
+        lambda inner: st.builds("({} {} {})".format, inner, st.sampled_from("+-*/:"), inner),
+        max_leaves=4,
+    )
+    fuzz(attempt, noise | sound | st.builds(str.__add__, sound, noise), examples=600, least_accepted=80)

@@ -13,13 +13,12 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
-from support import ROOT, quietly
+from support import ROOT, fuzz, quietly
 
 import logitkit
-from logitkit.errors import DataError, FileError, LogitkitError
+from logitkit.errors import DataError, FileError
 from logitkit.model.file import checksum
 
 rng = np.random.default_rng(0)
@@ -113,25 +112,22 @@ def test_a_bad_file_says_why(change, message, tmp_path):
         logitkit.load(tmp_path / "m.json")
 
 
-@settings(max_examples=400)
-@given(
-    st.randoms(use_true_random=False), st.sampled_from([None, -1, 10**30, math.nan, "x", [], {}, True, ["eval", "1"]])
-)
-def test_a_forged_file_gives_a_model_or_our_own_error(tmp_path, random, junk):
-    record = node = json.loads(FIXTURE.read_text())
-    while True:
-        key = random.choice(list(node) if isinstance(node, dict) else range(len(node)))
-        if not (isinstance(node[key], dict | list) and node[key]) or random.random() < 0.25:
-            break
-        node = node[key]
-    node[key] = junk
-    (tmp_path / "m.json").write_text(json.dumps(record | {"sha256": checksum(record)}))
-    try:
-        with quietly():
-            model = logitkit.load(tmp_path / "m.json")
-            assert str(model.summary()) and len(model.predict(ROOT / "examples" / "birthwt.csv")) == 189
-    except LogitkitError as error:
-        assert str(error)
+def test_a_forged_file_gives_a_model_or_our_own_error(tmp_path):
+    def attempt(case):
+        random, junk = case
+        record = node = json.loads(FIXTURE.read_text())
+        while True:
+            key = random.choice(list(node) if isinstance(node, dict) else range(len(node)))
+            if not (isinstance(node[key], dict | list) and node[key]) or random.random() < 0.25:
+                break
+            node = node[key]
+        node[key] = junk
+        (tmp_path / "m.json").write_text(json.dumps(record | {"sha256": checksum(record)}))
+        model = logitkit.load(tmp_path / "m.json")
+        assert str(model.summary()) and len(model.predict(ROOT / "examples" / "birthwt.csv")) == 189
+
+    junk = st.sampled_from([None, -1, 10**30, math.nan, "x", [], {}, True, ["eval", "1"]])
+    fuzz(attempt, st.tuples(st.randoms(use_true_random=False), junk), examples=400, least_accepted=20)
 
 
 def test_an_input_is_never_overwritten(tmp_path):

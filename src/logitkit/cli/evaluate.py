@@ -22,7 +22,7 @@ def evaluate(
     logitkit evaluate model.json held_out.csv --threshold 0.3
     """
     from logitkit.data.tables.files import read_table
-    from logitkit.model import load
+    from logitkit.model.model import load
 
     evaluation = load(model_file).evaluate(read_table(file, reading.parsed()), threshold=threshold, weights=weights)
     if as_json:

@@ -21,7 +21,7 @@ def export(
 
     logitkit export model.json --to sql
     """
-    from logitkit.model import load
+    from logitkit.model.model import load
 
     if output is not None:
         check_output(output, [model_file])

@@ -23,7 +23,7 @@ from logitkit.errors import SettingError
 
 if TYPE_CHECKING:
     from logitkit.metrics import Evaluation
-    from logitkit.model import Model
+    from logitkit.model.model import Model
 
 _FIELDS = (
     "formula",
@@ -97,8 +97,8 @@ def fit(
     from logitkit.fitting.accuracy import accuracy
     from logitkit.fitting.recipe import Recipe
     from logitkit.matrix.sources.cluster import connected
-    from logitkit.model import Model
     from logitkit.model.fitting import fitting
+    from logitkit.model.model import Model
 
     specification = what.parsed()
     recipe = Recipe.of(specification, **asdict(how), random_state=seed)

@@ -30,7 +30,7 @@ def predict(
     """
     from logitkit.data.tables import writing
     from logitkit.data.tables.streaming import batches
-    from logitkit.model import load
+    from logitkit.model.model import load
     from logitkit.model.scoring import with_predictions
 
     if output is not None:

@@ -1,7 +1,1 @@
-"""scikit-learn's protocol over the engine."""
-
-from logitkit.estimators.cross_validated import LogisticRegressionCV
-from logitkit.estimators.logistic import LogisticRegression
-from logitkit.estimators.path import fit_path
-
-__all__ = ["LogisticRegression", "LogisticRegressionCV", "fit_path"]
+"""scikit-learn's protocol over the pipeline, and nothing else."""

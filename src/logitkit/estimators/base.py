@@ -32,7 +32,7 @@ from logitkit.solvers import Control, History
 from logitkit.solvers.base import NotFiniteError
 
 if TYPE_CHECKING:
-    from logitkit.model import Model
+    from logitkit.model.model import Model
 
 
 class SharedConvergenceWarning(ConvergenceWarning, exceptions.ConvergenceWarning):
@@ -137,7 +137,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     @property
     def model_(self) -> "Model":
         """The fit as a statistical model without rows, with standard errors if it has no penalty."""
-        from logitkit.model import Model
+        from logitkit.model.model import Model
 
         self._require_fit()
         return Model(replace(self._result, coef=self._result.family.vector(self._matrix())))

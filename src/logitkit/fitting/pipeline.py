@@ -11,9 +11,9 @@ from logitkit.data.dataset import Dataset
 from logitkit.data.formula.schema import Term
 from logitkit.errors import LogitkitWarning
 from logitkit.fitting.covariances.base import Covariance, Variance
-from logitkit.fitting.diagnosis.notes import has_notes, notes
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.likelihoods import log_likelihoods
+from logitkit.fitting.notes import has_notes, notes
 from logitkit.fitting.recipe import Recipe
 from logitkit.fitting.result import Result, Training
 from logitkit.solvers.base import NotFiniteError
