@@ -41,12 +41,14 @@ class Penalty(NamedTuple):
         if not self.is_smooth and objective.family.relative:
             objective = with_every_class(objective)
             objective = fixing(objective, np.zeros(1, np.intp))  # One intercept is redundant.
-        limits = np.full((2, objective.width), [[-np.inf], [np.inf]])
+        lower, upper = limits = np.empty((2, objective.family.outputs, objective.width))
+        lower.fill(-np.inf)
+        upper.fill(np.inf)
         if self.bounds is not None:
-            limits[:, 1:] = self.bounds
+            lower[:, 1:], upper[:, 1:] = self.bounds
         l1 = self.l1_ratio * factor * scale
         l2 = (1 - self.l1_ratio) * factor * scale**2
-        return Penalised(objective, l1, l2, np.tile(limits, objective.family.outputs))
+        return Penalised(objective, l1, l2, limits.reshape(2, -1))
 
 
 def deviations(objective: Objective) -> Array:
