@@ -22,6 +22,8 @@ from scipy.special import expit
 
 import logitkit
 from logitkit.errors import DataError, SettingError
+from logitkit.fitting.covariances import COVARIANCES
+from logitkit.fitting.methods import METHODS
 
 # Each value, with what it passes to `fit`.
 AXES = {
@@ -31,10 +33,10 @@ AXES = {
         "ordinal": {"order": ["low", "mid", "top"]},
         "conditional": {"strata": "group"},
     },
-    "method": {name: {"method": name} for name in ["ml", "firth", "lasso", "ridge", "elastic-net"]},
+    "method": {name: {"method": name} for name in [method.name for method in METHODS]},
     "cov": {
         "default": {},
-        **{name: {"cov": name} for name in ["model", "hc0", "hc1", "hc3"]},
+        **{name: {"cov": name} for name in [covariance.name for covariance in COVARIANCES]},
         "cluster": {"cluster": "group"},
     },
     "weight": {
@@ -110,7 +112,7 @@ REFUSALS = [
     Refusal({"method": PENALISED}, "penal|lasso|ridge|elastic", {*TESTS, "influence", "predict interval"}),
     Refusal({"method": NOT_ML}, "maximum.likelihood|penal|firth|lasso|ridge|elastic", {"lr_test", "select"}),
     # What needs a true likelihood.
-    Refusal({"cov": ROBUST}, "robust|ordinary", {*LIKELIHOOD_RATIOS, "proportional_odds_test"}),
+    Refusal({"cov": ROBUST}, "robust|ordinary", {*LIKELIHOOD_RATIOS, "proportional_odds_test", "select"}),
     Refusal(
         {"weight": "sampling_weights"}, "sampling|ordinary", {*LIKELIHOOD_RATIOS, "proportional_odds_test", "select"}
     ),

@@ -17,9 +17,23 @@ def require(allowed: bool, name: str, expected: str, value: object) -> None:
         raise SettingError(f"{name} must be {expected}; got {value!r}.")
 
 
+def is_whole(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
 def require_count(name: str, value: Any) -> None:
-    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
-    require(is_whole and value > 0, name, "a whole number above 0", value)
+    require(is_whole(value) and value > 0, name, "a whole number above 0", value)
+
+
+def require_seed(value: Any) -> None:
+    require(is_whole(value) and value >= 0, "random_state", "a whole number, 0 or more", value)
+
+
+def as_numbers(name: str, values: Any) -> Array:
+    try:
+        return np.atleast_1d(np.array(values, np.float64))
+    except (TypeError, ValueError):
+        raise SettingError(f"{name} must be a number or a list of numbers; got {values!r}.") from None
 
 
 def require_choice(name: str, value: object, *choices: str) -> None:

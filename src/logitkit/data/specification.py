@@ -1,6 +1,6 @@
 """What to model, besides the formula."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,12 +34,15 @@ class Specification:
     def __post_init__(self) -> None:
         is_mapping = self.reference is None or isinstance(self.reference, Mapping)
         require(is_mapping, "reference", "a dict from column to level", self.reference)
-        is_list = self.order is None or (not isinstance(self.order, str) and len(self.order) > 1)
+        is_list = self.order is None or (
+            isinstance(self.order, Collection) and not isinstance(self.order, str) and len(self.order) > 1
+        )
         require(is_list, "order", "a list of the outcome's values", self.order)
         columns = {name: getattr(self, name) for name in (*NUMBER_COLUMNS, "strata")}
         for name, column in (columns | dict(self.groupings)).items():
             if not isinstance(column, str | None):
                 raise SettingError(f"{name} must be the name of a column; got {type(column).__name__}.")
+            require(column != "", name, "the name of a column", column)
         for first, others in _CONFLICTS.items():
             for other in others:
                 if getattr(self, first) is not None and getattr(self, other) is not None:

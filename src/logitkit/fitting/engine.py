@@ -20,7 +20,11 @@ _INFERENCE_TOL = 1e-6  # Tight enough that one exact Hessian serves for both the
 
 
 class Fit(NamedTuple):
-    """Coefficients are laid out as the family says. Only `optimum` holds rows of data."""
+    """Coefficients are laid out as the family says. Only `optimum` holds rows of data.
+
+    Errors and profiles are found from `optimum`, and the log-likelihood from `value`. So a method that moves `coef`
+    afterwards must give those anew, or leave `optimum` out.
+    """
 
     coef: Array  # Always finite: under separation, a point where the probabilities are at their limits.
     value: float  # Of the objective.

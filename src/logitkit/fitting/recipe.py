@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from logitkit._support.checks import require
+from logitkit._support.checks import require_seed
 from logitkit.data.specification import Specification
 from logitkit.fitting.covariances import MODEL_BASED, as_covariance
 from logitkit.fitting.covariances.base import Covariance
@@ -31,15 +31,15 @@ class Recipe(NamedTuple):
         random_state: int = 0,
     ) -> "Recipe":
         """From the arguments of `logitkit.fit`, refusing those that do not go together."""
-        is_seed = isinstance(random_state, int) and random_state >= 0
-        require(is_seed, "random_state", "a whole number, 0 or more", random_state)
+        require_seed(random_state)
         method = as_method(method)
         survey = specification.sampling_weights is not None
         covariance = as_covariance(cov, cluster=cluster, survey=survey)
         method.require(method.takes_sampling_weights or not survey, "sampling_weights")
-        if cov is not None or cluster is not None:
-            method.require(method.takes_robust_errors or covariance.is_model_based, covariance.setting)
-        return cls(method, covariance, Solving(as_solver(solver), Control(seed=random_state)))
+        needs_errors = method.has_inference or cov is not None or cluster is not None
+        if needs_errors and not covariance.is_model_based:
+            method.require(method.takes_robust_errors, covariance.setting)
+        return cls(method, covariance, Solving(as_solver(solver), Control(seed=int(random_state))))
 
     def completing(self, specification: Specification) -> Specification:
         """With what the method and the covariance ask of the data."""

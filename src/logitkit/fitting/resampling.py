@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit._support.checks import require
+from logitkit._support.checks import is_whole, require
 from logitkit._support.progress import tracked
 from logitkit.data.observations import Sample
 from logitkit.fitting import folds
@@ -30,6 +30,7 @@ class Resampler:
     def __init__(self, training: Training, sample: Sample) -> None:
         self._training = training
         self._sample = sample
+        self._risks = training.dataset.family.risks()
         self.rows, self.cases = sample.response.one_class_at_a_time()
         self.repeats = self.cases.counts()
         self.unit_weights = self.cases.weights() / np.maximum(self.repeats, 1)  # Of each repeat.
@@ -37,7 +38,7 @@ class Resampler:
 
     def folds(self, n_folds: int, rng: np.random.Generator) -> Iterator[Refit]:
         most = self.repeats.sum() if self._clusters is None else self._clusters.max() + 1
-        is_possible = isinstance(n_folds, int) and 2 <= n_folds <= most
+        is_possible = is_whole(n_folds) and 2 <= n_folds <= most
         require(is_possible, "folds", f"a whole number from 2 to {most:,.0f}", n_folds)
         if self._clusters is None:
             held_out = folds.stratified(self.cases.y, self.repeats, n_folds, rng.random(len(self.rows)))
@@ -77,4 +78,4 @@ class Resampler:
         response = self.cases.pick(used)._replace(weight=(counts * self.unit_weights)[used], repeats=counts[used])
         part = replace(dataset, observations=Sample(self._sample.rows.take(self.rows[used]), response))
         coef = recipe.method.fit(part, recipe.solving).against_first_class().coef
-        return dataset.family.risks().probabilities(coef, self._design, self._sample.response.offset)[self.rows]
+        return self._risks.probabilities(coef, self._design, self._sample.response.offset)[self.rows]

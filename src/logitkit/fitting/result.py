@@ -72,7 +72,11 @@ class Result:
         return self.training
 
     def without_rows(self) -> "Result":
-        return self if self.training is None else replace(self, training=None, kept_means=self.column_means)
+        if self.training is None:
+            return self
+        light = replace(self, training=None, kept_means=self.column_means)
+        light.memo.update(self.memo)
+        return light
 
     @cached_property
     def column_means(self) -> Array:
@@ -91,7 +95,8 @@ class Result:
     def estimates(self) -> Array:
         """`coef`, with ±inf for an infinite estimate and NaN for an aliased one."""
         is_finite = self.signs == 0
-        return np.where(is_finite, self.coef, np.where(is_finite, 1, self.signs) * np.inf)
+        limits = np.where(is_finite, 1, self.signs) * np.inf  # Zero times infinity would warn.
+        return np.where(is_finite, self.coef, limits)
 
     @cached_property
     def root(self) -> Array:

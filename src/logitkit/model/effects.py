@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit._support.checks import as_numbers
 from logitkit._support.progress import tracked
 from logitkit.data.formula.expressions import columns_of
 from logitkit.data.formula.variables import find_level
@@ -91,9 +92,12 @@ def _values_to_try(result: Result, sample: Sample, name: str, at: Sequence[Any] 
     levels = list(levels_of(result, sample, name) or ())
     if at is None:
         return levels or np.unique(sample.quantiles(name, _QUARTILES)).tolist()
+    values = [at] if isinstance(at, str | int | float | np.generic) else at
     if result.schema.roles[name] == "label":
-        return [levels[find_level(value, levels, name)] for value in at]
-    return at
+        return [levels[find_level(value, levels, name)] for value in values]
+    if isinstance(sample.rows.columns[name], Numbers):
+        as_numbers("at", values)
+    return values
 
 
 def _contrasts(result: Result, sample: Sample, name: str) -> Iterator[_Contrast]:
@@ -122,7 +126,8 @@ def _mean_slopes(result: Result, sample: Sample, name: str) -> Array:
     """By central differences, with steps that never cross zero, where logarithms and roots end."""
     x = sample.rows.values(name)
     usual_range = np.subtract(*np.quantile(x, [0.9, 0.1])) or x.std() or 1.0
-    step = _STEP * np.where(x == 0, usual_range, np.clip(np.abs(x), _LEAST_SCALE * usual_range, usual_range))
+    size = np.clip(np.abs(x), _LEAST_SCALE * usual_range, usual_range)
+    step = _STEP * np.where(x == 0, usual_range, size)
     would_cross = (x < step) & (x.min() >= 0)
     up = x + step
     down = np.where(would_cross, x, x - step)

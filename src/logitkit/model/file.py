@@ -79,7 +79,7 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
         covariance_root=None if variance.root is None else variance.root.tolist(),
         means=result.column_means.tolist(),
         fit=FitEntry(
-            method=result.method.name,
+            method=method_named(result.method.name).name,  # One that is not registered could not be loaded.
             errors=variance.label,
             loglik=result.logliks.fitted,
             null_loglik=result.logliks.null,
@@ -128,7 +128,7 @@ def _as_result(entries: ModelFile) -> Result:
     size = family.size(schema.width)
     fit = entries.fit
     root = None if entries.covariance_root is None else _array(entries.covariance_root, size)
-    n_dropped, dropped, remarks = msgspec.structs.astuple(entries.provenance)
+    provenance = entries.provenance
     return Result(
         schema=schema,
         outcome=outcome._replace(tree=_tree(outcome.tree)),
@@ -141,7 +141,7 @@ def _as_result(entries: ModelFile) -> Result:
         n_obs=fit.n_obs,
         class_counts=tuple(_array(fit.class_weights, family.classes).tolist()),
         warnings=list(map(LogitkitWarning, fit.warnings)),
-        provenance=Provenance(n_dropped, dropped or {}, remarks),
+        provenance=Provenance(provenance.n_dropped, provenance.dropped or {}, provenance.remarks),
         kept_means=_array(entries.means, schema.width),
     )
 

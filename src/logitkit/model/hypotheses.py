@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit._support.checks import require_choice
+from logitkit._support.checks import as_numbers, require, require_choice
 from logitkit._support.progress import tracked
 from logitkit._support.threads import computing
 from logitkit._support.wording import listed
@@ -19,6 +19,7 @@ from logitkit.fitting.inference.wald import Test
 from logitkit.fitting.methods.base import loss_of
 from logitkit.fitting.pipeline import refit
 from logitkit.fitting.result import Result
+from logitkit.matrix.storage import as_design
 from logitkit.model.intervals import profile_test
 from logitkit.model.records import as_frame
 from logitkit.solvers.objective.derived import of_columns
@@ -75,7 +76,8 @@ def _require_same_rows(small: Result, large: Result) -> None:
     if not np.array_equal(first.rows.positions(), second.rows.positions()):
         counts = f"{small.n_obs:,} and {large.n_obs:,}"
         raise DataError(f"The models use different rows ({counts}). Fit both to the same complete rows.")
-    if not all(map(np.array_equal, first.response[:2], second.response[:2])):
+    same_weights = np.array_equal(first.response.weights(), second.response.weights())
+    if not (np.array_equal(first.response.y, second.response.y) and same_weights):
         raise DataError("The models have different outcomes or weights.")
 
 
@@ -88,8 +90,16 @@ def _require_nested(small: Result, large: Result) -> None:
     width = small.schema.width
     probe = np.random.default_rng(0).uniform(1, 2, width) * ~np.isnan(small.estimates[:width])
     probe[0] *= inner.fits_intercept
-    if not spans(of_columns(loss_of(outer)), inner.source.whole().design, probe):
+    columns = of_columns(loss_of(outer))
+    shift = np.subtract(*(_offsets(result) for result in (small, large)))
+    spans_offset = not shift.any() or spans(columns, as_design(shift[:, None], centred=False), np.array([0.0, 1.0]))
+    if not (spans_offset and spans(columns, inner.source.whole().design, probe)):
         raise DataError(f"{small.formula} is not nested in {large.formula}. Compare their aic instead.")
+
+
+def _offsets(result: Result) -> Array:
+    response = result.training_for(_LR_TEST).dataset.source.whole().response
+    return response.offset if len(response.offset) else np.zeros(len(response.y))
 
 
 def wald_test(result: Result, contrasts: Any, values: Any) -> Test:
@@ -102,12 +112,14 @@ def wald_test(result: Result, contrasts: Any, values: Any) -> Test:
     used = matrix.any(axis=0)
     matrix = matrix[:, used]
     positions = reported[used]
+    values = as_numbers("values", values)
+    require(values.size in (1, len(matrix)), "values", "one number, or one for each contrast", values.tolist())
     differences = matrix @ result.estimates[positions] - values
     return wald.joint_test(differences, matrix @ result.root[positions], result.variance.df)
 
 
 def _is_one(contrasts: Any) -> bool:
-    if isinstance(contrasts, str | Mapping) or not len(contrasts):
+    if isinstance(contrasts, str | Mapping) or not hasattr(contrasts, "__len__") or not len(contrasts):
         return True
     return isinstance(contrasts[0], int | float | np.number)
 
@@ -116,7 +128,7 @@ def _multipliers(contrast: Any, names: list[str]) -> Array:
     if not isinstance(contrast, str | Mapping):
         if np.size(contrast) != len(names):
             raise SettingError(f"A contrast needs {len(names)} multipliers, one for each coefficient.")
-        return np.array(contrast, np.float64).ravel()
+        return as_numbers("A contrast", contrast).ravel()
     by_name = {contrast: 1.0} if isinstance(contrast, str) else contrast
     if unknown := [name for name in by_name if name not in names]:
         raise SettingError(f"There is no coefficient {unknown[0]!r}. They are {listed(names, _MOST_NAMED)}.")

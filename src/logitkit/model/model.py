@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from logitkit._support.arrays import Array
-from logitkit._support.checks import require_threshold
+from logitkit._support.checks import require, require_threshold
 from logitkit._support.outputs import Place, check_output, replacing
 from logitkit._support.text import Summary
 from logitkit._support.wording import counted, printable
@@ -357,6 +357,7 @@ class Model:
         Test
             Its `statistic`, `df` and `p_value`.
         """
+        require(isinstance(other, Model), "other", "a fitted model", other)
         return hypotheses.lr_test(self._result, other._result)
 
     def wald_test(self, contrasts: Any, values: Any = 0.0) -> Test:
@@ -413,16 +414,16 @@ class Model:
 
     @threshold.setter
     def threshold(self, value: float) -> None:
-        require_threshold(value)
-        self._threshold = float(value)
+        self._threshold = self._checked_threshold(value)
 
     def _threshold_or(self, given: float | None) -> float:
-        if given is None:
-            return self._threshold
+        return self._threshold if given is None else self._checked_threshold(given)
+
+    def _checked_threshold(self, given: float) -> float:
         require_threshold(given)
         if self._result.family.classes > 2:
             raise SettingError("threshold applies to two classes. Of several, the likeliest is predicted.")
-        return given
+        return float(given)
 
     def predict(
         self,
@@ -651,5 +652,5 @@ def load(path: Place) -> Model:
 
     result, threshold = file.load(path)
     model = Model(result)
-    model.threshold = threshold
+    model._threshold = threshold
     return model

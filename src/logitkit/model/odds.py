@@ -75,7 +75,7 @@ def _units(result: Result, per: Units) -> dict[str, float]:
         per = dict.fromkeys((name for name, tree in trees.items() if not _is_flag(result, tree)), per)
     units = {}
     for name, unit in (per or {}).items():
-        is_positive = isinstance(unit, int | float) and 0 < unit < math.inf
+        is_positive = isinstance(unit, int | float | np.number) and 0 < unit < math.inf
         if name not in trees or not (is_positive or unit == "sd"):
             raise SettingError(
                 f"per takes a positive number or 'sd' for a numeric variable of the model; got {name}={unit!r}."

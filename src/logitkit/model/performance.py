@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit._support.checks import require_count
+from logitkit._support.checks import require_count, require_seed
 from logitkit.data.formula.expressions import leaves
 from logitkit.data.outcome import Outcome
 from logitkit.data.tables.inputs import as_table
@@ -36,6 +36,7 @@ def evaluate(
     if data is not None:
         return _on_new_rows(result, data, threshold, weights)
     own = _OwnRows(result, threshold)
+    require_seed(random_state)
     rng = np.random.default_rng(random_state)
     if folds is not None:
         return own.cross_validated(folds, rng)
@@ -67,7 +68,6 @@ class _OwnRows:
         return self._evaluation(slice(None), p, self._resampler.repeats, TRAINING)
 
     def cross_validated(self, folds: int, rng: np.random.Generator) -> Evaluation:
-        self._result.family.risks()
         held_out = []
         for p, counts in self._resampler.folds(folds, rng):
             cases = np.flatnonzero(counts)

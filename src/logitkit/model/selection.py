@@ -19,8 +19,9 @@ _MOST_NAMED = 30  # Terms, in a message.
 
 def select(full: Result, criterion: str, keep: Sequence[str]) -> Result:
     require_choice("criterion", criterion, "aic", "bic")
-    if not full.method.likelihoods_compare or full.outcome.survey:
-        raise SettingError("Selection needs plain maximum likelihood, without sampling weights.")
+    if not full.method.likelihoods_compare:
+        raise SettingError("Selection needs plain maximum likelihood.")
+    full.require_likelihood("Selection by AIC or BIC", "Choose the terms beforehand, or by term_tests.")
     full.rows_for("Selection")
     names = [term.name for term in full.schema.terms]
     keep = [keep] if isinstance(keep, str) else keep
@@ -45,7 +46,8 @@ def _neighbours(full: Schema, present: Schema, keep: Sequence[str]) -> Iterator[
     """The terms with one fewer or one more, such that every interaction has its parts."""
     now = {term.name for term in present.terms}
     removable = [term.name for term in present.outermost() if term.name not in keep]
-    addable = [term.name for term in full.terms if {part.name for part in full.within(term)} - now == {term.name}]
+    absent_parts = {term.name: {part.name for part in full.within(term)} - now for term in full.terms}
+    addable = [name for name, absent in absent_parts.items() if absent == {name}]
     for name in removable + addable:
         terms = [term for term in full.terms if term.name in now ^ {name}]
         if terms or full.intercept:

@@ -42,7 +42,7 @@ def chi_squared_test(statistic: float, df: int) -> Test:
 
 def critical_value(level: float, df: float = math.inf) -> float:
     """The number of standard errors on either side of a two-sided interval."""
-    if not 0 < level < 1:
+    if not (isinstance(level, int | float | np.number) and 0 < level < 1):
         raise SettingError(f"level must be between 0 and 1, such as 0.95; got {level!r}.")
     if math.isinf(df):
         return NormalDist().inv_cdf(0.5 + level / 2)

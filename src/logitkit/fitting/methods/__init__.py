@@ -1,6 +1,7 @@
 """How estimates, p-values and intervals are made: one method a file, and a line here."""
 
 from logitkit._support.checks import require_choice
+from logitkit.errors import FileError
 from logitkit.fitting.methods.base import Method
 from logitkit.fitting.methods.firth import Firth
 from logitkit.fitting.methods.maximum_likelihood import MaximumLikelihood
@@ -27,4 +28,7 @@ def as_method(method: str | Method) -> Method:
 
 
 def method_named(name: str) -> Method:
-    return {method.name: method for method in METHODS + _ONLY_IN_FILES}[name]
+    by_name = {method.name: method for method in METHODS + _ONLY_IN_FILES}
+    if name not in by_name:
+        raise FileError(f"this version of logitkit has no method {name!r}")
+    return by_name[name]

@@ -30,7 +30,7 @@ class Penalized(Method):
         return {0.0: "ridge", 1.0: "lasso"}.get(self.penalty.l1_ratio, "elastic-net")
 
     def fit(self, dataset: Dataset, solving: Solving) -> Fit:
-        dataset.family.require(dataset.family.has_canonical_link, f"A penalty, as in {self.setting},")
+        dataset.family.require(dataset.family.has_canonical_link, f"A penalty ({self.setting})")
         if self.strength is None:
             return self._tuned(dataset, solving)
         loss = loss_of(dataset)
