@@ -123,3 +123,11 @@ def test_cells_cannot_command_a_terminal():
         iter([pl.DataFrame({"a\x07": ["\x1b[2J", None], "^.*$": [1, 2]})]), shown := Terminal(), ",", False
     )
     assert shown.getvalue() == b"a\\x07,^.*$\n\\x1b[2J,1\n,2\n"
+
+
+@pytest.mark.parametrize(("age", "mark"), [("25,5", ","), ("25.5", "."), ("25", ",")])
+def test_semicolons_come_back_with_their_decimal_mark(age, mark, folder):
+    (folder / "new.csv").write_text(f"smoke;age\nyes;{age}\n")
+    row = command("predict", folder / "m.json", folder / "new.csv").out.splitlines()[1].split(";")
+    assert row[1] == age
+    assert row[2].startswith(f"0{mark}")

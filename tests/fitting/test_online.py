@@ -39,3 +39,18 @@ def test_a_fit_is_not_forgotten():
 def test_a_new_class_is_refused():
     with pytest.raises(DataError, match="7 in row 1"):
         LogisticRegression().partial_fit(np.eye(2), [0, 7], classes=[0, 1])
+
+
+@pytest.mark.parametrize("most_full", [3, 4, 5, 6])
+def test_a_first_batch_is_near_its_optimum_whether_or_not_the_curvature_is_kept_whole(most_full, monkeypatch):
+    monkeypatch.setattr("logitkit.fitting.methods.online._MOST_FULL", most_full)
+    X, y = problem(2000)
+    model = LogisticRegression(C=0.01).partial_fit(X, y)
+    np.testing.assert_allclose(coefficients(model), plain_newton(X, y, 0.01), atol=2e-3)
+    model.partial_fit(X, y)
+    np.testing.assert_allclose(coefficients(model), plain_newton(X, y, 0.01, weight=2.0), atol=3e-2)
+
+
+def test_many_coefficients_keep_no_square_matrix():
+    X = sparse.random_array((50, 300_000), density=1e-4, rng=0, format="csr")
+    assert LogisticRegression().partial_fit(X, np.arange(50) % 2).coef_.shape == (1, 300_000)

@@ -71,3 +71,10 @@ def test_a_pickle_keeps_the_profiles_already_found(data):
     model = logitkit.fit("y ~ x", data, method="firth")
     summary = str(model.summary())
     assert str(pickle.loads(pickle.dumps(model)).summary()) == summary
+
+
+def test_risks_are_given_at_a_level_however_it_is_spelt_and_at_no_other(data):
+    model = logitkit.fit("y ~ x + C(k)", data.assign(k=np.arange(200) % 3))
+    assert model.adjusted_risks("k", at=["2"]).equals(model.adjusted_risks("k", at=[2]))
+    with pytest.raises(DataError, match="no level 7"):
+        model.adjusted_risks("k", at=[7])

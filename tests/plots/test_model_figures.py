@@ -348,3 +348,11 @@ def test_without_axes_a_figure_makes_its_own_and_a_longer_forest_is_taller(model
     assert 1 < short.figure.get_figheight() < long.figure.get_figheight()
     assert len({short.figure, long.figure, curve.figure}) == 3
     pyplot.close("all")
+
+
+def test_the_shading_behind_a_boundary_covers_every_point(ax):
+    (image,) = logitkit.plots.decision_boundary(estimator(), FRAME, Y, ax).images
+    low, high = np.reshape(image.get_extent(), (2, 2)).T
+    margin = 0.06 * np.ptp(X[:, :2], axis=0)
+    same(low, X[:, :2].min(axis=0) - margin)
+    same(high, X[:, :2].max(axis=0) + margin)
