@@ -9,10 +9,10 @@ import pytest
 from support import ROOT, command
 
 import logitkit
-from logitkit.data.tables import writing
-from logitkit.data.tables.files import read_table
-from logitkit.data.tables.reading import Reading
-from logitkit.data.tables.streaming import batches
+from logitkit.data.files import writing
+from logitkit.data.files.opening import read_table
+from logitkit.data.files.reading import Reading
+from logitkit.data.files.streaming import batches
 
 BIRTHS = ROOT / "examples" / "birthwt.csv"
 NEW = 'id,note,SMOKE,age\n00123,=1+1,yes,25.0\n00124,"a,\nb",no,\n'

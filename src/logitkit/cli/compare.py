@@ -32,17 +32,16 @@ def compare(
 
     logitkit compare births.csv --target low --plot solvers.png
     """
-    from logitkit.data.opening import whole_dataset
+    from logitkit.data.opening import open_dataset
     from logitkit.data.specification import Specification
-    from logitkit.data.tables.files import read_table
     from logitkit.fitting.comparison import compare_solvers
 
     if not C > 0:
         raise SettingError(f"--C must be positive; got {C}.")
     if plot is not None:
         check_output(plot, [file], (".png", ".svg", ".pdf"))
-    dataset = whole_dataset(terms.for_table, read_table(file, reading.parsed()), Specification(event=event))
-    comparison = compare_solvers(dataset, solver, strength=1 / C, seed=seed)
+    with open_dataset(terms.for_table, file, Specification(event=event), reading.parsed(), memory="1000TB") as dataset:
+        comparison = compare_solvers(dataset, solver, strength=1 / C, seed=seed)
     for warning in comparison.result.warnings:
         warn(warning)
     if as_json:

@@ -1,5 +1,6 @@
 """`logitkit evaluate`."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Option
@@ -21,10 +22,9 @@ def evaluate(
 
     logitkit evaluate model.json held_out.csv --threshold 0.3
     """
-    from logitkit.data.tables.files import read_table
     from logitkit.model.model import load
 
-    evaluation = load(model_file).evaluate(read_table(file, reading.parsed()), threshold=threshold, weights=weights)
+    evaluation = load(model_file).evaluate(file, threshold=threshold, weights=weights, **asdict(reading))
     if as_json:
         print_json(evaluation.to_dict())
     else:

@@ -14,12 +14,12 @@ from logitkit._support.wording import listed
 from logitkit.errors import SettingError
 
 if TYPE_CHECKING:
+    from logitkit.data.files.reading import Reading
     from logitkit.data.specification import Specification
-    from logitkit.data.tables.reading import Reading
     from logitkit.data.tables.table import Table
 
 File = Annotated[
-    Path, Argument(help="CSV or other text, compressed or not, xlsx or Parquet; - for the standard input.")
+    Path, Argument(help="A table in any usual format, a Parquet folder, a pattern, or - for the standard input.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `logitkit fit --save` wrote.")]
 Output = Annotated[Path | None, Option("--output", "-o", help="By default, the standard output.")]
@@ -58,6 +58,7 @@ class FormulaOptions:
         str | None, Option(help="The outcome, predicted from every other column. With no header, the last.")
     ] = None
     formula: Annotated[str | None, Option(help="Such as 'low ~ age + C(race)'.")] = None
+    exclude: Annotated[list[str] | None, Option(help="A column to leave out; may be repeated.")] = None
 
     def for_table(self, table: "Table") -> str:
         if self.formula is not None and self.target is not None:
@@ -66,7 +67,8 @@ class FormulaOptions:
             raise SettingError(
                 f"Say which column is the outcome with --target. The columns are {listed(table.names, 30)}."
             )
-        return self.formula or f"`{table.names[-1] if self.target is None else table.resolve(self.target)}` ~ ."
+        target = table.names[-1] if self.target is None else table.resolve(self.target)
+        return " - ".join([self.formula or f"`{target}` ~ .", *(f"`{name}`" for name in self.exclude or ())])
 
 
 @dataclass
@@ -79,6 +81,8 @@ class SpecificationOptions:
     offset: Annotated[str | None, Option(help="A column that is added to the log-odds.")] = None
     order: Annotated[str | None, Option(help="For an ordinal model: the outcome's values, as in low,mid,high.")] = None
     strata: Annotated[str | None, Option(help="For a conditional model: a column of matched sets.")] = None
+    factor: Annotated[list[str] | None, Option(help="A column whose numbers are categories; may be repeated.")] = None
+    na: Annotated[list[str] | None, Option(help="A code for missing, or COLUMN=CODE; may be repeated.")] = None
 
     def parsed(self) -> "Specification":
         from logitkit.data.specification import Specification
@@ -86,7 +90,12 @@ class SpecificationOptions:
         order = None if self.order is None else next(csv.reader([self.order], skipinitialspace=True))
         settings = asdict(self)
         settings.update(reference=_pairs("reference", self.reference), order=order)
-        return Specification(**settings)
+        factors = settings.pop("factor") or ()
+        codes: dict[str | None, list[str]] = {}
+        for item in settings.pop("na") or ():
+            column, _, code = item.rpartition("=")
+            codes.setdefault(column or None, []).append(code)
+        return Specification(**settings, factors=factors, na_values=codes)
 
 
 @dataclass
@@ -108,9 +117,10 @@ class ReadingOptions:
     separator: Annotated[str | None, _reading("One character, 'tab' or 'space'.")] = None
     decimal: Annotated[str | None, _reading("The decimal mark: '.' or ','.")] = None
     header: Annotated[bool | None, _reading("Whether the first row holds names.")] = None
+    skip_rows: Annotated[int | None, _reading("The rows above the table, blank ones included.")] = None
 
     def parsed(self) -> "Reading":
-        from logitkit.data.tables.reading import Reading
+        from logitkit.data.files.reading import Reading
 
         return Reading(**asdict(self))
 

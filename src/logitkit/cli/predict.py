@@ -14,6 +14,8 @@ from logitkit._support.wording import counted
 from logitkit.cli.options import File, ModelFile, Output, ReadingOptions, Threshold
 from logitkit.cli.printing import warn
 
+_BATCH_BYTES = 1 << 22  # Enough to keep the parser's threads busy.
+
 
 def predict(
     model_file: ModelFile,
@@ -28,8 +30,8 @@ def predict(
 
     logitkit predict model.json new.csv -o scored.xlsx
     """
-    from logitkit.data.tables import writing
-    from logitkit.data.tables.streaming import batches
+    from logitkit.data.files import writing
+    from logitkit.data.inputs import tables_in
     from logitkit.model.model import load
     from logitkit.model.scoring import with_predictions
 
@@ -38,7 +40,7 @@ def predict(
     model = load(model_file)
     if threshold is not None:
         model.threshold = threshold
-    tables = batches(file, reading.parsed(), as_typed=True)
+    tables = tables_in(file, reading.parsed(), _BATCH_BYTES)
     first = next(tables)
     kind = "" if output is None else output.suffix.lower()
     unscored = 0
@@ -46,7 +48,9 @@ def predict(
     def scored() -> Iterator[Any]:
         nonlocal unscored
         for table in tracked(chain([first], tables), "Batches"):
-            frame = with_predictions(model, table, unseen=unseen, for_csv=kind not in writing.TYPED_WRITERS)
+            frame = with_predictions(
+                model, table, unseen=unseen, decimal=reading.decimal, for_csv=kind not in writing.TYPED_WRITERS
+            )
             unscored += frame["predicted"].null_count()
             yield frame
 

@@ -1,24 +1,24 @@
-"""Opens any data as tables, in memory, on disk or on a cluster, and settles the plan that holds for all of them."""
+"""Opens any data, in memory, on disk or on a cluster, and gives its columns one meaning over all of its tables."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from logitkit._support.threads import ahead
 from logitkit.data.dataset import Dataset
-from logitkit.data.plan import Plan, make_plan
-from logitkit.data.preparation import prepare
+from logitkit.data.files.reading import Reading
+from logitkit.data.files.sizing import budget_in_bytes
+from logitkit.data.inputs import BATCH_BYTES, is_path, tables_in
+from logitkit.data.meanings.columns import Wanted, evidence_on, gathered, read_with
+from logitkit.data.meanings.deciding import decide
+from logitkit.data.meanings.screening import could_be_categories, reason_to_leave_out
+from logitkit.data.meanings.totals import without_totals
+from logitkit.data.plan import Request
+from logitkit.data.preparation import Decisions, prepare
 from logitkit.data.specification import Specification
-from logitkit.data.tables.columns import Labels, concatenated
-from logitkit.data.tables.inputs import as_table
-from logitkit.data.tables.reading import Reading
-from logitkit.data.tables.screening import reason_to_leave_out, refuse_totals
-from logitkit.data.tables.sizing import budget_in_bytes, matching_files, memory_needed
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix.sources.cluster import is_dask, placed
@@ -27,11 +27,16 @@ from logitkit.matrix.sources.held import Held
 from logitkit.matrix.sources.parts import Parts
 
 Formula = str | Callable[[Table], str]  # The command line writes one once it has seen the columns.
-_UNSURE = ("constant", "empty", "mostly empty")  # Objections that the first rows cannot settle.
 # A batch of text swells several times as it is parsed, and the next is read meanwhile.
 _BATCHES_IN_BUDGET = 16
 _COPIES_PER_THREAD = 4
-_BATCH_BYTES = 1 << 16, 1 << 24  # The least that repays a parser's start, and the most that is any faster.
+_LEAST_BATCH_BYTES = 1 << 16  # That repay a parser's start.
+_BYTES_PER_CELL = 24  # To hold it, and then to fit it.
+
+
+class _Opened(NamedTuple):
+    head: Table  # The first table that has rows.
+    read: Callable[[Wanted], AbstractContextManager[Parts]]  # All the tables. It can be called again.
 
 
 @contextmanager
@@ -45,153 +50,107 @@ def open_dataset(
     on_cluster: bool = False,
 ) -> Iterator[Dataset]:
     """Rows that are not in memory last only as long as the block."""
-    budget = budget_in_bytes(memory)
-    files = matching_files(data) if isinstance(data, str | os.PathLike) else []
-    look = partial(_FirstLook.at, formula, specification)
+    budget = budget_in_bytes(memory) if memory is not None or is_path(data) else 0.0
     if is_dask(data) or on_cluster:
-        tasks = _tasks(data, files, reading)
-        first = _first_look_on_workers(look, tasks)
-        with placed(_delayed(first.typed, tasks)) as tables:
-            yield prepare(first.plan_for(tables), tables, first.head)
-        return
-    fits = sum(map(memory_needed, files)) <= budget
-    if fits and len(files) <= 1:
-        yield whole_dataset(formula, as_table(files[0] if files else data, reading), specification)
-        return
-    size = int(min(max(budget / _BATCHES_IN_BUDGET, _BATCH_BYTES[0]), _BATCH_BYTES[1]))
-    batches = _batches(files, size, reading)
-    table = next(batches, None)
-    if table is None:
+        head, read = _on_cluster(data, reading)
+    else:
+        head, read = _of_files(data, reading, budget) if is_path(data) else _of_frame(data, reading)
+    request = Request.of(formula if isinstance(formula, str) else formula(head), head, specification)
+    wanted = Wanted(request.roles, request.missing)
+    with ExitStack() as stack:
+        tables = stack.enter_context(read(wanted))
+        surveys = wanted.survey(tables)
+        if again := {name for name, survey in surveys.items() if survey.needs_text(request.roles[name])}:
+            stack.close()
+            tables = stack.enter_context(read(replace(wanted, keep_text=again)))
+            surveys = wanted.survey(tables)
+        plan = request.plan({name: why for name in request.dot if (why := reason_to_leave_out(name, surveys[name]))})
+        decided = {
+            name: decide(evidence_on(name, surveys[name], tables, head, reading.decimal), role, request.missing[name])
+            for name, role in plan.roles.items()
+        }
+        readers = {name: reader for name, (reader, _) in decided.items()}
+        decisions = Decisions(
+            meanings={name: reader.meaning for name, reader in readers.items()},
+            remarks=[remark for _, remarks in decided.values() for remark in remarks],
+            few_values=[
+                name
+                for name in plan.plain_columns
+                if not readers[name].as_labels and could_be_categories(surveys[name])
+            ],
+        )
+        tables = without_totals(tables.map(partial(read_with, readers)))
+        if tables.in_memory:
+            tables = Held([gathered(tables.each(lambda table: table))])
+        elif any(surveys[name].cells for name in readers):
+            tables = tables.persist()
+        yield prepare(plan, tables, head, decisions)
+
+
+def _of_frame(data: Any, reading: Reading) -> _Opened:
+    table = _first_with_rows(tables_in(data, reading))
+    return _Opened(table, lambda wanted: nullcontext(Held([wanted.look(table)])))
+
+
+def _first_with_rows(tables: Iterable[Table]) -> Table:
+    if (first := next((table for table in tables if table.n_rows), None)) is None:
         raise DataError("The data has no rows.")
-    table.sources = [file.absolute() for file in files]
-    first = look(table)
-    typed = ahead(map(first.typed, chain([table], batches)))
-    with spilled(typed, int(budget / (_COPIES_PER_THREAD * size))) as tables:
-        plan = first.plan_for(tables)
-        yield prepare(plan, _gathered(plan, tables) if fits else tables, first.head)
+    return first
 
 
-def whole_dataset(formula: Formula, table: Table, specification: Specification) -> Dataset:
-    """Of a table that holds all the rows, so that one look at it settles the plan."""
-    text = formula if isinstance(formula, str) else formula(table)
-    if not table.n_rows:
-        raise DataError("The data has no rows.")
-    plan = make_plan(text, table, specification, partial(reason_to_leave_out, table))
-    refuse_totals(table, plan.roles)
-    return prepare(plan, Held([table]), table)
+def _of_files(path: Any, reading: Reading, budget: float) -> _Opened:
+    from logitkit.data.files.opening import find_files
+
+    files = find_files(path)
+    size = int(min(max(budget / _BATCHES_IN_BUDGET, _LEAST_BATCH_BYTES), BATCH_BYTES))
+
+    def batches() -> Iterator[Table]:
+        return (table for file in files for table in file.batches(reading, size) if table.n_rows)
+
+    rest = batches()
+    first = _first_with_rows(rest)
+    started = [chain(iter([first]), rest)]
+
+    def read(wanted: Wanted) -> AbstractContextManager[Parts]:
+        tables = map(wanted.look_for_keeps, ahead(started.pop() if started else batches()))
+        return _held_or_spilled(tables, budget, threads=int(budget / (_COPIES_PER_THREAD * size)))
+
+    return _Opened(replace(first.heading(), sources=[file.path for file in files]), read)
 
 
-def _batches(files: list[Path], size: int, reading: Reading) -> Iterator[Table]:
-    from logitkit.data.tables.streaming import batches
+def _held_or_spilled(tables: Iterator[Table], budget: float, threads: int) -> AbstractContextManager[Parts]:
+    held: list[Table] = []
+    for table in tables:
+        held.append(table)
+        budget -= _BYTES_PER_CELL * table.n_rows * len(table.names)
+        if budget < 0:
+            return spilled(chain((held.pop(0) for _ in range(len(held))), tables), threads)
+    return nullcontext(Held(held))
 
-    for file in files:
-        for table in batches(file, reading, size=size):
-            if table.n_rows:
-                yield replace(table, origin=str(file))
 
-
-def _tasks(data: Any, files: list[Path], reading: Reading) -> list[Any]:
-    """One for each partition or file, which gives its table."""
+def _on_cluster(data: Any, reading: Reading) -> _Opened:
+    """A task for each partition or file."""
     import dask
+
+    from logitkit.data.files.opening import find_files
 
     if is_dask(data):
         reading.require_unset()
-        origins = {f"partition {k}": part for k, part in enumerate(data.to_delayed())}
+        tasks = [dask.delayed(_of_partition)(part, k) for k, part in enumerate(data.to_delayed())]
     else:
-        origins = {str(file.absolute()): str(file.absolute()) for file in files}
-    read = dask.delayed(partial(_table_from, reading))
-    return [read(part, origin) for origin, part in origins.items()]
+        tasks = [dask.delayed(partial(file.whole, reading))() for file in find_files(data)]
+    heads = (dask.delayed(_head_of)(task).compute() for task in tasks)
+    head = _first_with_rows(heads)
+    return _Opened(head, lambda wanted: placed([dask.delayed(partial(_look, wanted))(task) for task in tasks]))
 
 
-def _table_from(reading: Reading, part: Any, origin: str) -> Table:
-    return replace(as_table(part, reading), origin=origin)
+def _of_partition(frame: Any, position: int) -> Table:
+    return replace(next(tables_in(frame)), origin=f"partition {position}")
 
 
-def _delayed(function: Callable[[Table], Any], tasks: list[Any]) -> list[Any]:
-    import dask
-
-    return [dask.delayed(function)(task) for task in tasks]
+def _head_of(table: Table) -> Table:
+    return replace(table.heading(), n_rows=table.n_rows)
 
 
-def _first_look_on_workers(look: Callable[[Table], "_FirstLook"], tasks: list[Any]) -> "_FirstLook":
-    for task in _delayed(lambda table: look(table) if table.n_rows else None, tasks):
-        if (found := task.compute()) is not None:
-            return found
-    raise DataError("The data has no rows.")
-
-
-class _FirstLook(NamedTuple):
-    """What the first of several tables suggests."""
-
-    formula: str
-    specification: Specification
-    head: Table
-    roles: dict[str, str | None]  # How to read each column that may be needed.
-    objections: dict[str, str]  # What speaks against the others.
-
-    @classmethod
-    def at(cls, formula: Formula, specification: Specification, table: Table) -> "_FirstLook":
-        text = formula if isinstance(formula, str) else formula(table)
-        objections: dict[str, str] = {}
-
-        def objection(name: str) -> str | None:
-            if why := reason_to_leave_out(table, name):
-                objections[name] = why
-            return None if why in _UNSURE else why
-
-        roles = make_plan(text, table, specification, objection).roles
-        roles = {name: role or _apparent_role(table, name) for name, role in roles.items()}
-        return cls(text, specification, table.heading(), roles, objections)
-
-    def typed(self, table: Table) -> Table:
-        """Just the columns wanted, parsed."""
-        for name in self.roles:
-            if not table.has(name):
-                raise DataError(f"{table.origin} has no column {name!r}, which the first part has.")
-        columns = {name: table.column(name, role).examined().detached() for name, role in self.roles.items()}
-        return replace(table.holding(columns), names=list(self.roles))
-
-    def plan_for(self, tables: Parts) -> Plan:
-        """Once all the tables have been seen, and agree on what each column holds."""
-        values: dict[str, set[Any]] = {name: set() for name, why in self.objections.items() if why in _UNSURE}
-        origins: dict[str, dict[bool, str | None]] = {name: {} for name in self.roles}
-        for origin, holds_labels, some_values in tables.each(partial(_contents, list(values))):
-            for name, is_text in holds_labels.items():
-                origins[name].setdefault(is_text, origin)
-                if len(found := origins[name]) > 1:
-                    raise DataError(f"Column {name!r} holds text in {found[True]} but numbers in {found[False]}.")
-            for name, seen in some_values.items():
-                values[name] |= seen
-        settled = {name: {0: "empty", 1: "constant"}.get(len(seen), "") for name, seen in values.items()}
-        return make_plan(self.formula, self.head, self.specification, (self.objections | settled).get)
-
-
-def _apparent_role(table: Table, name: str) -> str | None:
-    column = table.column(name)
-    if _is_empty(column):
-        return None
-    if not isinstance(column, Labels):
-        return "number"
-    return None if table.from_text else "label"
-
-
-def _is_empty(column: Any) -> bool:
-    gaps = column.missing()
-    return gaps is not None and bool(gaps.all())
-
-
-def _contents(unsure: list[str], table: Table) -> tuple[str | None, dict[str, bool], dict[str, set[Any]]]:
-    """Where a table is from; which of its columns, if not empty, hold labels; and two values of the unsure ones."""
-    columns = {name: table.column(name) for name in table.names}
-    filled = {name: column for name, column in columns.items() if table.n_rows and not _is_empty(column)}
-    holds_labels = {name: isinstance(column, Labels) for name, column in filled.items()}
-    some_values = {name: set(filled[name].as_labels().present()[:2]) for name in unsure if name in filled}
-    return table.origin, holds_labels, some_values
-
-
-def _gathered(plan: Plan, parts: Parts) -> Held:
-    """Several tables that fit in memory together, as one."""
-    tables = parts.each(lambda table: table)
-    columns = {name: concatenated([table.column(name) for table in tables]) for name in plan.roles}
-    n_rows = sum(table.n_rows for table in tables)
-    return Held([replace(tables[0].holding(columns), n_rows=n_rows, row_numbers=None, origin=None)])
+def _look(wanted: Wanted, table: Table) -> Table:
+    return wanted.look_for_keeps(table)

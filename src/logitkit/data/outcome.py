@@ -10,16 +10,13 @@ from logitkit._support.trees import Tree
 from logitkit._support.wording import counted, listed
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import find_level
-from logitkit.data.tables.columns import Labels, level_key, merged_levels, positions
+from logitkit.data.tables.columns import Labels, merged_levels
+from logitkit.data.tables.levels import in_natural_order, level_key, positions, positive_of
 from logitkit.errors import DataError
 
 MOST_CLASSES = 1000  # An outcome with more is a measurement or an identifier.
-_PAIRS = (
-    "no/yes n/y f/t control/case controls/cases negative/positive neg/pos -/+ absent/present failure/success fail/pass "
-    "alive/dead benign/malignant healthy/diseased healthy/sick normal/abnormal nein/ja non/oui "
-    "否/是 无/有 阴性/阳性 对照/病例 对照组/病例组 未患病/患病 存活/死亡 正常/异常"
-)
-_EVENTS = {frozenset(pair.split("/")): pair.split("/")[1] for pair in _PAIRS.split()}
+_MOST_LOCATED = 100  # Classes, each of whose first row takes a pass to find.
+_STRAY_SHARE = 1 / 50  # Of the rows. A third value rarer than this, beside a known pair, is a slip.
 
 
 class Outcome(NamedTuple):
@@ -48,10 +45,11 @@ class Tallied(NamedTuple):
             labels.counts() if weights is None else np.bincount(labels.codes, rows.weights(weights), len(labels.levels))
         )
         kept = np.flatnonzero(sizes)[: MOST_CLASSES + 1].tolist()
-        found = {
-            labels.levels[k]: (sizes[k], rows.place(int((labels.codes == k).argmax())) if len(kept) <= 100 else "a row")
-            for k in kept
-        }
+
+        def first_row(k: int) -> str:
+            return rows.place(int((labels.codes == k).argmax())) if len(kept) <= _MOST_LOCATED else "a row"
+
+        found = {labels.levels[k]: (sizes[k], first_row(k)) for k in kept}
         return cls(
             labels._replace(codes=labels.codes[:0].copy(), levels=labels.levels if labels.declared else list(found)),
             found,
@@ -81,10 +79,10 @@ def choose_classes(name: str, tallied: Tallied, event: Any, order: Sequence[Any]
         chosen = found.pop(find_level(event, found, name))
         return [found[0] if len(found) == 1 else f"not {chosen}", chosen], len(found) > 1
     if len(found) == 2:
-        words = [str(level).casefold() for level in found]
-        if usual := _EVENTS.get(frozenset(words)):
-            return found[::-1] if words[0] == usual else found, False
-        return found if ordered else sorted(found, key=lambda level: (isinstance(level, str), level)), False
+        if (usual := positive_of(found)) is not None:
+            return found[::-1] if found[0] == usual else found, False
+        # A file's codes say which comes second.
+        return found if ordered or tallied.labels.numbers else in_natural_order(found), False
     if not ordered:
         _check_classes(name, tallied, found)
     return found, False
@@ -99,8 +97,9 @@ def _check_classes(name: str, tallied: Tallied, found: list[Any]) -> None:
     rising = sorted(found, key=lambda level: tallied.found[level][0])
     sizes = [tallied.found[level][0] for level in rising]
     fewest, place = tallied.found[rising[0]]
-    pair = frozenset(str(level).casefold() for level in rising[-2:])
-    if fewest == 1 or (sizes[-3] < sum(sizes) / 50 and (pair in _EVENTS or (pair == {"0", "1"} and 2 not in found))):
+    pair = rising[-2:]
+    is_pair = positive_of(pair) is not None or (set(map(str, pair)) == {"0", "1"} and 2 not in found)
+    if fewest == 1 or (is_pair and sizes[-3] < _STRAY_SHARE * sum(sizes)):
         raise DataError(
             f"The outcome {name} is {rising[0]!r} in just {counted(fewest, 'row')}, first {place}; its values are "
             f"{listed(map(repr, found))}. Correct or empty such cells, or name the event to set it against the rest."

@@ -1,17 +1,18 @@
-"""What a formula asks of a table, before any row is looked at."""
+"""What a formula asks of a table: which columns to look at, and once the dot is settled, which terms to make."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
-from logitkit.data.formula.parser import parse, parse_outcome
+from logitkit.data.formula.parser import parse
 from logitkit.data.formula.variables import VariableSpec
 from logitkit.data.specification import NUMBER_COLUMNS, Specification
 from logitkit.data.tables.table import Table
 from logitkit.errors import FormulaError
 from logitkit.families.conditional import SETS
+
+Roles = dict[str, str | None]  # Columns, and whether each is used as a "number", "label" or "identifier", or as it is.
+_STRENGTH = {None: 0, "label": 1, "identifier": 2, "number": 3}  # Of a column's roles, the strongest holds.
 
 
 class Plan(NamedTuple):
@@ -19,76 +20,119 @@ class Plan(NamedTuple):
     variables: list[VariableSpec]
     products: list[tuple[int, ...]]
     intercept: bool
-    roles: dict[str, str | None]  # The columns to read, and how.
+    roles: Roles
     references: dict[str, object]  # By variable.
     left_out: dict[str, str]  # Columns that a dot does not stand for, and why.
     groupings: dict[str, str]  # The column for each.
     specification: Specification  # With the columns' names as the table spells them.
 
+    @property
+    def plain_columns(self) -> list[str]:
+        """The predictors that are taken as whatever they hold."""
+        return [variable.tree[1] for variable in self.variables if variable.is_plain]
 
-def make_plan(formula: str, table: Table, specification: Specification, objection: Callable[[str], str | None]) -> Plan:
-    """`objection` gives the reason, if there is one, to leave a column out of a dot."""
-    numbers: dict[str, Any] = {
-        key: table.resolve(name) for key in NUMBER_COLUMNS if (name := getattr(specification, key))
-    }
-    groupings = {
-        key: table.resolve(name)
-        for key, name in {**specification.groupings, SETS: specification.strata}.items()
-        if name
-    }
-    outcome = VariableSpec.parse(parse_outcome(formula), table.resolve)
-    roles = {name: role or ("number" if specification.trials else None) for name, role in outcome.roles().items()}
-    roles |= dict.fromkeys(groupings.values(), "label") | dict.fromkeys(numbers.values(), "number")
-    left_out: dict[str, str] = {}
 
-    @cache
-    def others() -> list[str]:
-        candidates = [name for name in table.names if name not in roles and not _is_removed(name, formula)]
-        left_out.update({name: why for name in candidates if (why := objection(name))})
-        return [name for name in candidates if name not in left_out]
+class Request(NamedTuple):
+    formula: str
+    head: Table
+    specification: Specification  # With the columns' names as the table spells them.
+    groupings: dict[str, str]
+    outcome: VariableSpec
+    named: dict[str, VariableSpec]  # The variables that the formula spells out, by their text.
+    factors: set[str]  # Columns that are factors under their own names.
+    dot: list[str]  # The columns that a dot could stand for.
+    roles: Roles  # Of every column that may be needed.
+    missing: dict[str, tuple[str, ...]]  # The user's codes, for each of those.
 
-    parsed = parse(formula, others)
-    read = {
-        text: VariableSpec.parse(text, table.resolve)
-        for text in dict.fromkeys(text for term in parsed.terms for text in term)
-    }
-    variables = list({variable.name: variable for variable in read.values()}.values())
-    places = {variable.name: k for k, variable in enumerate(variables)}
-    products = list(
-        dict.fromkeys(tuple(dict.fromkeys(places[read[text].name] for text in term)) for term in parsed.terms)
+    @classmethod
+    def of(cls, formula: str, head: Table, given: Specification) -> "Request":
+        numbers: dict[str, Any] = {key: head.resolve(name) for key in NUMBER_COLUMNS if (name := getattr(given, key))}
+        given = replace(given, **numbers)
+        groupings = {key: head.resolve(name) for key, name in {**given.groupings, SETS: given.strata}.items() if name}
+        parsed = parse(formula, [], head.resolve)
+        outcome = VariableSpec.parse(parsed.outcome, head.resolve)
+        named = {text: VariableSpec.parse(text, head.resolve) for text in parsed.named}
+        own = _own_roles(outcome, given, groupings)
+        dot = [name for name in head.names if name not in own] if parsed.has_dot else []
+        names = {variable.name for variable in named.values() if not variable.is_plain}
+        with_reference = [key for key in given.reference or () if key not in names and head.has(key)]
+        factors = set(map(head.resolve, [*given.factors, *with_reference])) - outcome.roles().keys()
+        roles = _strongest([own, *(variable.roles() for variable in named.values()), dict.fromkeys(dot)])
+        roles = _strongest([roles, dict.fromkeys(factors & roles.keys(), "label")])
+        missing = given.missing_codes(roles, head.resolve)
+        return cls(formula, head, given, groupings, outcome, named, factors, dot, roles, missing)
+
+    def plan(self, objections: Mapping[str, str]) -> Plan:
+        """`objections` are the reasons to leave columns out of a dot."""
+        left_out = {name: why for name, why in objections.items() if name not in self.factors}
+        parsed = parse(self.formula, [name for name in self.dot if name not in left_out], self.head.resolve)
+        wrapped = {own.tree: own for own in self.named.values() if own.function == "C"}
+        read = {text: self._variable(text, wrapped) for term in parsed.terms for text in term}
+        variables = list({variable.name: variable for variable in read.values()}.values())
+        places = {variable.name: k for k, variable in enumerate(variables)}
+        products = (tuple(dict.fromkeys(places[read[text].name] for text in term)) for term in parsed.terms)
+        if not variables and not parsed.intercept:
+            raise FormulaError("The formula has no terms.")
+        for variable in variables:
+            if variable.tree == self.outcome.tree:
+                raise FormulaError(f"{variable.name} is both the outcome and a predictor.")
+        own = _own_roles(self.outcome, self.specification, self.groupings)
+        used = _strongest([own, *(variable.roles() for variable in variables)])
+        for name in map(self.head.resolve, self.specification.factors):
+            if name not in used:
+                raise FormulaError(f"factors names {name!r}, which the formula does not use.")
+        mentioned = {name for variable in self.named.values() for name in variable.roles()}
+        return Plan(
+            outcome=self.outcome,
+            variables=variables,
+            products=_distinct(products),
+            intercept=parsed.intercept,
+            roles={name: self.roles[name] for name in used},
+            references=self._references([self.outcome, *variables]),
+            left_out={name: why for name, why in left_out.items() if name not in mentioned},
+            groupings=self.groupings,
+            specification=self.specification,
+        )
+
+    def _variable(self, text: str, wrapped: Mapping[Any, VariableSpec]) -> VariableSpec:
+        """Where the formula has `C(x)`, that is what its dot means by x."""
+        variable = self.named.get(text) or VariableSpec.parse(text, self.head.resolve)
+        if text not in self.named:
+            variable = wrapped.get(variable.tree, variable)
+        return variable._replace(function="C") if variable.is_plain and variable.tree[1] in self.factors else variable
+
+    def _references(self, variables: list[VariableSpec]) -> dict[str, object]:
+        """The user may name a variable, or its column."""
+        found: dict[str, object] = {}
+        for key, level in (self.specification.reference or {}).items():
+            owners = [variable for variable in variables if variable.name == key]
+            owners = owners or [each for each in variables if each.tree == ("column", self.head.resolve(key))]
+            if not owners:
+                raise FormulaError(f"reference names {key!r}, which is not a factor of the formula.")
+            factors = [owner for owner in owners if owner.function == "C"]
+            found |= {variable.name: level for variable in factors or owners}
+        return found
+
+
+def _own_roles(outcome: VariableSpec, given: Specification, groupings: Mapping[str, str]) -> Roles:
+    """Of the columns that are not predictors."""
+    numbers = [name for key in NUMBER_COLUMNS if (name := getattr(given, key))]
+    counts = list(outcome.roles()) if given.trials and outcome.is_plain else []
+    return _strongest(
+        [outcome.roles(), dict.fromkeys(groupings.values(), "identifier"), dict.fromkeys(numbers + counts, "number")]
     )
-    if not products and not parsed.intercept:
-        raise FormulaError("The formula has no terms.")
-    for variable in variables:
-        if variable.tree == outcome.tree:
-            raise FormulaError(f"{variable.name} is both the outcome and a predictor.")
-        for name, role in variable.roles().items():
-            roles[name] = "number" if "number" in (role, roles.get(name)) else role or roles.get(name)
-    return Plan(
-        outcome=outcome,
-        variables=variables,
-        products=products,
-        intercept=parsed.intercept,
-        roles=roles,
-        references=_references([outcome, *variables], table, specification),
-        left_out={name: why for name, why in left_out.items() if name not in roles},
-        groupings=groupings,
-        specification=replace(specification, **numbers),
-    )
 
 
-def _is_removed(name: str, formula: str) -> bool:
-    """Whether the formula subtracts a column, whose cells then need not be understood."""
-    return "-" in formula and re.search(rf"-\s*`?{re.escape(name)}`?\s*($|[-+])", formula) is not None
+def _strongest(uses: Iterable[Mapping[str, str | None]]) -> Roles:
+    roles: Roles = {}
+    for use in uses:
+        for name, role in use.items():
+            roles[name] = max(role, roles.get(name), key=_STRENGTH.__getitem__)
+    return roles
 
 
-def _references(variables: list[VariableSpec], table: Table, specification: Specification) -> dict[str, object]:
-    """The user may name a variable, or its column."""
-    found: dict[str, object] = {}
-    for key, level in (specification.reference or {}).items():
-        owners = [variable for variable in variables if variable.name == key]
-        owners = owners or [variable for variable in variables if variable.tree == ("column", table.resolve(key))]
-        if not owners:
-            raise FormulaError(f"reference names {key!r}, which is not a factor of the formula.")
-        found |= {variable.name: level for variable in [v for v in owners if v.function == "C"] or owners}
-    return found
+def _distinct(products: Iterable[tuple[int, ...]]) -> list[tuple[int, ...]]:
+    found: dict[frozenset[int], tuple[int, ...]] = {}
+    for product in products:
+        found.setdefault(frozenset(product), product)
+    return list(found.values())

@@ -14,11 +14,13 @@ from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.summaries import present_levels
 from logitkit.data.formula.variables import find_level
 from logitkit.data.matching import uninformative
+from logitkit.data.meanings.meaning import Meaning
 from logitkit.data.observations import Sample, Stream
 from logitkit.data.outcome import Outcome, Tallied, choose_classes
 from logitkit.data.plan import Plan
 from logitkit.data.rows import Rows
-from logitkit.data.tables.columns import Labels, positions
+from logitkit.data.tables.columns import Labels, require_exact
+from logitkit.data.tables.levels import positions
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError, SettingError
 from logitkit.families import Family, family_for
@@ -26,6 +28,14 @@ from logitkit.families.conditional import SETS
 from logitkit.matrix.sources.parts import Parts
 
 _MOST_LISTED = 30  # Columns that were left out. More would bury the rest of a summary.
+
+
+class Decisions(NamedTuple):
+    """What was settled about the columns."""
+
+    meanings: dict[str, Meaning]
+    remarks: list[str]
+    few_values: list[str]  # Predictors that are taken as numbers, and could be codes for categories.
 
 
 class _Counts(NamedTuple):
@@ -40,7 +50,13 @@ class _Counts(NamedTuple):
     @classmethod
     def of(cls, sampling_weights: str | None, rows: Rows) -> "_Counts":
         weight = float(rows.weights(sampling_weights).sum())
-        return cls(rows.n, rows.given, Counter(rows.dropped), weight, rows.label_columns() if rows.n else set())
+        return cls(
+            rows.n,
+            rows.given + rows.n_skipped,
+            Counter(rows.dropped),
+            weight,
+            rows.label_columns() if rows.n else set(),
+        )
 
     def merge(self, other: "_Counts") -> "_Counts":
         return _Counts(
@@ -55,7 +71,7 @@ class _Counts(NamedTuple):
         return listed(f"{reason} ({count:,})" for reason, count in self.dropped.items())
 
 
-def prepare(plan: Plan, tables: Parts, head: Table) -> Dataset:
+def prepare(plan: Plan, tables: Parts, head: Table, decisions: Decisions) -> Dataset:
     """`head` says where the tables came from. Classes, levels and knots are settled over all of their rows."""
     parts, counts = _usable(plan, tables)
     try:
@@ -66,9 +82,7 @@ def prepare(plan: Plan, tables: Parts, head: Table) -> Dataset:
         raise SettingError(
             "A model with strata cannot be streamed, since a set's rows must be together. Load the data."
         )
-    schema = _schema(plan, parts, counts.label_columns, family)
-    if head.from_text:
-        _refuse_lookalikes(plan, schema)
+    schema = _schema(plan, parts, counts.label_columns, family, decisions.meanings)
     samples, groupings = _samples(plan, parts, outcome, counts.sampling_weight / counts.used)
     dataset = Dataset(
         schema=schema,
@@ -76,7 +90,7 @@ def prepare(plan: Plan, tables: Parts, head: Table) -> Dataset:
         family=family,
         observations=samples.reduce(lambda sample: sample) if parts.in_memory else Stream(samples),
         groupings=groupings,
-        provenance=_provenance(plan, parts, counts, head),
+        provenance=_provenance(plan, parts, counts, head, decisions),
     )
     return dataset if family.independent_rows else _without_uninformative_sets(dataset)
 
@@ -94,7 +108,8 @@ def _usable(plan: Plan, tables: Parts) -> tuple[Parts, _Counts]:
 
 def _usable_rows(plan: Plan, table: Table) -> Rows:
     given = plan.specification
-    return Rows.complete(table, plan.roles).without_zeros(given.weights, given.sampling_weights, given.trials)
+    rows = Rows.complete(table).without_zeros(given.weights, given.sampling_weights, given.trials)
+    return rows._replace(dropped=rows.dropped | dict(table.skipped), n_skipped=sum(table.skipped.values()))
 
 
 def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
@@ -121,24 +136,19 @@ def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
     return outcome._replace(classes=classes, pooled=pooled), family
 
 
-def _schema(plan: Plan, parts: Parts, label_columns: set[str], family: Family) -> Schema:
+def _schema(
+    plan: Plan, parts: Parts, label_columns: set[str], family: Family, meanings: Mapping[str, Meaning]
+) -> Schema:
     variables = [spec.learn(parts, label_columns, plan.references.get(spec.name)) for spec in plan.variables]
     intercept = plan.intercept or not family.has_intercept_term
-    return Schema(variables, plan.products, intercept, plan.specification.every_level)
-
-
-def _refuse_lookalikes(plan: Plan, schema: Schema) -> None:
-    """Each part was checked as it was read, but two spellings of a level may come from different parts."""
-    from logitkit.data.tables.text import refuse_lookalikes
-
-    for factor in schema.factors:
-        if plan.roles.get(factor.name, "") is None:
-            refuse_lookalikes(factor.name, factor.levels)
+    return Schema(variables, plan.products, intercept, plan.specification.every_level, meanings)
 
 
 def _samples(plan: Plan, parts: Parts, outcome: Outcome, mean_weight: float) -> tuple[Parts, dict[str, Grouping]]:
     grouped = parts.map(partial(_with_group_labels, plan.groupings))
-    levels = {name: present_levels(grouped, partial(_group_labels, name)) for name in plan.groupings}
+    levels = {name: present_levels(grouped, partial(_group_labels, name)).levels for name in plan.groupings}
+    for name, column in plan.groupings.items():
+        require_exact(column, levels[name])
     groupings = {name: Grouping(column, len(levels[name])) for name, column in plan.groupings.items()}
     return grouped.map(partial(_sample, outcome, mean_weight, levels)), groupings
 
@@ -159,11 +169,13 @@ def _sample(
     return Sample(rows, rows.response(outcome, mean_weight)._replace(groups=codes))
 
 
-def _provenance(plan: Plan, parts: Parts, counts: _Counts, head: Table) -> Provenance:
+def _provenance(plan: Plan, parts: Parts, counts: _Counts, head: Table, decisions: Decisions) -> Provenance:
     remarks = {
         "Left out": listed((f"{name} ({why})" for name, why in plan.left_out.items()), _MOST_LISTED),
-        "Reading": "; ".join(dict.fromkeys(head.notes)),
+        "Reading": "; ".join([*head.notes, *decisions.remarks[:_MOST_LISTED]]),
     }
+    if few := decisions.few_values:
+        remarks["As numbers"] = f"{listed(few, _MOST_LISTED)}; if the values are codes, use the option factors"
     if weights := plan.specification.sampling_weights:
         remarks["Weights"] = f"{weights}, scaled to a mean of 1; the likelihood is a pseudo-likelihood"
     if not parts.in_memory:

@@ -7,7 +7,6 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require_finite, require_weights
-from logitkit._support.threads import column_threads, each
 from logitkit._support.wording import listed
 from logitkit.data.formula.encoding import encode
 from logitkit.data.formula.expressions import evaluate
@@ -15,7 +14,8 @@ from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor
 from logitkit.data.outcome import Outcome, class_codes
-from logitkit.data.tables.columns import Column, Labels, Numbers, positions
+from logitkit.data.tables.columns import Column, Labels, Numbers
+from logitkit.data.tables.levels import positions
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix import ABSENT, Design, Response
@@ -29,12 +29,12 @@ class Rows(NamedTuple):
     numbers: Array | None  # Of the table's rows, as a spreadsheet shows them.
     dropped: dict[str, int]  # By reason. A row can have several.
     where: str = ""  # Which part of the data the table is.
+    n_skipped: int = 0  # Rows below the table, such as totals.
 
     @classmethod
-    def complete(cls, table: Table, roles: Mapping[str, str | None]) -> "Rows":
-        read = [table.column(name, role) for name, role in roles.items()]
-        examined = each(lambda column: column.examined(), read, column_threads(table.n_rows))
-        columns = dict(zip(roles, examined, strict=True))
+    def complete(cls, table: Table) -> "Rows":
+        """Of a table whose columns have their meanings."""
+        columns = {name: table.read(name) for name in table.names}
         gaps = {f"missing {name}": mask for name, column in columns.items() if (mask := column.missing()) is not None}
         return cls(columns, table.n_rows, table.n_rows, None, table.numbers(), {}, table.where).without(gaps)
 

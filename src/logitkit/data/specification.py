@@ -1,7 +1,8 @@
 """What to model, besides the formula."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from logitkit._support.checks import require
@@ -28,6 +29,8 @@ class Specification:
     offset: str | None = None
     order: Sequence[Any] | None = None
     strata: str | None = None
+    factors: Sequence[str] = ()
+    na_values: Any = None  # Codes, or a dict of them by column, with None for every column.
     groupings: Mapping[str, str] = field(default_factory=dict)  # The column for each, such as the clusters.
     every_level: bool = False  # Whether a reference level has a coefficient too.
 
@@ -47,3 +50,23 @@ class Specification:
             for other in others:
                 if getattr(self, first) is not None and getattr(self, other) is not None:
                     raise SettingError(f"{first} cannot be combined with {other}.")
+
+    def missing_codes(self, columns: Iterable[str], resolve: Callable[[str], str]) -> dict[str, tuple[str, ...]]:
+        if not isinstance(self.na_values, Mapping):
+            return dict.fromkeys(columns, _as_codes(self.na_values))
+        by_column = {name and resolve(name): _as_codes(codes) for name, codes in self.na_values.items()}
+        return {name: by_column.get(None, ()) + by_column.get(name, ()) for name in columns}
+
+
+def as_list(given: Any) -> list[Any]:
+    """One value stands for a list of it, and None for an empty one."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _as_codes(given: Any) -> tuple[str, ...]:
+    codes = as_list(given)
+    are_plain = all(isinstance(code, str | Real) for code in codes)
+    require(are_plain, "na_values", "a list of numbers and texts, or a dict from column to such a list", given)
+    return tuple(str(code).strip() for code in codes)

@@ -149,6 +149,10 @@ class Result:
         terms = [":".join(written(self.schema.variables[v]) for v in term.variables) for term in self.schema.terms]
         return f"{written(self.outcome)} ~ {' + '.join(terms if self.schema.intercept else ['0', *terms]) or 1}"
 
+    @property
+    def labels(self) -> dict[str, str]:
+        return {name: meaning.label for name, meaning in self.schema.meanings.items() if meaning.label}
+
     def require_inference(self, purpose: str) -> None:
         if not self.method.has_inference:
             raise SettingError(f"{purpose} needs an unpenalised model: shrinkage and selection make them misleading.")

@@ -10,6 +10,7 @@ from logitkit.model import diagnostics
 from logitkit.model.effects import levels_of, require_column, risks_at
 from logitkit.model.odds import Units, odds_records
 from logitkit.model.performance import evaluate
+from logitkit.model.predictions import new_data
 from logitkit.plots import convergence, effects, performance
 
 _MOST_ROWS = 4000  # That an effect curve averages over. More would move it by less than a line's width.
@@ -33,7 +34,11 @@ class Plots:
         self._threshold = threshold
 
     def _evaluation(self, data: Any) -> Evaluation:
-        return data if isinstance(data, Evaluation) else evaluate(self._result, data, threshold=self._threshold)
+        return (
+            data
+            if isinstance(data, Evaluation)
+            else evaluate(self._result, new_data(data, {}), threshold=self._threshold)
+        )
 
     def roc(self, data: Any = None, ax: Any = None) -> Any:
         """Draw the ROC curve, and mark the threshold.

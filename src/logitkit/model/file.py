@@ -16,18 +16,27 @@ from logitkit.data.dataset import Provenance
 from logitkit.data.formula.expressions import OPERATIONS, leaves
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor, Numeric, Variable
+from logitkit.data.meanings.meaning import Meaning
 from logitkit.data.outcome import Outcome
 from logitkit.errors import FileError, LogitkitWarning
 from logitkit.families import family_named
-from logitkit.fitting.covariances import MODEL_BASED
 from logitkit.fitting.covariances.base import Variance
 from logitkit.fitting.likelihoods import LogLikelihoods
 from logitkit.fitting.methods import method_named
 from logitkit.fitting.result import Result
-from logitkit.model.file_format import FitEntry, ModelFile, OutcomeEntry, ProvenanceEntry, State, VariableEntry
+from logitkit.model.file_format import (
+    ColumnEntry,
+    FitEntry,
+    ModelFile,
+    OutcomeEntry,
+    ProvenanceEntry,
+    State,
+    VariableEntry,
+)
+from logitkit.model.migrations import migrated
 
 FORMAT = "logitkit-model"
-VERSION = 1
+VERSION = 2
 _MOST_BYTES = 2 << 30  # Above the largest covariance that we write.
 _MOST_DEPTH = 120  # Of a tree: a formula's own nesting, and a spline's within that.
 _SIGNS: dict[State, float] = {"finite": 0.0, "+inf": 1.0, "-inf": -1.0, "aliased": math.nan}
@@ -48,7 +57,7 @@ def to_json(result: Result, threshold: float) -> str:
 def load(path: Place) -> tuple[Result, float]:
     """A result and its threshold."""
     try:
-        entries = msgspec.convert(_read(Path(path).expanduser()), ModelFile)
+        entries = msgspec.convert(migrated(_read(Path(path).expanduser())), ModelFile)
         return _as_result(entries), entries.threshold
     except (OSError, FileError) as error:
         reason = getattr(error, "strerror", None) or error
@@ -68,6 +77,7 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
         formula=result.formula,
         family=result.family.name,
         outcome=OutcomeEntry(**result.outcome._asdict()),
+        columns={name: ColumnEntry(**meaning._asdict()) for name, meaning in schema.meanings.items()},
         threshold=threshold,
         variables=list(map(_variable_entry, schema.variables)),
         products=[term.variables for term in schema.terms],
@@ -81,6 +91,7 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
         fit=FitEntry(
             method=method_named(result.method.name).name,  # One that is not registered could not be loaded.
             errors=variance.label,
+            model_based=variance.is_model_based,
             loglik=result.logliks.fitted,
             null_loglik=result.logliks.null,
             saturated_loglik=result.logliks.saturated,
@@ -136,7 +147,7 @@ def _as_result(entries: ModelFile) -> Result:
         method=method_named(fit.method),
         coef=_array(entries.coef, size),
         signs=_array([_SIGNS[state] for state in entries.states], size),
-        variance=Variance(root, fit.errors, fit.df or math.inf, is_model_based=fit.errors in (MODEL_BASED.name, None)),
+        variance=Variance(root, fit.errors, fit.df or math.inf, is_model_based=fit.model_based),
         logliks=LogLikelihoods(fit.loglik, fit.null_loglik, fit.saturated_loglik),
         n_obs=fit.n_obs,
         class_counts=tuple(_array(fit.class_weights, family.classes).tolist()),
@@ -148,7 +159,8 @@ def _as_result(entries: ModelFile) -> Result:
 
 def _schema(entries: ModelFile) -> Schema:
     products = [tuple(_distinct(product)) for product in entries.products]
-    schema = Schema(list(map(_variable, entries.variables)), products, entries.intercept, entries.every_level)
+    meanings = {name: Meaning(**msgspec.structs.asdict(entry)) for name, entry in entries.columns.items()}
+    schema = Schema(list(map(_variable, entries.variables)), products, entries.intercept, entries.every_level, meanings)
     _expect(
         schema.width == len(entries.terms) and schema.names == entries.terms, "the terms do not match the variables"
     )

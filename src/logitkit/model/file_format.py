@@ -34,9 +34,21 @@ class OutcomeEntry(Struct):
     survey: bool
 
 
+class ColumnEntry(Struct):
+    kind: Literal["number", "truth", "date", "label"]
+    decimal: Literal[".", ",", "file"] | None
+    fractional: bool
+    percent: bool | None
+    day_first: bool | None
+    missing: tuple[str, ...]
+    from_file: bool
+    label: str | None
+
+
 class FitEntry(Struct, omit_defaults=True):
     method: str
     errors: str | None
+    model_based: bool
     loglik: Annotated[float, Meta(gt=-1e300, le=1e-6)]  # Rounding can leave a perfect fit just above zero.
     null_loglik: Annotated[float, Meta(gt=-1e300, lt=0)]
     saturated_loglik: Finite
@@ -58,6 +70,7 @@ class ModelFile(Struct):
     formula: str
     family: str
     outcome: OutcomeEntry
+    columns: dict[str, ColumnEntry]
     threshold: Annotated[float, Meta(ge=0, le=1)]
     variables: list[VariableEntry]
     products: Annotated[list[Product], Meta(max_length=MOST_TERMS)]

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from logitkit.data.dataset import Dataset
+from logitkit.data.files.reading import Reading
 from logitkit.data.opening import Formula, open_dataset
-from logitkit.data.specification import Specification
-from logitkit.data.tables.reading import Reading
+from logitkit.data.specification import Specification, as_list
 from logitkit.errors import DataError, FormulaError
 from logitkit.fitting.covariances.base import Covariance
 from logitkit.fitting.methods.base import Method
@@ -34,6 +34,8 @@ def fit(
     method: str | Method = "ml",
     order: Sequence[Any] | None = None,
     strata: str | None = None,
+    factors: Sequence[str] | None = None,
+    na_values: Any = None,
     solver: Any = "auto",
     random_state: int = 0,
     memory: str | float | None = None,
@@ -42,6 +44,7 @@ def fit(
     separator: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    skip_rows: int | None = None,
 ) -> Model:
     """Fit a logistic regression to a table.
 
@@ -50,11 +53,12 @@ def fit(
     formula : str
         Such as `"low ~ age + C(race)"`.
     data : frame, dict of columns or path
-        A pandas, polars, Arrow or Dask frame; or a file, a folder of Parquet files or a pattern of files.
+        A pandas, polars, Arrow or Dask frame; or a file, a Parquet folder or a pattern of files.
     event : optional
         The outcome value that is modelled. By default the usual one of a pair such as no/yes, or else the later.
     reference : dict, optional
-        The level that the others are compared with, by column. By default the first.
+        The level that the others are compared with, by column, which it makes a factor. By default a known
+        negative such as "no" or "placebo", or else the first.
     weights : str, optional
         A column of whole-number repeats.
     sampling_weights : str, optional
@@ -73,6 +77,10 @@ def fit(
         The outcome's values from low to high, for an ordinal model.
     strata : str, optional
         A column of matched sets, for a conditional model.
+    factors : list of str, optional
+        Columns whose values are categories, even if they are numbers.
+    na_values : list or dict, optional
+        Further codes for a missing value, such as 999, in every column or by column. The model keeps them.
     solver : str or an object from `logitkit.solvers`, default "auto"
         As for `LogisticRegression`.
     random_state : int, default 0
@@ -89,6 +97,8 @@ def fit(
         The decimal mark.
     header : bool, optional
         Whether the first row holds names.
+    skip_rows : int, optional
+        The rows above the table, blank ones included.
 
     Returns
     -------
@@ -106,9 +116,13 @@ def fit(
         offset=offset,
         order=order,
         strata=strata,
+        factors=as_list(factors),
+        na_values=na_values,
     )
     recipe = Recipe.of(specification, method=method, cov=cov, cluster=cluster, solver=solver, random_state=random_state)
-    reading = Reading(sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header)
+    reading = Reading(
+        sheet=sheet, encoding=encoding, separator=separator, decimal=decimal, header=header, skip_rows=skip_rows
+    )
     with fitting(formula, data, specification=specification, recipe=recipe, reading=reading, memory=memory) as result:
         model = Model(result)
     for warning in result.warnings:

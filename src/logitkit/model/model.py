@@ -288,7 +288,8 @@ class Model:
         """
         result = self._result
         crude = result.has_rows and result.method.has_inference if crude is None else crude
-        table = odds.odds_table(odds.odds_records(result, level=level, method=method, per=per, crude=crude), level)
+        records = odds.odds_records(result, level=level, method=method, per=per, crude=crude)
+        table = odds.odds_table(records, level, result.labels)
         table.sources = result.provenance.files
         return table
 
@@ -405,6 +406,11 @@ class Model:
         chosen = selection.select(self._result, criterion, keep)
         return self if chosen is self._result else type(self)(chosen)
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """What an SPSS, Stata or SAS file says that each column is. Tables show these in place of the names."""
+        return self._result.labels
+
     # Predictions.
 
     @property
@@ -433,6 +439,7 @@ class Model:
         interval: bool = False,
         level: float = 0.95,
         unseen: str = "error",
+        **reading: Any,
     ) -> Any:
         """Give each row's probability of the event, or of each of several classes.
 
@@ -448,6 +455,8 @@ class Model:
             The confidence level.
         unseen : {"error", "missing", "reference"}, default "error"
             What a level that the fit did not see counts as.
+        **reading
+            How to read a file: `sheet`, `encoding`, `separator`, `decimal`, `header` and `skip_rows`, as in `fit`.
 
         Returns
         -------
@@ -455,9 +464,12 @@ class Model:
             In the order of the rows, with NaN where a value is missing. With `interval`, a frame of the prediction,
             `lower`, `upper` and `se_log_odds`.
         """
-        return predictions.predict(self._result, data, kind=kind, interval=interval, level=level, unseen=unseen)
+        new = predictions.new_data(data, reading)
+        return predictions.predict(self._result, new, kind=kind, interval=interval, level=level, unseen=unseen)
 
-    def predict_class(self, data: Any = None, threshold: float | None = None, *, unseen: str = "error") -> Array:
+    def predict_class(
+        self, data: Any = None, threshold: float | None = None, *, unseen: str = "error", **reading: Any
+    ) -> Array:
         """Give the event where its probability is above a threshold; of several classes, the likeliest.
 
         Parameters
@@ -468,13 +480,16 @@ class Model:
             By default the model's.
         unseen : {"error", "missing", "reference"}, default "error"
             What a level that the fit did not see counts as.
+        **reading
+            How to read a file: `sheet`, `encoding`, `separator`, `decimal`, `header` and `skip_rows`, as in `fit`.
 
         Returns
         -------
         ndarray
             One of `classes` for each row, or None where a value is missing.
         """
-        return predictions.as_classes(self.classes, self._threshold_or(threshold), self.predict(data, unseen=unseen))
+        p = self.predict(data, unseen=unseen, **reading)
+        return predictions.as_classes(self.classes, self._threshold_or(threshold), p)
 
     @cached_property
     def _score_quickly(self) -> Callable[[Mapping[str, Any]], float | None]:
@@ -497,7 +512,7 @@ class Model:
         """
         if (quick := self._score_quickly(row)) is not None:
             return quick
-        found = self.predict(predictions.table_of_row(row), unseen=unseen)[0]
+        found = self.predict(predictions.as_columns(row), unseen=unseen)[0]
         return found if found.ndim else float(found)
 
     def explain(self, row: Mapping[str, Any]) -> Any:
@@ -525,6 +540,7 @@ class Model:
         folds: int | None = None,
         bootstrap: int | None = None,
         random_state: int = 0,
+        **reading: Any,
     ) -> Evaluation:
         """Measure how well the model predicts.
 
@@ -544,6 +560,8 @@ class Model:
             Correct for optimism with so many resamples.
         random_state : int, default 0
             Seeds the folds or the resamples.
+        **reading
+            How to read a file: `sheet`, `encoding`, `separator`, `decimal`, `header` and `skip_rows`, as in `fit`.
 
         Returns
         -------
@@ -552,7 +570,7 @@ class Model:
         """
         return performance.evaluate(
             self._result,
-            data,
+            predictions.new_data(data, reading),
             threshold=self._threshold_or(threshold),
             weights=weights,
             folds=folds,

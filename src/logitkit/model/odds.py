@@ -13,7 +13,8 @@ from logitkit.data.formula.expressions import columns_of, evaluate
 from logitkit.data.formula.schema import Term
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor, Numeric
-from logitkit.data.tables.columns import is_flag, positions
+from logitkit.data.tables.columns import is_flag
+from logitkit.data.tables.levels import positions
 from logitkit.errors import SettingError
 from logitkit.fitting.pipeline import refit
 from logitkit.fitting.result import Result
@@ -132,14 +133,15 @@ def _counts(result: Result, tree: Tree, levels: list[Any], output: int) -> list[
     return [{"events": round(some), "total": round(total)} for some, total in zip(events, totals, strict=True)]
 
 
-def odds_table(records: list[Record], level: float) -> TextTable:
+def odds_table(records: list[Record], level: float, labels: Mapping[str, str]) -> TextTable:
     """Laid out for a paper, without the columns that would be empty."""
     interval = f"({100 * level:g}% CI)"
     rows = []
     previous = None
     for record in records:
+        name = record["variable"]
         row = {
-            "Variable": "" if record["variable"] == previous else record["variable"],
+            "Variable": "" if name == previous else labels.get(name, name),
             "Level": record["level"],
             "Class": record.get("class", ""),
             "Events / total": f"{record['events']:,} / {record['total']:,}" if "events" in record else "",
@@ -148,7 +150,7 @@ def odds_table(records: list[Record], level: float) -> TextTable:
             "p-value": p_value(record["p_value"]),
         }
         rows.append(row)
-        previous = record["variable"]
+        previous = name
     names = [name for name in (rows[0] if rows else []) if any(row[name] for row in rows)]
     return TextTable([names, *([row[name] for name in names] for row in rows)], left=1 + ("Level" in names))
 

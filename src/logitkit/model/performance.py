@@ -1,29 +1,29 @@
 """How well a model predicts: on new rows, or by refitting on parts of its own."""
 
 import math
-from typing import Any
+from itertools import chain
 
 import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require_count, require_seed
 from logitkit.data.formula.expressions import leaves
+from logitkit.data.inputs import tables_in
 from logitkit.data.outcome import Outcome
-from logitkit.data.tables.inputs import as_table
 from logitkit.errors import DataError, SettingError
 from logitkit.fitting.likelihoods import binomial_terms
 from logitkit.fitting.resampling import Resampler
 from logitkit.fitting.result import Result
 from logitkit.matrix import Response
 from logitkit.metrics.evaluation import TRAINING, Evaluation
-from logitkit.model.predictions import new_rows, probabilities
+from logitkit.model.predictions import NewData, as_trained, new_rows, probabilities
 
 _PURPOSE = "An evaluation without data"
 
 
 def evaluate(
     result: Result,
-    data: Any,
+    data: NewData | None,
     *,
     threshold: float,
     weights: str | None = None,
@@ -89,13 +89,15 @@ class _OwnRows:
         return evaluation
 
 
-def _on_new_rows(result: Result, data: Any, threshold: float, weights: str | None) -> Evaluation:
-    table = as_table(data)
+def _on_new_rows(result: Result, new: NewData, threshold: float, weights: str | None) -> Evaluation:
+    tables = tables_in(new.data, new.reading)
+    first = next(tables)
     fitted = result.outcome
-    if weights is None and fitted.weights is not None and table.has(fitted.weights):
+    if weights is None and fitted.weights is not None and first.has(fitted.weights):
         weights = fitted.weights
     outcome = fitted._replace(weights=weights, survey=fitted.survey and weights == fitted.weights)
-    rows = new_rows(result, table, "error", _roles(outcome)).without_zeros(weights, outcome.trials)
+    table = as_trained(result, chain([first], tables), new.reading, _roles(outcome))
+    rows = new_rows(result, table, "error").without_zeros(weights, outcome.trials)
     if not rows.n:
         raise DataError("No row has both an outcome and every predictor.")
     if (rows.weights(weights) % 1).any():

@@ -1,16 +1,18 @@
 """Predictions for new rows, and for the rows fitted."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require_choice
 from logitkit._support.wording import listed
+from logitkit.data.files.reading import AUTOMATIC, Reading
+from logitkit.data.formula.expressions import columns_of
+from logitkit.data.inputs import read_as_trained, tables_in
 from logitkit.data.rows import Rows
 from logitkit.data.tables.frames import make_frame
-from logitkit.data.tables.inputs import as_table
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError, SettingError
 from logitkit.families.functions import sigmoid
@@ -26,13 +28,36 @@ _FROM_LOG_ODDS: dict[str, Any] = {"probability": sigmoid, "log-odds": np.asarray
 _SEPARATED = 20.0
 
 
-def new_rows(result: Result, table: Table, unseen: str, more_roles: Mapping[str, str] | None = None) -> Rows:
-    """Those that can be scored. `more_roles` names further columns that they must have."""
+class NewData(NamedTuple):
+    """A frame or a path, and how to read it."""
+
+    data: Any
+    reading: Reading = AUTOMATIC
+
+    def table(self, result: Result) -> Table:
+        return as_trained(result, tables_in(self.data, self.reading), self.reading, {})
+
+
+def as_trained(result: Result, tables: Iterable[Table], reading: Reading, more_roles: Mapping[str, str]) -> Table:
+    """One table of the model's columns, and of any more that it must have."""
+    schema = result.schema
+    outcome = result.outcome
+    roles = {**more_roles, **schema.roles, **({outcome.offset: "number"} if outcome.offset else {})}
+    known = dict.fromkeys(columns_of(outcome.tree), outcome.classes) | schema.known_levels
+    return read_as_trained(tables, roles, schema.meanings, known, reading.decimal)
+
+
+def new_data(data: Any, options: Mapping[str, Any]) -> NewData | None:
+    """None for the rows fitted."""
+    if data is None and options:
+        raise SettingError(f"{listed(options)} applies only when data is given.")
+    return None if data is None else NewData(data, Reading.of(options))
+
+
+def new_rows(result: Result, table: Table, unseen: str) -> Rows:
+    """Those that can be scored."""
     require_choice("unseen", unseen, "error", "missing", "reference")
-    roles = {**(more_roles or {}), **result.schema.roles}
-    if result.outcome.offset:
-        roles[result.outcome.offset] = "number"
-    rows = Rows.complete(table, roles)
+    rows = Rows.complete(table)
     if unseen == "error":
         rows.refuse_unseen(result.schema, "To go on, set unseen to 'missing' or 'reference'.")
     if unseen == "missing":
@@ -48,9 +73,9 @@ def probabilities(result: Result, rows: Rows) -> Array:
     return risks.probabilities(result.coef, rows.design(result.schema), rows.offsets(result.outcome.offset))
 
 
-def predict(result: Result, data: Any, *, kind: str, interval: bool, level: float, unseen: str) -> Any:
+def predict(result: Result, new: NewData | None, *, kind: str, interval: bool, level: float, unseen: str) -> Any:
     require_choice("kind", kind, *_FROM_LOG_ODDS)
-    table = None if data is None else as_table(data)
+    table = None if new is None else new.table(result)
     rows = result.rows_for("predict without data").rows if table is None else new_rows(result, table, unseen)
     if interval:
         columns = {name: rows.aligned_with_table(each) for name, each in _intervals(result, rows, kind, level).items()}
@@ -94,15 +119,15 @@ def as_classes(classes: list[Any], threshold: float, p: Array) -> Array:
     return np.array(classes, None if has_one_type else object)[codes]
 
 
-def table_of_row(row: Mapping[str, Any]) -> Table:
+def as_columns(row: Mapping[str, Any]) -> dict[str, list[Any]]:
     if not hasattr(row, "items"):
         raise DataError(f"A row is a dict from column to value; got {type(row).__name__}.")
     cells = {str(name): value.item() if isinstance(value, np.generic) else value for name, value in row.items()}
-    return as_table({name: [cell] for name, cell in cells.items()})
+    return {name: [cell] for name, cell in cells.items()}
 
 
 def explain(result: Result, row: Mapping[str, Any]) -> Any:
-    rows = new_rows(result, table_of_row(row), "error")
+    rows = new_rows(result, NewData(as_columns(row)).table(result), "error")
     if not rows.n:
         raise DataError(f"The row cannot be explained: {listed(rows.dropped)}.")
     means = result.column_means

@@ -15,6 +15,7 @@ from logitkit.model.figures import Plots
 from logitkit.model.odds import Units, odds_records, odds_table
 from logitkit.model.page import Section, render, svg
 from logitkit.model.performance import evaluate
+from logitkit.model.predictions import new_data
 from logitkit.model.summary import summarise
 from logitkit.plots import effects, performance
 
@@ -71,7 +72,7 @@ def _odds_ratios(result: Result, per: Units) -> Section:
     return Section(
         "Odds ratios",
         text + _first_shown(_MOST_LINES, len(records), "lines"),
-        tables=[odds_table(records[:_MOST_LINES], 0.95)._repr_html_()],
+        tables=[odds_table(records[:_MOST_LINES], 0.95, result.labels)._repr_html_()],
         figures=[svg(partial(effects.forest, records), size=(8.5, height))],
         small=False,
     )
@@ -90,7 +91,7 @@ def _effects(result: Result, plot: Plots) -> Section:
 
 
 def _performance(result: Result, data: Any, threshold: float) -> Section:
-    evaluation = evaluate(result, data, threshold=threshold)
+    evaluation = evaluate(result, new_data(data, {}), threshold=threshold)
     curves = (performance.roc, performance.calibration) if evaluation.binary else ()
     figures = [svg(partial(draw, evaluation), margins=_MARGINS) for draw in curves]
     return Section("Performance", tables=[evaluation._repr_html_()], figures=figures)

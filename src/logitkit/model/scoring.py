@@ -2,15 +2,15 @@
 
 import polars as pl
 
+from logitkit.data.files.writing import without_formulas
 from logitkit.data.tables.table import Table
-from logitkit.data.tables.writing import without_formulas
 from logitkit.errors import DataError
 from logitkit.metrics.evaluation import predicted_classes
 from logitkit.model.model import Model
 
 
-def with_predictions(model: Model, table: Table, *, unseen: str, for_csv: bool) -> pl.DataFrame:
-    p = model.predict(table, unseen=unseen)
+def with_predictions(model: Model, table: Table, *, unseen: str, decimal: str | None, for_csv: bool) -> pl.DataFrame:
+    p = model.predict(table, unseen=unseen, decimal=decimal)
     if p.ndim == 1:
         columns = {"probability": p}
     else:

@@ -1,13 +1,15 @@
 """Frames with text or categorical columns, whose factors stay as codes."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor, VariableSpec
+from logitkit.data.inputs import read_as_trained
+from logitkit.data.meanings.columns import Wanted, evidence_on, read_with
+from logitkit.data.meanings.deciding import decide
 from logitkit.data.rows import Rows
 from logitkit.data.tables.columns import Labels
-from logitkit.data.tables.inputs import as_table
+from logitkit.data.tables.frames import from_frame
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix import Design
@@ -25,29 +27,35 @@ def has_factors(X: Any) -> bool:
 
 
 def learn(X: Any, *, intercept: bool, every_level: bool) -> tuple[Schema, Design]:
-    table = as_table(X)
-    rows = _all_rows(table, dict.fromkeys(table.names))
+    table = from_frame(X)
+    wanted = Wanted(dict.fromkeys(table.names))
+    seen = wanted.look(table)
+    parts = Held([seen])
+    surveys = wanted.survey(parts)
+    readers = {name: decide(evidence_on(name, surveys[name], parts, table, None), None, ())[0] for name in surveys}
+    rows = _all_rows(read_with(readers, seen))
     label_columns = rows.label_columns()
     variables = [VariableSpec(name, ("column", name)).learn(Held([rows]), label_columns) for name in table.names]
     # Under a penalty, a declared level with no rows has a coefficient of zero. So folds agree on their columns.
     for k, column in enumerate(rows.columns.values()):
         if every_level and isinstance(column, Labels) and column.declared:
             variables[k] = Factor(variables[k].name, variables[k].tree, column.levels)
-    schema = Schema(variables, [(v,) for v in range(len(variables))], intercept, every_level)
+    meanings = {name: reader.meaning for name, reader in readers.items()}
+    schema = Schema(variables, [(v,) for v in range(len(variables))], intercept, every_level, meanings)
     return schema, rows.design(schema, centred=intercept)
 
 
 def encode(X: Any, schema: Schema) -> Design:
-    rows = _all_rows(as_table(X), schema.roles)
+    rows = _all_rows(read_as_trained([from_frame(X)], schema.roles, schema.meanings, schema.known_levels))
     rows.refuse_unseen(schema, "Give the column a categorical type that lists every level.")
     return rows.design(schema)
 
 
-def _all_rows(table: Table, roles: Mapping[str, str | None]) -> Rows:
+def _all_rows(table: Table) -> Rows:
     """An estimator may drop none."""
-    rows = Rows.complete(table, roles)
-    for name in roles if rows.dropped else ():
-        if (mask := table.column(name, roles[name]).missing()) is not None:
+    rows = Rows.complete(table)
+    for name in table.names if rows.dropped else ():
+        if (mask := table.read(name).missing()) is not None:
             place = table.place(name, int(mask.argmax()))
             raise DataError(f"X has a missing value (NaN) in {place}. Drop such rows or fill them in.")
     if not rows.n:

@@ -15,7 +15,8 @@ from logitkit.data.formula.expressions import evaluate
 from logitkit.data.formula.schema import Part, Schema
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor, Numeric
-from logitkit.data.tables.columns import Columns, Numbers, is_finite, positions
+from logitkit.data.tables.columns import Columns, Numbers, is_finite
+from logitkit.data.tables.levels import positions
 from logitkit.errors import DataError
 from logitkit.matrix import Design
 from logitkit.matrix.storage.coded import Coded

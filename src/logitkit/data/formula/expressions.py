@@ -12,7 +12,8 @@ import numpy as np
 
 from logitkit._support.trees import Tree, number
 from logitkit._support.wording import listed
-from logitkit.data.tables.columns import Columns, Numbers, positions
+from logitkit.data.tables.columns import Columns, Numbers
+from logitkit.data.tables.levels import level_key
 from logitkit.errors import FormulaError
 
 MOST_NESTING = 50  # Well within the recursion that Python allows.
@@ -123,7 +124,8 @@ def evaluate(tree: Tree, columns: Columns) -> Any:
             return column.values
         case ("is", name, text):
             labels = columns[name].as_labels()
-            return labels.mapped(np.append(positions(labels.levels, [text]) == 0, 0.0))
+            matches = [level == (text if isinstance(level, str) else level_key(text)) for level in labels.levels]
+            return labels.mapped(np.array([*matches, False], np.float64))
     with np.errstate(all="ignore"):
         result = OPERATIONS[tree[0]](*(evaluate(operand, columns) for operand in tree[1:]))
     return result * 1.0 if tree[0] in TESTS else result

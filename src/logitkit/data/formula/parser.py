@@ -1,7 +1,7 @@
 """Wilkinson's notation, with formulaic's order of terms. Limits are checked before anything is multiplied out."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from logitkit.data.formula.expressions import MOST_NESTING, Call
@@ -20,20 +20,18 @@ class Formula(NamedTuple):
     outcome: str
     terms: list[Product]
     intercept: bool
+    named: list[str]  # Every variable that is spelt out on the right, even to be subtracted.
+    has_dot: bool
 
 
-def parse_outcome(text: str) -> str:
-    return _Parser(text, list).outcome()
-
-
-def parse(text: str, others: Callable[[], list[str]]) -> Formula:
-    """`others` gives the columns that a dot stands for."""
-    parser = _Parser(text, others)
+def parse(text: str, dot: Sequence[str], resolve: Callable[[str], str] = str) -> Formula:
+    """`dot` is the columns that a dot stands for, and `resolve` gives a column's name as its table spells it."""
+    parser = _Parser(text, dot, resolve)
     outcome = parser.outcome()
     terms = parser.sum(0)
     if parser.token:
         raise parser.unexpected()
-    return Formula(outcome, sorted(terms, key=len), parser.intercept)
+    return Formula(outcome, sorted(terms, key=len), parser.intercept, parser.named[1:], parser.has_dot)
 
 
 def _distinct(terms: Iterable[Product]) -> list[Product]:
@@ -55,13 +53,16 @@ def _crossed(left: list[Product], right: list[Product]) -> list[Product]:
 
 
 class _Parser:
-    def __init__(self, text: str, others: Callable[[], list[str]]) -> None:
+    def __init__(self, text: str, dot: Sequence[str], resolve: Callable[[str], str]) -> None:
         if not isinstance(text, str) or "~" not in text:
             raise FormulaError(f"A formula is text such as 'outcome ~ age + sex'; got {str(text)[:60]!r}.")
         if len(text) > MOST_CHARACTERS:
             raise FormulaError(f"The formula is longer than {MOST_CHARACTERS:,} characters.")
         self._text = text.rstrip()
-        self._others = others
+        self._dot = dot
+        self._resolve = resolve
+        self.named: list[str] = []
+        self.has_dot = False
         self._end = 0
         self.token = ""
         self.intercept = True
@@ -145,7 +146,7 @@ class _Parser:
             self._take()
             if not self.token.isdecimal() or not 0 < int(self.token[:9]) <= MOST_WAYS:
                 raise FormulaError(f"A power of terms must be a whole number from 1 to {MOST_WAYS}.")
-            if len(base) == 1:
+            if len(base) == 1 and not self.has_dot:
                 name = base[0][0].strip("`")
                 raise FormulaError(
                     f"A power means interactions in a formula. For arithmetic, write I({name}**{self.token})."
@@ -157,7 +158,8 @@ class _Parser:
     def _atom(self, depth: int) -> list[Product]:
         if self.token == ".":
             self._take()
-            return [(f"`{name}`",) for name in self._others()]
+            self.has_dot = True
+            return [(f"`{name}`",) for name in self._dot]
         if self.token != "(":
             return [(self._variable(),)]
         self._take()
@@ -170,8 +172,11 @@ class _Parser:
     def _variable(self) -> str:
         if not re.match(r"[\w`{]|\.\w", self.token):
             raise self.unexpected()
-        token = self._take()
+        self.named.append(self._spelt(self._take()))
+        return self.named[-1]
+
+    def _spelt(self, token: str) -> str:
         if token[0] == "`" or token[-1] not in ")}":
-            return token if token[0] == "`" else f"`{token}`"
+            return f"`{self._resolve(token[1:-1] if token[0] == '`' else token)}`"
         call = Call(token[1:-1] if token[0] == "{" else token)
         return f"{{{call.text(call.node)}}}" if token[0] == "{" else call.text(call.node)

@@ -1,13 +1,14 @@
 """Which columns of the design each term has, and what they are called."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from logitkit.data.formula.expressions import leaves
 from logitkit.data.formula.variables import Factor, Numeric, Variable
+from logitkit.data.meanings.meaning import Meaning
 from logitkit.errors import FormulaError
 
 MOST_COLUMNS = 2_000_000  # Room for two of the largest factors.
@@ -27,13 +28,17 @@ class Schema:
     With `every_level`, as suits a penalty, each level has a column.
     """
 
+    meanings: Mapping[str, Meaning] = {}  # Of the data's columns, the outcome's among them.
+
     def __init__(
         self,
         variables: Sequence[Variable],
         products: Sequence[tuple[int, ...]],
         intercept: bool,
         every_level: bool = False,
+        meanings: Mapping[str, Meaning] | None = None,
     ) -> None:
+        self.meanings = meanings or {}
         self.variables = list(variables)
         self.intercept = intercept
         self.every_level = every_level
@@ -99,8 +104,20 @@ class Schema:
                 roles[leaf[1]] = roles.get(leaf[1], "label") if as_label else "number"
         return roles
 
+    @cached_property
+    def known_levels(self) -> dict[str, list[Any]]:
+        """For each column of the data, the levels that the terms tell apart."""
+        known: dict[str, list[Any]] = {}
+        for variable in self.used:
+            if isinstance(variable, Factor) and variable.tree[0] == "column":
+                known.setdefault(variable.tree[1], []).extend(variable.levels)
+            for _, name, text in (leaf for leaf in leaves(variable.tree) if leaf[0] == "is"):
+                known.setdefault(name, []).append(text)
+        return known
+
     def with_terms(self, terms: Iterable[Term]) -> "Schema":
-        return Schema(self.variables, [term.variables for term in terms], self.intercept, self.every_level)
+        products = [term.variables for term in terms]
+        return Schema(self.variables, products, self.intercept, self.every_level, self.meanings)
 
     def within(self, term: Term) -> list[Term]:
         """The terms that are part of `term`, itself included."""

@@ -26,12 +26,12 @@ def labels_of(tree: Tree, columns: Columns) -> Labels:
     return Numbers(evaluate(tree, columns), bool if tree[0] in TESTS else None).as_labels()
 
 
-def levels_of(tree: Tree, parts: Parts) -> list[Any]:
-    """Those that occur. Each part has `columns`."""
+def levels_of(tree: Tree, parts: Parts) -> Labels:
+    """Those that occur, with no rows. Each part has `columns`."""
     return present_levels(parts, lambda rows: labels_of(tree, rows.columns))
 
 
-def present_levels(parts: Parts, labels_in: Callable[[Any], Labels]) -> list[Any]:
+def present_levels(parts: Parts, labels_in: Callable[[Any], Labels]) -> Labels:
     def summarise(part: Any) -> tuple[Labels, set[Any]]:
         labels = labels_in(part)
         return labels._replace(codes=labels.codes[:0].copy()), set(labels.present())
@@ -40,7 +40,7 @@ def present_levels(parts: Parts, labels_in: Callable[[Any], Labels]) -> list[Any
         return merged_levels(left[0], right[0]), left[1] | right[1]
 
     labels, present = parts.reduce(summarise, merge)
-    return [level for level in labels.levels if level in present]
+    return labels._replace(levels=[level for level in labels.levels if level in present])
 
 
 class ColumnSummary:

@@ -12,7 +12,8 @@ from logitkit._support.wording import listed
 from logitkit.data.formula.bases import BASES
 from logitkit.data.formula.expressions import Call, leaves, renamed
 from logitkit.data.formula.summaries import ColumnSummary, levels_of
-from logitkit.data.tables.columns import positions
+from logitkit.data.tables.columns import Labels, require_exact
+from logitkit.data.tables.levels import default_reference, positions
 from logitkit.errors import DataError, FormulaError, SettingError
 from logitkit.matrix.sources.parts import Parts
 
@@ -61,6 +62,11 @@ class VariableSpec(NamedTuple):
             raise FormulaError(f"{text} uses no column.")
         return cls(call.text(call.node), tree, function, options)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a column, taken as whatever it holds."""
+        return self.tree[0] == "column" and self.function is None
+
     def roles(self) -> dict[str, str | None]:
         """How each column is to be read."""
         if self.tree[0] == "column" and self.function in (None, "C"):
@@ -69,7 +75,7 @@ class VariableSpec(NamedTuple):
 
     def learn(self, parts: Parts, label_columns: set[str], reference: Any = None) -> Variable:
         for _, name, text in (leaf for leaf in leaves(self.tree) if leaf[0] == "is"):
-            find_level(text, levels_of(("column", name), parts), name)
+            find_level(text, levels_of(("column", name), parts).levels, name)
         if self.function == "C" or (self.tree[0] == "column" and self.tree[1] in label_columns):
             return self._factor(levels_of(self.tree, parts), reference)
         if reference is not None:
@@ -83,8 +89,10 @@ class VariableSpec(NamedTuple):
         except (TypeError, ValueError) as error:
             raise FormulaError(f"In {self.name}: {error}") from None
 
-    def _factor(self, levels: list[Any], reference: Any) -> Factor:
+    def _factor(self, labels: Labels, reference: Any) -> Factor:
         options = self.options or {}
+        levels = labels.levels
+        require_exact(self.name, levels)
         if len(levels) > MOST_LEVELS:
             raise DataError(f"{self.name} has {len(levels):,} levels, and the limit is {MOST_LEVELS:,}.")
         if (order := options.get("levels")) is not None:
@@ -93,9 +101,12 @@ class VariableSpec(NamedTuple):
                 raise FormulaError(f"{self.name} does not list the level {levels[places.argmin()]!r}.")
             levels = [levels[k] for k in places.argsort()]
         reference = options.get("reference") if reference is None else reference
-        return Factor(
-            self.name, self.tree, levels, 0 if reference is None else find_level(reference, levels, self.name)
-        )
+        if reference is not None:
+            return Factor(self.name, self.tree, levels, find_level(reference, levels, self.name))
+        # A file's codes give an order, but were not chosen with a comparison in mind.
+        first_is_meant = labels.has_own_order and not labels.numbers
+        position = 0 if order is not None else default_reference(levels, first_is_meant=first_is_meant)
+        return Factor(self.name, self.tree, levels, position)
 
 
 def find_level(level: Any, levels: list[Any], name: str) -> int:

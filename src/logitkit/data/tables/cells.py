@@ -1,77 +1,123 @@
-"""What text cells mean: a number in either convention, a missing value, or a word."""
+"""What one text cell can be: missing, a number in either convention, a date, or a word."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from enum import Enum, auto
 
-import polars as pl
-
-# Missing in any column.
-MISSING = ["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", r"\N", "?", "."]
+# Missing in any column of a file. In a frame, whose owner could have said so, only the empty text is.
+MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NULL", "null", r"\N", "?", "."])
 # Missing only among numbers: elsewhere "none" or "-" may well be a level.
-_MISSING_NUMBER = [
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "-nan",
-    "null",
-    "none",
-    "nil",
-    "missing",
-    "-",
-    "--",
-    "–",
-    "—",
-    "..",
-    "缺失",
-]
+_GAPS = frozenset(
+    ["na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "-", "--", "–", "—", "..", "缺失"]
+)
+TRUTHS = {"true": True, "false": False}
 
-_SIGN = r"[-+]?"
-_EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+
+class Form(Enum):
+    WHOLE = auto()  # The same with either decimal mark.
+    CODE = auto()  # Digits that a number would not keep: a leading zero, or more than a double holds.
+    POINT = auto()  # A number only if the decimal mark is a point, as 1.5 and 1,234,567 are.
+    COMMA = auto()
+    TWO_WAY_POINT = auto()  # 1.500
+    TWO_WAY_COMMA = auto()  # 1,500
+    BOUND = auto()  # 3+, <20 or 20-50
+    DATE = auto()
+    TRUTH = auto()
+    GAP = auto()
+    WORD = auto()
+
+
+SURE = {".": Form.POINT, ",": Form.COMMA}
+TWO_WAY = {".": Form.TWO_WAY_POINT, ",": Form.TWO_WAY_COMMA}
+FRACTIONS = frozenset([*SURE.values(), *TWO_WAY.values()])
+NUMBERS = FRACTIONS | {Form.WHOLE, Form.CODE}
 
 
 def _grammar(point: str, grouping: str) -> str:
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{grouping} '’][0-9]{{3}})+)"
-    return rf"^{_SIGN}(?:(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+){_EXPONENT}|(?i:inf|infinity))$"
+    return rf"[-+]?(?:(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
 
 
-_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
-_DRESSING = r"^[$€£¥￥]\s*|\s*[%$€£¥]$"
+GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_FITS = {mark: re.compile(grammar).fullmatch for mark, grammar in GRAMMARS.items()}
+_AS_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+_UNITS = "%$€£¥"
+_CODE = re.compile(r"0[0-9]+|-?[0-9]{16,}")
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
+_DATE = re.compile(
+    rf"(?:\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?([-/.])\d\d?\1(?:\d\d){{1,2}}"
+    rf"|\d\d?[-/ ]?{_MONTH}[-/ ]?(?:\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T]\d\d?:\d\d.*)?"
+)
+_AMOUNT = r"[$€£¥]?(-?\d+(?:,\d{3})*(?:\.\d+)?)"
+_RANGE = re.compile(
+    r"(?i)(?:(?P<below><=?|≤|under|below|less than|up to|小于|不足)"
+    r"|(?P<above>>=?|≥|over|above|more than|大于|超过)|[\[(])?"
+    rf"\s*{_AMOUNT}(?P<thousands>k)?(?:\s*(?:-|–|—|~|～|to|至|,)\s*{_AMOUNT})?(?P<rest>\D*)"
+)
+_AND_BELOW = re.compile(r"(?i)or (less|fewer|under|younger)|and (under|below)|以下")
+_AND_ABOVE = re.compile(r"(?i)\+|or (more|over|older)|and (over|above)|以上")
 
 
-def is_number(cell: str) -> bool:
-    cell = re.sub(_DRESSING, "", cell.strip().replace("−", "-"))
-    return any(re.match(grammar, cell) for grammar in _GRAMMARS.values())
+def tidy(cell: str) -> str:
+    """Without padding. An accent can be typed in two ways, which become one."""
+    cell = cell.strip()
+    return cell if cell.isascii() else unicodedata.normalize("NFC", cell.strip("\u200b\ufeff"))
 
 
-def is_missing(cell: str) -> bool:
-    return cell.strip() in MISSING or cell.strip().lower() in _MISSING_NUMBER
+def undressed(cell: str) -> tuple[str, str]:
+    """`12%` and `$12` as 12, and the sign that it had."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if cell[-1:] and cell[-1] in _UNITS:
+        return cell[:-1].rstrip(), cell[-1]
+    if cell[:1] and cell[0] in _UNITS[1:]:
+        return cell[1:].lstrip(), cell[0]
+    return cell, ""
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most cells show beyond doubt, as `1,5` does and `1,500` does not."""
-    votes = {".": 0, ",": 0}
-    for cell in cells:
-        marks = [mark for mark, grammar in _GRAMMARS.items() if re.match(grammar, cell.strip())]
-        if len(marks) == 1:
-            votes[marks[0]] += 1
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+def form_of(cell: str) -> Form:
+    """Of a tidy cell."""
+    bare = undressed(cell)[0]
+    with_point = _FITS["."](bare)
+    with_comma = _FITS[","](bare)
+    if with_point and with_comma:
+        if "." in bare or "," in bare:
+            return TWO_WAY["." if "." in bare else ","]
+        return Form.CODE if _CODE.fullmatch(cell) else Form.WHOLE
+    if with_point or with_comma:
+        return Form.POINT if with_point else Form.COMMA
+    if is_gap(cell):
+        return Form.GAP
+    if _DATE.fullmatch(cell):
+        return Form.DATE
+    if cell.lower() in TRUTHS:
+        return Form.TRUTH
+    span = span_of(cell)
+    return Form.BOUND if span and span[0] != span[1] else Form.WORD
 
 
-def tidy(text: pl.Series) -> pl.Series:
-    """Without padding, and with nulls for the spellings that mean missing in any column."""
-    text = text.str.strip_chars().str.strip_chars("\u200b\ufeff")
-    return text.set(text.is_in(MISSING).fill_null(False), None)
+def is_gap(cell: str) -> bool:
+    """Whether it is missing, at least among numbers."""
+    return cell in MISSING or cell.lower() in _GAPS
 
 
-def without_missing_numbers(text: pl.Series) -> pl.Series:
-    return text.set(text.str.to_lowercase().is_in(_MISSING_NUMBER).fill_null(False), None)
+def number_in(cell: str, mark: str | None = None) -> float | None:
+    """`mark` matters only for a cell that could be read two ways, which without it is no number."""
+    bare = undressed(cell)[0]
+    readings = {each: float(bare.translate(_AS_PLAIN[each])) for each, fits in _FITS.items() if fits(bare)}
+    if len(set(readings.values())) == 1:
+        return readings.popitem()[1]
+    return readings.get(mark or "")
 
 
-def parse_numbers(text: pl.Series, mark: str) -> pl.Series:
-    """Floats, and null where a cell is no number. `12%` and `$12` are 12 if every cell is dressed alike."""
-    text = text.str.normalize("NFKC").str.replace("−", "-", literal=True)
-    if text.drop_nulls().str.extract(f"({_DRESSING})").str.strip_chars().n_unique() == 1:
-        text = text.str.replace(_DRESSING, "")
-    digits = text.str.replace_all(f"[{',' if mark == '.' else '.'} '’]", "").str.replace(",", ".", literal=True)
-    return digits.cast(pl.Float64, strict=False).set(~text.str.contains(_GRAMMARS[mark]).fill_null(False), None)
+def span_of(cell: str) -> tuple[float, float] | None:
+    """The least and the greatest that a level such as `<20`, `20-50`, `50+` or `7 days` stands for."""
+    if not (match := _RANGE.fullmatch(cell)):
+        return None
+    unit = 1000 if match["thousands"] else 1
+    low, high = (float(amount.replace(",", "")) * unit for amount in (match[3], match[5] or match[3]))
+    if match["below"] or _AND_BELOW.search(match["rest"]):
+        return float("-inf"), high
+    if match["above"] or _AND_ABOVE.search(match["rest"]):
+        return low, float("inf")
+    return low, high

@@ -1,6 +1,6 @@
 """The two kinds of column that a model sees."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -10,7 +10,10 @@ from numba import uint64
 from logitkit._support.arrays import LARGEST, Array
 from logitkit._support.jit import kernel
 from logitkit._support.jit.native import add_loosely, bits_of
+from logitkit.data.tables.levels import in_natural_order, plain_order, positions
+from logitkit.errors import DataError
 
+EXACT = 2.0**53  # From here on a double does not hold every whole number.
 _WORTH_COMPILING = 50_000  # Rows.
 
 
@@ -60,6 +63,27 @@ class Labels(NamedTuple):
     levels: list[Any]
     declared: bool = False  # By a categorical type.
     ordered: bool = False
+    has_own_order: bool = False  # Whether someone chose the order of the levels.
+    numbers: Sequence[float] = ()  # The code that each level labels, in a file of SPSS, Stata or SAS.
+
+    @classmethod
+    def of_categories(cls, codes: Array, levels: list[Any], *, ordered: bool = False) -> "Labels":
+        """An order that is merely alphabetical is nobody's choice."""
+        is_chosen = ordered or levels != sorted(levels, key=plain_order)
+        labels = cls(codes, levels, declared=True, ordered=ordered, has_own_order=is_chosen)
+        return labels if is_chosen else labels.renamed(levels)
+
+    def renamed(self, names: list[Any]) -> "Labels":
+        """Levels with one name become one, and those named None become missing."""
+        levels = [name for name in dict.fromkeys(names) if name is not None]
+        levels = levels if self.has_own_order else in_natural_order(levels)
+        if levels == names:
+            return self._replace(levels=levels)
+        places = {level: k for k, level in enumerate(levels)}
+        table = np.array([*(places.get(name, -1) for name in names), -1], np.min_scalar_type(-len(levels) - 1))
+        codes = dict(zip(names, self.numbers, strict=False))
+        numbers = [codes[level] for level in levels] if codes else ()
+        return self._replace(codes=self.mapped(table), levels=levels, numbers=numbers)
 
     def take(self, rows: Array | slice) -> "Labels":
         return self._replace(codes=self.codes[rows])
@@ -96,9 +120,6 @@ class Labels(NamedTuple):
         _look_up(self.codes, np.roll(table, 1), out)
         return out
 
-    def first_row(self, level: Any) -> int:
-        return int((self.codes == self.levels.index(level)).argmax())
-
 
 Column = Numbers | Labels
 Columns = Mapping[str, Column]
@@ -121,18 +142,14 @@ def is_flag(values: Array) -> bool:
 
 
 def merged_levels(left: Labels, right: Labels) -> Labels:
-    """`left` with the levels of both: in the order that they share if that is declared, and otherwise sorted."""
-    if left.levels == right.levels:
+    """`left` with the levels of both."""
+    if left.levels == right.levels or not right.levels:
         return left
+    if not left.levels:
+        return right._replace(codes=left.codes)
     levels = list(dict.fromkeys(left.levels + right.levels))
-    own_order = left.declared and (
-        left.ordered or any(each.levels != sorted(each.levels, key=_sort_key) for each in (left, right))
-    )
-    return left._replace(levels=levels if own_order else sorted(levels, key=_sort_key))
-
-
-def _sort_key(level: Any) -> tuple[bool, Any]:
-    return isinstance(level, str), level
+    is_chosen = left.has_own_order or right.has_own_order
+    return left._replace(levels=levels if is_chosen else in_natural_order(levels), has_own_order=is_chosen)
 
 
 def concatenated(parts: list[Any]) -> Column:
@@ -140,30 +157,17 @@ def concatenated(parts: list[Any]) -> Column:
         return Numbers(np.concatenate([part.values for part in parts]), parts[0].kind)
     labels = [part.as_labels() for part in parts]
     whole = reduce(merged_levels, labels)
-    return whole._replace(
-        codes=np.concatenate([each.mapped(np.append(positions(each.levels, whole.levels), -1)) for each in labels])
-    )
+    codes = [each.mapped(np.append(positions(each.levels, whole.levels), -1)) for each in labels]
+    return whole._replace(codes=np.concatenate(codes))
 
 
-def level_key(level: Any) -> Any:
-    """The same for 1, 1.0, "1" and "true", since files and frames spell a level differently."""
-    if not isinstance(level, str):
-        return level
-    text = level.strip()
-    try:
-        number = {"true": 1, "false": 0}[text.lower()] if text.isalpha() else float(text)
-    except (KeyError, ValueError):
-        return text
-    return number if abs(number) < 1e15 else text
-
-
-def positions(found: list[Any], known: list[Any]) -> Array:
-    """Where each of the levels `found` stands among those `known`, or -1."""
-    exact = {level: k for k, level in enumerate(known)}
-    if all(level in exact for level in found):
-        return np.array([exact[level] for level in found], np.int64)
-    loose = {level_key(level): k for k, level in enumerate(known)}
-    return np.array([exact.get(level, loose.get(level_key(level), -1)) for level in found], np.int64)
+def require_exact(name: str, levels: list[Any]) -> None:
+    """Of levels in their order."""
+    if any(isinstance(level, float | int) and abs(level) >= EXACT for level in levels[:1] + levels[-1:]):
+        raise DataError(
+            f"{name} has values such as {levels[-1]:.17g}, too long to be told apart as floating-point numbers. "
+            "Store them as text or as integers."
+        )
 
 
 @kernel

@@ -1,15 +1,20 @@
-"""Frames in, frames out."""
+"""Frames in, frames out. A column stays what its type says that it is."""
 
 import sys
 from collections.abc import Mapping
 from copy import copy
+from datetime import date
 from typing import Any
 
 import numpy as np
 
-from logitkit.data.tables.columns import Labels, Numbers
-from logitkit.data.tables.table import Table, UnusableColumnError
+from logitkit._support.arrays import Array
+from logitkit.data.tables.columns import EXACT, Labels, Numbers
+from logitkit.data.tables.stored import Dates, Source, Stored, Text, Unusable, Words
+from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
+
+_MOST_WORDS = 1000  # Distinct cells. Up to here Python looks at them sooner than polars is set to work.
 
 
 def from_frame(data: Any) -> Table:
@@ -21,83 +26,104 @@ def from_frame(data: Any) -> Table:
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         places = {str(name): j for j, name in enumerate(data.columns)}
         names = [str(name) for name in data.columns]
-        return Table(names, len(data), lambda name: _from_pandas(data.iloc[:, places[name]], name), "pandas")
+        return Table(names, len(data), lambda name: _from_pandas(data.iloc[:, places[name]]), "pandas")
     import polars as pl
 
     try:
         if isinstance(data, Mapping):
             data = {name: [value] if np.ndim(value) == 0 else copy(value) for name, value in data.items()}
-        frame = (
-            data.collect()
-            if isinstance(data, pl.LazyFrame)
-            else pl.DataFrame(data, infer_schema_length=None, strict=False)
-        )
+        is_lazy = isinstance(data, pl.LazyFrame)
+        frame = data.collect() if is_lazy else pl.DataFrame(data, infer_schema_length=None, strict=False)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(f"The data must be a frame, a dict of columns or a file's path: {error}") from None
-    return from_polars(frame, kind="arrow" if library == "pyarrow" else "polars")
+    return from_polars(frame, "frame", kind="arrow" if library == "pyarrow" else "polars")
 
 
-def from_polars(frame: Any, **details: Any) -> Table:
-    kind = None if details.get("row_numbers") is not None else float
-    return Table(frame.columns, frame.height, lambda name: _from_polars(frame[name], kind), frame=frame, **details)
+def from_polars(frame: Any, source: Source, **details: Any) -> Table:
+    return Table(frame.columns, frame.height, lambda name: from_series(frame[name], source), frame=frame, **details)
 
 
-def _from_polars(series: Any, kind: type | None) -> Any:
+def from_series(series: Any, source: Source) -> Stored:
     import polars as pl
 
-    # polars takes some names for patterns.
-    name = series.name
     dtype = series.dtype
-    series = series.alias("")
+    series = series.alias("")  # polars takes some names for patterns.
+    if dtype == pl.String:
+        return Text(series, source)
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
-        kind = int if dtype.is_integer() else bool if dtype == pl.Boolean else kind
-        return Numbers(series.cast(pl.Float64).to_numpy(), kind)
+        values = series.cast(pl.Float64).to_numpy()
+        is_whole = dtype.is_integer() or (dtype.is_decimal() and not dtype.scale)
+        if is_whole and _loses_digits(values):
+            return Text(series.cast(pl.String), "file")
+        fraction = float if source == "frame" else None
+        return Numbers(values, int if is_whole else bool if dtype == pl.Boolean else fraction)
     if dtype == pl.Enum:
-        return Labels(series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), dtype.categories.to_list(), True)
+        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        return Labels.of_categories(codes, dtype.categories.to_list())
     if dtype == pl.Categorical:
         distinct = series.drop_nulls().unique()
         distinct = distinct.gather(distinct.cast(pl.String).arg_sort())
         physical = distinct.to_physical().to_numpy()
         codes = np.full(int(physical.max(initial=0)) + 2, -1, np.int32)
         codes[physical] = np.arange(len(physical))
-        return Labels(codes[series.to_physical().fill_null(len(codes) - 1).to_numpy()], distinct.to_list(), True)
-    if dtype == pl.String:
-        return series
-    raise _unusable(name, "dates" if dtype.is_temporal() else f"values of type {dtype}")
+        return Labels.of_categories(
+            codes[series.to_physical().fill_null(len(codes) - 1).to_numpy()], distinct.to_list()
+        )
+    if dtype in (pl.Date, pl.Datetime):
+        return _dates(series.to_numpy())
+    return Unusable(f"values of type {dtype}")
 
 
-def _from_pandas(series: Any, name: str) -> Any:
+def _from_pandas(series: Any) -> Stored:
     kind = series.dtype.kind
     if series.dtype.name == "category":
-        levels = [
-            level if isinstance(level, str | int | float) else str(level) for level in series.cat.categories.tolist()
-        ]
-        return Labels(series.array.codes.copy(), levels, True, bool(series.cat.ordered))
+        categories = series.cat.categories.tolist()
+        levels = [level if isinstance(level, str | int | float) else str(level) for level in categories]
+        return Labels.of_categories(series.array.codes.copy(), levels, ordered=bool(series.cat.ordered))
     if kind in "fiub":
         plain = isinstance(series.dtype, np.dtype)
         shared = plain and int(sys.modules["pandas"].__version__.partition(".")[0]) >= 3
         values = series.to_numpy(np.float64) if shared else series.to_numpy(np.float64, copy=True, na_value=np.nan)
-        return Numbers(values, {"f": float, "b": bool}.get(kind, int), owner=series)
+        if kind in "fb" or not _loses_digits(values):
+            return Numbers(values, {"f": float, "b": bool}.get(kind, int), owner=series)
+    if kind == "M":
+        return _dates(series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT")))
     try:
         codes, distinct = series.factorize()
     except TypeError:
-        raise _unusable(name, "lists or other objects") from None
-    levels = distinct.tolist()
-    if kind in "mM" or (levels and hasattr(levels[0], "isoformat")):
-        raise _unusable(name, "dates")
-    if not any(isinstance(level, str) for level in levels):
+        return Unusable("lists or other objects")
+    return from_objects(codes, distinct.tolist(), "frame")
+
+
+def from_objects(codes: Array, distinct: list[Any], source: Source) -> Stored:
+    """A column of Python's own values, by their positions among the distinct ones; -1 for none."""
+    kinds = set(map(type, distinct))
+    if kinds and all(issubclass(kind, date) for kind in kinds):
+        return _dates(np.array([*distinct, None], "datetime64[us]")[codes])
+    are_text = [issubclass(kind, str) for kind in kinds]
+    if not any(are_text) and not any(issubclass(kind, date) for kind in kinds):
         try:
-            kinds = {bool if isinstance(level, bool | np.bool_) else None for level in levels}
-            return Numbers(np.array([*levels, np.nan], np.float64)[codes], bool if kinds == {bool} else None)
+            values = np.array([*distinct, np.nan], np.float64)
         except (TypeError, ValueError):
-            raise _unusable(name, f"values of type {type(levels[0]).__name__}") from None
+            return Unusable(f"values of type {type(distinct[0]).__name__}")
+        if not _loses_digits(values) or float in kinds:
+            return Numbers(values[codes], bool if kinds and kinds <= {bool, np.bool_} else None)
+    source = source if all(are_text) else "file"
+    cells = list(map(str, distinct))
+    if len(cells) <= _MOST_WORDS and source != "file":
+        return Words(codes, cells, source)
     import polars as pl
 
-    return pl.Series([*map(str, levels), None], dtype=pl.String).gather(codes)
+    return Text(pl.Series([*cells, None], dtype=pl.String).gather(codes), source)
 
 
-def _unusable(name: str, what: str) -> UnusableColumnError:
-    return UnusableColumnError(f"Column {name!r} holds {what}. Turn them into numbers or labels first.", what)
+def _loses_digits(values: Array) -> bool:
+    """Whether whole numbers are too long for a double. They are then kept as their digits."""
+    return bool(len(values) and (np.fmax.reduce(values) >= EXACT or np.fmin.reduce(values) <= -EXACT))
+
+
+def _dates(moments: Array) -> Dates:
+    return Dates((moments - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
 
 
 def make_frame(kind: str, columns: Mapping[str, Any]) -> Any:

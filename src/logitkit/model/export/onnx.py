@@ -72,6 +72,8 @@ class _Graph:
                 return self._words(name, [text])
             case ("log2" | "log10" as name, x):
                 return self.expression(("/", ("log", x), ("number", math.log(int(name[3:])))))
+            case ("unless", test):
+                return self.expression(("/", zero, ("-", one, test)))
             case ("log1p", x):
                 return self.expression(("log", ("+", one, x)))
             case ("cos", x):

@@ -1,15 +1,19 @@
 """A model as sums of products and an inverse link, which each exporter translates."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit._support.trees import Tree
+from logitkit._support.trees import Tree, number
 from logitkit.data.formula.encoding import CodedFactor, layout
+from logitkit.data.formula.expressions import leaves
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor
+from logitkit.data.meanings.looking import MissingCodes
+from logitkit.data.meanings.meaning import Meaning
 from logitkit.fitting.result import Result
 
 
@@ -38,7 +42,20 @@ class Score(NamedTuple):
             start += size
         if offset:
             summands.append(Summand([], np.ones(()), [("column", offset)]))
+        summands += [Summand([], np.ones(()), [("unless", test)]) for test in _missing_tests(schema, offset)]
         return cls(float(coef[0]), summands)
+
+
+def _missing_tests(schema: Schema, offset: str | None) -> Iterator[Tree]:
+    """For the user's codes. `("unless", test)` is zero, or no value where the test holds. No factor has such levels."""
+    trees = [each.tree for each in schema.used if not (isinstance(each, Factor) and each.tree[0] == "column")]
+    used = [leaf for tree in trees for leaf in leaves(tree)] + ([("column", offset)] if offset else [])
+    for sign, name in dict.fromkeys(leaf[:2] for leaf in used):
+        codes = schema.meanings.get(name, Meaning()).missing
+        if sign == "is":
+            yield from (("is", name, code) for code in codes)
+        else:
+            yield from (("==", ("column", name), number(code)) for code in MissingCodes(codes).numbers)
 
 
 def _table(coded: list[CodedFactor], coef: Array) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree
 from logitkit.data.formula.variables import Factor
+from logitkit.data.meanings.meaning import Meaning
 from logitkit.fitting.result import Result
 from logitkit.model.export.score import Program, Score, Summand
 
@@ -17,6 +18,7 @@ _OPERATIONS: dict[str, Any] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "**": math.pow, "abs": abs,
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
     "and": lambda a, b: bool(a and b), "or": lambda a, b: bool(a or b), "minimum": min, "maximum": max,
+    "unless": lambda test: 0.0 / (1.0 - test),
 }  # fmt: skip
 
 
@@ -63,7 +65,14 @@ def quick_scorer(result: Result) -> Callable[[Row], float | None]:
     """It gives None on anything unusual, and the caller then takes the full route."""
     program = Program.of(result)
     is_one_sigmoid = program.probabilities[1:] == [("sigmoid", ("score", 0))]
-    return _sigmoid_of(program.scores[0]) if is_one_sigmoid else lambda _: None
+    kinds = {name: result.schema.meanings.get(name, Meaning()) for name in result.schema.roles}
+    if not is_one_sigmoid or any(meaning.kind == "date" for meaning in kinds.values()):
+        return lambda _: None
+    quick = _sigmoid_of(program.scores[0])
+    with_commas = [name for name, meaning in kinds.items() if meaning.decimal == ","]  # `float` misreads their 1.500.
+    if not with_commas:
+        return quick
+    return lambda row: None if any(isinstance(row.get(name), str) for name in with_commas) else quick(row)
 
 
 def _sigmoid_of(score: Score) -> Callable[[Row], float | None]:

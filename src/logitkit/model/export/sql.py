@@ -17,6 +17,7 @@ _PATTERNS = {
     "log10": f"(LN({{0}}) / {math.log(10)!r}e0)", "log1p": "LN(1e0 + {0})",
     "minimum": "CASE WHEN {0} < {1} THEN {0} WHEN {0} >= {1} THEN {1} END",
     "maximum": "CASE WHEN {0} > {1} THEN {0} WHEN {0} <= {1} THEN {1} END",
+    "unless": "CASE WHEN {0} = 0 THEN 0e0 END",
     "and": "(ABS(SIGN({0})) * ABS(SIGN({1})))", "or": "SIGN(ABS({0}) + ABS({1}))",
 }  # fmt: skip
 _COMPARISONS = {"==": "=", "!=": "<>"}
@@ -111,6 +112,9 @@ def to_sql(result: Result, event: Any) -> str:
     classes = result.outcome.classes
     if event is None and len(classes) > 2:
         raise SettingError(f"Say with event which class's probability is wanted: {listed(map(repr, classes))}.")
+    meanings = result.schema.meanings
+    if dated := [name for name in result.schema.roles if name in meanings and meanings[name].kind == "date"]:
+        raise SettingError(f"Databases differ in how they count days, so fit with {dated[0]} as a number to write SQL.")
     program = Program.of(result)
     tree = program.probabilities[1 if event is None else find_level(event, classes, result.outcome.name)]
     return _probability(tree, list(map(_log_odds, program.scores)))

@@ -1,6 +1,7 @@
 """Where the table lies in a grid of cells, and what its columns are called."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -22,6 +23,17 @@ class Layout(NamedTuple):
     titles: int  # Rows with text above the table.
 
 
+def _is_number(cell: str) -> bool:
+    return cells.form_of(cell) in cells.NUMBERS
+
+
+def decimal_mark(sample: Iterable[str]) -> str | None:
+    """The mark that most cells show beyond doubt, as `1,5` does and `1,500` does not."""
+    forms = Counter(cells.form_of(cell.strip()) for cell in sample)
+    votes = {mark: forms[form] for mark, form in cells.SURE.items()}
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
 def usual_width(rows: Grid) -> int:
     """The commonest number of cells in a row; on a tie, the largest."""
     counts = Counter(len(row) for row in rows if any(row))
@@ -41,7 +53,7 @@ def find_layout(rows: Grid, header: bool | None) -> Layout:
 
     def is_title(row: list[str], count: int) -> bool:
         short = count < min(2, usual) or count <= usual / 2 or len(row) < width - 1 or row[0].startswith("#")
-        numbers_only = all(cells.is_number(cell) or cells.is_missing(cell) for cell in row)
+        numbers_only = all(_is_number(cell) or cells.is_gap(cell) for cell in row)
         return count == 0 or (short and not numbers_only and not (len(row) == width and row[0] == "#"))
 
     top = next((k for k, row in enumerate(rows) if not is_title(row, filled[k])), filled.index(max(filled)))
@@ -62,13 +74,13 @@ def _holds_names(first: list[str], below: Grid, index: int) -> bool:
     over_numbers = []
     repeated = []
     for j, cell in enumerate(first):
-        column = [row[j] for row in below[:50] if j < len(row) and not cells.is_missing(row[j])]
-        if 2 * sum(map(cells.is_number, column)) > len(column):
+        column = [row[j] for row in below[:50] if j < len(row) and not cells.is_gap(row[j])]
+        if 2 * sum(map(_is_number, column)) > len(column):
             over_numbers.append(cell)
         elif column:
             repeated.append(cell in column)
-    words = [cell for cell in over_numbers if not (cells.is_number(cell) or cells.is_missing(cell))]
-    numbers = [cell for cell in over_numbers if cells.is_number(cell)]
+    words = [cell for cell in over_numbers if not (_is_number(cell) or cells.is_gap(cell))]
+    numbers = [cell for cell in over_numbers if _is_number(cell)]
     if (
         words
         and len(numbers) >= len(words)
@@ -80,7 +92,7 @@ def _holds_names(first: list[str], below: Grid, index: int) -> bool:
         )
     if over_numbers:
         return bool(words)
-    return not (all(repeated) if repeated else all(map(cells.is_number, first)))
+    return not (all(repeated) if repeated else all(map(_is_number, first)))
 
 
 def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: list[str], whole: bool = True) -> Table:
@@ -116,5 +128,5 @@ def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: lis
     if layout.titles:
         notes = [*notes, f"skipped {counted(layout.titles, 'row')} above the table"]
     return from_polars(
-        frame, row_numbers=row_numbers.to_numpy(), decimal=decimal, has_header=layout.has_header, notes=notes
+        frame, "file", row_numbers=row_numbers.to_numpy(), decimal=decimal, has_header=layout.has_header, notes=notes
     )

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from logitkit.data.files.layout import Grid, Layout, assemble, decimal_mark, find_layout, usual_width
+from logitkit.data.files.reading import Reading
 from logitkit.data.tables import cells
-from logitkit.data.tables.layout import Grid, Layout, assemble, find_layout, usual_width
-from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError, SettingError
 
@@ -65,7 +65,7 @@ def read_delimited(data: bytes, reading: Reading) -> Table:
         data = data.replace(b"\r", b"\n")
     dialect = sniff(data, reading)
     notes = [] if found in ("utf_8", reading.encoding) else [f"read as {found}"]
-    return assemble(dialect.parse(data), dialect.layout, dialect.decimal, notes + dialect.notes())
+    return assemble(dialect.parse(data, 0, True), dialect.layout, dialect.decimal, notes + dialect.notes())
 
 
 def detect_encoding(data: bytes) -> str:
@@ -94,8 +94,8 @@ def sniff(data: bytes, reading: Reading) -> Dialect:
     head = _split(lines, separator)
     layout = find_layout(head, reading.header)
     sample = head[layout.body :]
-    decimal = reading.decimal or cells.decimal_mark(cell for row in sample[:50] for cell in row[:200])
-    return Dialect(separator, decimal or ("." if separator != ";" else None), layout, sample)
+    decimal = decimal_mark(cell for row in sample[:50] for cell in row[:200])
+    return Dialect(separator, decimal, layout, sample)
 
 
 def _split(lines: list[str], separator: str) -> Grid:
@@ -130,8 +130,8 @@ def _parse(data: bytes, separator: str, layout: Layout, sample: Grid, rows_befor
             if any(column) and all(cell in cells.MISSING or _PLAIN_NUMBER.fullmatch(cell) for cell in column)
         }
         # Looking for missing values slows the parser, so the first attempt does without unless some were seen.
-        gaps = any(cell in cells.MISSING[1:] for row in sample for cell in row)
-        for schema, nulls in [(text | numeric, None), (text | numeric, cells.MISSING), (text, None)][
+        gaps = any(cell in cells.MISSING for row in sample for cell in row)
+        for schema, nulls in [(text | numeric, None), (text | numeric, list(cells.MISSING)), (text, None)][
             gaps if numeric else 2 :
         ]:
             try:

@@ -8,11 +8,11 @@ from typing import IO
 
 import polars as pl
 
-from logitkit.data.tables import delimited
-from logitkit.data.tables.files import PARQUET, SHEETS, naming, open_text, read_table
+from logitkit.data.files import delimited
+from logitkit.data.files.layout import assemble
+from logitkit.data.files.opening import PARQUET, SHEETS, naming, open_text, read_table
+from logitkit.data.files.reading import Reading
 from logitkit.data.tables.frames import from_polars
-from logitkit.data.tables.layout import assemble
-from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
@@ -34,7 +34,7 @@ def batches(
             total = scan.select(pl.len()).collect().item()
             step = max(1000, size // (2 * len(scan.collect_schema())))
             for start in range(0, max(total, 1), step):
-                yield from_polars(scan.slice(start, step).collect(), first_row=start)
+                yield from_polars(scan.slice(start, step).collect(), "frame", first_row=start)
         else:
             with open_text(file) as stream:
                 yield from _text_batches(stream, as_typed, size, reading)
@@ -46,7 +46,7 @@ def _text_batches(stream: IO[bytes], as_typed: bool, size: int, reading: Reading
     for data in _whole_rows(_as_utf8(stream, reading.encoding, size)):
         if dialect is None:
             dialect = delimited.sniff(data, reading)
-        body = dialect.parse(data, before, as_typed)
+        body = dialect.parse(data, before, True)
         layout = dialect.layout._replace(body=before or dialect.layout.body)
         before = layout.body + body.height
         table = assemble(body, layout, dialect.decimal, dialect.notes(), whole=False)

@@ -11,14 +11,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
-from logitkit.data.tables.delimited import read_delimited
+from logitkit.data.files.delimited import read_delimited
+from logitkit.data.files.reading import AUTOMATIC, Reading
+from logitkit.data.files.sheets import read_sheet
+from logitkit.data.files.sizing import matching_files
 from logitkit.data.tables.frames import from_polars
-from logitkit.data.tables.reading import AUTOMATIC, Reading
-from logitkit.data.tables.sheets import read_sheet
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError, SettingError
 
@@ -68,10 +69,9 @@ def read_table(path: str | os.PathLike[str], reading: Reading = AUTOMATIC) -> Ta
         elif reading.sheet is not None:
             raise SettingError("sheet applies only to a spreadsheet file.")
         elif file.suffix.lower() in PARQUET:
-            table = from_polars(pl.read_parquet(file, glob=False))
+            table = from_polars(pl.read_parquet(file, glob=False), "frame")
         else:
             table = read_delimited(_contents(file), reading)
-    table.sources = [file.absolute()]
     return table
 
 
@@ -84,3 +84,28 @@ def _contents(file: Path) -> bytes:
             if text.write(part) and text.tell() > MOST_UNPACKED:
                 raise FileError(f"it unpacks to more than {MOST_UNPACKED >> 30} GB")
         return text.getvalue()
+
+
+class File(NamedTuple):
+    path: Path
+    origin: str | None  # For messages, if the data has several files.
+
+    def batches(self, reading: Reading, size: int) -> Iterator[Table]:
+        """At least one, each from about `size` bytes."""
+        from logitkit.data.files.streaming import batches
+
+        for table in batches(self.path, reading, size=size):
+            table.origin = self.origin
+            yield table
+
+    def whole(self, reading: Reading) -> Table:
+        table = read_table(self.path, reading)
+        table.origin = self.origin
+        return table
+
+
+def find_files(path: str | os.PathLike[str]) -> list[File]:
+    files = matching_files(path)
+    return [
+        File(file if str(file) == "-" else file.absolute(), str(file) if len(files) > 1 else None) for file in files
+    ]

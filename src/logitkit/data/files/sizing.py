@@ -34,18 +34,3 @@ def budget_in_bytes(memory: str | float | None) -> float:
     if not match or not float(match[1]):
         raise SettingError(f"memory must be a size such as '500MB' or '2GB'; got {memory!r}.")
     return float(match[1]) * _UNITS[match[2]]
-
-
-def memory_needed(file: Path) -> float:
-    """Roughly, to read a file whole and fit it."""
-    import polars as pl
-
-    from logitkit.data.tables.files import PARQUET, SHEETS, naming
-
-    if str(file) == "-" or file.suffix.lower() in SHEETS:
-        return 0.0
-    with naming(file):
-        if file.suffix.lower() in PARQUET:
-            scan = pl.scan_parquet(file, glob=False)
-            return 24.0 * scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-        return file.stat().st_size * (30.0 if file.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else 6.0)

@@ -3,9 +3,9 @@
 import polars as pl
 
 from logitkit._support.wording import listed
+from logitkit.data.files.layout import assemble, decimal_mark, find_layout
+from logitkit.data.files.reading import Reading
 from logitkit.data.tables import cells
-from logitkit.data.tables.layout import assemble, find_layout
-from logitkit.data.tables.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
@@ -38,11 +38,11 @@ def read_sheet(data: bytes, reading: Reading) -> Table:
     body = grid[layout.body :]
     pairs = zip(body, exact, strict=True) if exact.shape == body.shape else zip(body, body, strict=True)
     body = pl.DataFrame([_typed(text, numbers) for text, numbers in pairs])
-    decimal = reading.decimal or cells.decimal_mark(cell for row in head[layout.body :] for cell in row)
+    decimal = decimal_mark(cell for row in head[layout.body :] for cell in row)
     notes = [f"sheet {loaded.name!r} of {listed(map(repr, names))}"] if len(names) > 1 else []
     return assemble(body, layout, decimal, notes)
 
 
 def _typed(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    plain = cells.without_missing_numbers(cells.tidy(text))
+    plain = text.set(text.is_in(list(cells.MISSING)).fill_null(False), None)
     return numbers if plain.cast(pl.Float64, strict=False).count() == plain.count() == numbers.count() else text

@@ -1,0 +1,1 @@
+"""From files of any format to tables, and from frames back to files."""

@@ -1,0 +1,86 @@
+"""Columns that a dot should not stand for."""
+
+import re
+from itertools import islice
+
+from logitkit.data.meanings.deciding import WORDS, kind_of
+from logitkit.data.meanings.looking import FEW
+from logitkit.data.meanings.survey import Survey
+from logitkit.data.tables import cells
+from logitkit.data.tables.cells import FRACTIONS, NUMBERS, Form
+
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|rownames?|rowid|mrn)$|^id[\W_]|^(no\.?|#|(row[\W_]?)?index|unnamed: \d+|column 1|)$)"
+    r"|[a-z]I[Dd]$|编号|序号|住院号|病[案历]号|身份证"
+)
+_REMARK = re.compile(r"(?i)^(notes?|remarks?|comments?|备注)$")
+_DATE = re.compile(r"(?i)date|日期")
+_FIRST_DATE = 19000101  # Written as a whole number.
+_SAMPLED = 50  # Distinct cells.
+_SPACES_IN_PROSE = 1.5  # A cell's, on average. Names and codes have fewer.
+_LEAST_CODES = 5  # Distinct words among digits. Fewer are slips, or ways to write "missing".
+_GRADES = range(3, 11)  # Distinct whole numbers that may well be codes for categories.
+
+
+def reason_to_leave_out(name: str, survey: Survey) -> str | None:
+    if survey.unusable:
+        return survey.unusable
+    kind = kind_of(survey, None)
+    filled = survey.filled - (0 if kind == "label" else survey.forms[Form.GAP])
+    if not filled:
+        return "empty"
+    if kind == "date":
+        return "dates"
+    reason = _judge_labels(name, survey) if kind == "label" else _judge_numbers(name, survey)
+    return reason or ("mostly empty" if 2 * filled < survey.rows else None)
+
+
+def could_be_categories(survey: Survey) -> bool:
+    """Whether numbers are few and whole."""
+    values = _values(survey)
+    return len(values) in _GRADES and all(value % 1 == 0 for value in values)
+
+
+def _values(survey: Survey) -> set[float]:
+    """All of its numbers, if they are few and whole."""
+    numbers = (cells.number_in(cell, ".") for cell in islice(survey.cells, _SAMPLED))
+    return survey.values | {number for number in numbers if number is not None}
+
+
+def _judge_numbers(name: str, survey: Survey) -> str | None:
+    if survey.forms[Form.TRUTH] == survey.filled:
+        return "constant" if len({cell.lower() for cell in survey.cells}) == 1 else None
+    if survey.count(WORDS):
+        return _judge_labels(name, survey) if _are_mixed_codes(name, survey) else None
+    values = _values(survey)
+    if len(values) == 1:
+        return "constant"
+    if not all(value % 1 == 0 for value in values):
+        return None
+    if _IDENTIFIER.search(name) and len(values) > min(FEW, survey.rows - 1):
+        return "identifier"
+    if survey.counts_up and survey.rows > FEW and min(values) in (0, 1):
+        return "row number"
+    return "dates" if _DATE.search(name) and min(values) >= _FIRST_DATE else None
+
+
+def _are_mixed_codes(name: str, survey: Survey) -> bool:
+    """Such as ticket numbers, some of which have letters."""
+    if _IDENTIFIER.search(name) or _REMARK.match(name):
+        return True
+    n_words = len(survey.cells_of(WORDS - {Form.BOUND}))
+    is_varied = n_words >= max(_LEAST_CODES, survey.count(NUMBERS) / 50)
+    return is_varied and survey.count(FRACTIONS) < survey.count(NUMBERS) / 2
+
+
+def _judge_labels(name: str, survey: Survey) -> str | None:
+    n_levels = len(survey.cells) + len(survey.values)
+    if n_levels == 1:
+        return "constant"
+    if _REMARK.match(name):
+        return "free text"
+    most = FEW if _IDENTIFIER.search(name) else max(FEW, survey.filled / 3)
+    if n_levels < survey.filled and n_levels <= most and not survey.has_more_cells:
+        return None
+    spaces = [str(cell).count(" ") for cell in islice(survey.cells, _SAMPLED)]
+    return "free text" if sum(spaces) > _SPACES_IN_PROSE * len(spaces) else "identifier"

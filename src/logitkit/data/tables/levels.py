@@ -1,0 +1,98 @@
+"""Which levels are the same, in what order they come, and which is the natural one to compare with."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.data.tables import cells
+
+# Each negative before its positive.
+_PAIRS = (
+    "no/yes n/y f/t false/true control/case controls/cases negative/positive neg/pos -/+ absent/present "
+    "failure/success fail/pass alive/dead benign/malignant healthy/diseased healthy/sick normal/abnormal nein/ja "
+    "non/oui 否/是 无/有 阴性/阳性 对照/病例 对照组/病例组 未患病/患病 存活/死亡 正常/异常"
+)
+_POSITIVES = {frozenset(pair.split("/")): pair.split("/")[1] for pair in _PAIRS.split()}
+# These are the baseline beside any others, and the first that a factor has is taken.
+_BASELINE_WORDS = (
+    "placebo control controls unexposed untreated never no none negative absent normal healthy "
+    "安慰剂 安慰剂组 对照 对照组 从不 从未 否 无 阴性 正常"
+)
+_NEGATION = re.compile(r"(?:non|not|no|un|never|without)[-_ ]*|[未不无非]")
+_UNKNOWN = re.compile(
+    r"unknown|unk|missing|n/?a|not (known|stated|recorded|reported|applicable|available|specified)|unspecified"
+    r"|don['’]?t know|do not know|no (answer|info|information|data|response)|refused|declined|[-?/.]+"
+    r"|不详|未知|不明|不清楚|缺失|未测|未查"
+)
+_MOST_JUDGED = 1000  # Levels. A factor with more holds codes, among which no word is a baseline.
+
+
+def level_key(level: Any) -> Any:
+    """The same for 1, 1.0, "1" and "true", since files and frames spell a level differently."""
+    if not isinstance(level, str):
+        return level
+    text = level.strip()
+    if text.removeprefix("-").isdecimal() and len(text) < 100:
+        return int(text)
+    number = cells.number_in(text, ".")
+    return cells.TRUTHS.get(text.lower(), text) if number is None else number
+
+
+def positions(found: Sequence[Any], known: Sequence[Any]) -> Array:
+    """Where each of the levels `found` stands among those `known`, or -1. A number finds the one that equals it."""
+    exact = {level: k for k, level in enumerate(known)}
+    if all(level in exact for level in found):
+        return np.array([exact[level] for level in found], np.int64)
+    loose: dict[Any, int] = {}
+    for k, key in enumerate(map(level_key, known)):
+        loose[key] = -1 if key in loose else k
+    places = [exact[level] if level in exact else loose.get(level_key(level), -1) for level in found]
+    return np.array(places, np.int64)
+
+
+def plain_order(level: Any) -> tuple[bool, Any]:
+    return isinstance(level, str), level
+
+
+def in_natural_order(levels: Iterable[Any]) -> list[Any]:
+    """Numbers and ranges by their size, and then words by their letters."""
+
+    def key(level: Any) -> tuple[Any, ...]:
+        span = cells.span_of(level) if isinstance(level, str) else (level, level)
+        return (1, level) if span is None else (0, *span, str(level))
+
+    return sorted(levels, key=key)
+
+
+def positive_of(pair: Sequence[Any]) -> Any:
+    """Of two levels, such as no and yes, or None if they are no known pair."""
+    words = {str(level).casefold(): level for level in pair}
+    return words.get(_POSITIVES.get(frozenset(words), ""))
+
+
+def default_reference(levels: Sequence[Any], *, first_is_meant: bool) -> int:
+    """The position of a known negative, or else of the first level that is not an "unknown"."""
+    if len(levels) > _MOST_JUDGED:
+        return 0
+    words = {str(level).casefold(): k for k, level in reversed(list(enumerate(levels)))}
+    words = {word: k for word, k in words.items() if not _UNKNOWN.fullmatch(word)}
+    negative = None if first_is_meant else _negative(list(words))
+    return min(words.values(), default=0) if negative is None else words[negative]
+
+
+def _negative(words: list[str]) -> str | None:
+    if len(words) == 2 and (positive := positive_of(words)):
+        return words[words[0] == positive]
+    for baseline in _BASELINE_WORDS.split():
+        if baseline in words:
+            return baseline
+    negated = {word: word[match.end() :] for word in sorted(words) if (match := _NEGATION.match(word))}
+    for word, rest in negated.items():
+        if word.startswith("never") or (
+            len(rest) > 1 and any(other.endswith(rest) for other in words if other != word)
+        ):
+            return word
+    return None

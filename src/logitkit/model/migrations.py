@@ -1,0 +1,34 @@
+"""From each released version of the model file to the next."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from logitkit.data.formula.expressions import leaves
+
+Record = dict[str, Any]
+
+
+def migrated(record: Record) -> Record:
+    for step in _STEPS[max(record["version"], 1) - 1 :]:
+        record = step(record)
+    return record
+
+
+def _from_1(record: Record) -> Record:
+    """Version 1 kept nothing of how cells were written. It read each file by that file's own conventions."""
+    meaning = {"decimal": "file", "fractional": True, "percent": None, "day_first": None, "missing": (), "label": None}
+    columns = {name: meaning | {"kind": kind, "from_file": True} for name, kind in _kinds_in_1(record)}
+    fit = record["fit"]
+    return record | {"columns": columns, "fit": fit | {"model_based": fit["errors"] in ("model", None)}}
+
+
+def _kinds_in_1(record: Record) -> Iterator[tuple[str, str]]:
+    outcome = record["outcome"]
+    yield from ((name, "number") for key in ("trials", "offset", "weights") if (name := outcome[key]))
+    for variable in [outcome | {"levels": outcome["classes"][-1:]}, *record["variables"]]:
+        has_text = any(isinstance(level, str) for level in variable.get("levels") or ())
+        for sign, name, *_ in leaves(variable["tree"]):
+            yield name, "label" if has_text or sign == "is" else "number"
+
+
+_STEPS = [_from_1]
