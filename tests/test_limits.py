@@ -10,7 +10,7 @@ from support import problem, quietly
 
 import logitkit
 from logitkit._support.wording import listed
-from logitkit.data.tables import writing
+from logitkit.data.files import writing
 from logitkit.errors import DataError, LogitkitError
 from logitkit.plots.style import label
 
@@ -41,10 +41,10 @@ LIMITS = [
     ("data.outcome.MOST_CLASSES", 4, fitting("four ~ a")),
     ("model.fitting.MOST_FACTORED", 3, fitting("y ~ a + b")),
     ("data.arrays.labels.MOST_CLASSES", 4, lambda _: logitkit.LogisticRegression().fit(X, DATA.four)),
-    ("data.tables.writing._MOST_ROWS", 3, sheet_of({"a": [1, 2, 3]})),
-    ("data.tables.writing._MOST_ROWS", 3, sheet_of({"a": [1, 2]}, {"a": [3]})),
-    ("data.tables.writing._MOST_COLUMNS", 2, sheet_of({"a": [1], "b": [2]})),
-    ("data.tables.writing._MOST_CHARACTERS", 4, sheet_of({"a": ["word"]})),
+    ("data.files.writing._MOST_ROWS", 3, sheet_of({"a": [1, 2, 3]})),
+    ("data.files.writing._MOST_ROWS", 3, sheet_of({"a": [1, 2]}, {"a": [3]})),
+    ("data.files.writing._MOST_COLUMNS", 2, sheet_of({"a": [1], "b": [2]})),
+    ("data.files.writing._MOST_CHARACTERS", 4, sheet_of({"a": ["word"]})),
 ]
 
 

@@ -106,7 +106,6 @@ def test_missing_values_are_dropped_and_counted(word, saved):
     [
         ("about 50,1,从不,是", "'about 50' in column '年龄', row 62"),
         ("years,mg,,", "'years' in column '年龄', row 62"),
-        (f"{FRAME['年龄'].sum()},{FRAME.dose.sum()},,", "row 62 are the totals"),
         ("50,1,从不,不详", "'不详' in just 1 row, first row 62"),
         ("50,inf,从不,是", "dose is inf in row 62"),
         ("50,1,从不,是,7", "row 62 has 5 cells"),

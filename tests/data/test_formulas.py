@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import fuzz
 
 import logitkit
-from logitkit.data.opening import whole_dataset
+from logitkit.data.files.reading import AUTOMATIC
+from logitkit.data.opening import open_dataset
 from logitkit.data.specification import Specification
-from logitkit.data.tables.inputs import as_table
 from logitkit.errors import DataError, FormulaError
 from logitkit.matrix.matrices import dense
 
@@ -24,8 +24,13 @@ def table(n):
 SMALL, LARGE = table(200), table(60_000)
 
 
+def dataset_of(formula, data):
+    with open_dataset(formula, data, Specification(), AUTOMATIC) as dataset:
+        return dataset
+
+
 def design(formula, data):
-    dataset = whole_dataset(formula, as_table(data), Specification())
+    dataset = dataset_of(formula, data)
     first = not dataset.schema.intercept
     return dataset.schema.names[first:], dense(dataset.observations.rows.design(dataset.schema).matrix())[:, first:]
 
@@ -51,7 +56,7 @@ def test_names_and_columns(terms, data):
 
 def test_natural_splines_are_rs():
     """`splines::ns(c(1, 2, 4, 7, 11, 16), df = 3)` in R, and its prediction at 20."""
-    dataset = whole_dataset("y ~ ns(x, 3)", as_table({"x": [1, 2, 4, 7, 11, 16], "y": [0, 1] * 3}), Specification())
+    dataset = dataset_of("y ~ ns(x, 3)", {"x": [1, 2, 4, 7, 11, 16], "y": [0, 1] * 3})
     got = [dataset.observations.rows.replacing("x", x).design(dataset.schema).matrix()[0, 1:] for x in (4, 20)]
     np.testing.assert_allclose(
         got, [[-0.104339517, 0.549793601, -0.342264291], [-0.77941693, 0.501931858, 1.277485072]], atol=1e-8

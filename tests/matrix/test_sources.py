@@ -82,8 +82,8 @@ def test_files(formula, options, pattern, memory, folder):
     ("damage", "message"),
     [
         (lambda path: path.write_bytes(path.read_bytes()[:999]), r"2\.parquet"),
-        (lambda path: DATA.drop(columns="x").to_parquet(path), r"2\.parquet has no column 'x'"),
-        (lambda path: DATA.assign(x="high").to_parquet(path), r"'high' in column 'x', row 0 of .*2\.parquet"),
+        (lambda path: DATA.drop(columns="x").to_parquet(path), r"no column 'x' in .*2\.parquet"),
+        (lambda path: DATA.assign(x="high").to_parquet(path), r"'x' holds text in .*2\.parquet but numbers"),
     ],
 )
 def test_a_bad_part_is_named(damage, message, folder):

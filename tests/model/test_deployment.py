@@ -101,7 +101,7 @@ def test_version_1_still_opens():
     [
         (lambda text: text[:-40], "truncated"),
         (lambda text: text.replace('"threshold": 0.3', '"threshold": 0.4'), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer"),
         (lambda text: "{" + '"a":[' * 10**5, "damaged"),
         (lambda text: "a,b\n1,2", "not a logitkit model"),
     ],

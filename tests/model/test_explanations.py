@@ -5,7 +5,7 @@ import pickle
 import formulaic
 import numpy as np
 import pytest
-from reference.r_answers import CASES, UNPENALISED, answers, cases, data_of, fitted, numbers, same
+from reference.r_answers import CASES, UNPENALISED, answers, cases, data_of, fitted, in_rs_order, numbers, same
 
 import logitkit
 from logitkit.errors import DataError, SettingError
@@ -15,7 +15,7 @@ ROW = {"age": 30, "lwt": 100, "race": 2, "smoke": 1, "ptl": 0, "ht": 1, "ui": 0}
 
 def shares(name, position):
     """By term, for the complete row at that position; with several classes, a value for each."""
-    case, data = CASES[name], data_of(name).dropna()
+    case, data = CASES[name], in_rs_order(name)
     options, X = case["options"], formulaic.model_matrix(case["formula"].partition("~")[2], data)
     weight = next((data[options[role]] for role in ("weights", "sampling_weights", "trials") if role in options), None)
     coef = np.atleast_2d(numbers(name, "coef"))

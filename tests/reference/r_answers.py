@@ -39,6 +39,16 @@ def data_of(name):
     return data.assign(**{column: data.eval(rule) for column, rule in case.get("prepare", {}).items()})
 
 
+def in_rs_order(name):
+    """The complete rows, with each column of text as a category whose levels come as they do in R's terms."""
+    data = data_of(name).dropna()
+    for column in data.select_dtypes(["object", "string"]):
+        terms = CASES[name]["terms"]
+        places = {term.removeprefix(f"{column}[T.")[:-1]: k for k, term in enumerate(terms)}
+        data[column] = pd.Categorical(data[column], sorted(set(data[column]), key=lambda level: places.get(level, -1)))
+    return data
+
+
 @cache
 def fitted(name, clustered=False, **more):
     """The model is shared between tests, so they must not change it."""

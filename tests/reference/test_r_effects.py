@@ -205,7 +205,9 @@ def test_a_unit_must_be_a_positive_number_for_a_numeric_variable(per):
 def test_each_level_counts_its_people_and_their_events(name, column, events, total):
     data, table = data_of(name), fitted(name).odds_ratios()
     counts = pd.DataFrame({"events": data.eval(events), "total": data.eval(total)}).groupby(data[column]).sum()
-    same(table[table.variable.str.contains(column)][["events", "total"]], counts, 0)
+    lines = table[table.variable.str.contains(column)]
+    same(lines[["events", "total"]], counts.rename(str).loc[lines.level], 0)
+    assert len(lines) == len(counts)
 
 
 def test_a_flag_counts_the_rows_that_have_it_and_a_number_counts_none():

@@ -47,7 +47,8 @@ def read_as_trained(
     }
     missing = {name: meaning.missing for name, meaning in meanings.items()}
     labelled = {name for name, meaning in meanings.items() if meaning.kind == "label"}
-    wanted = Wanted(roles, missing, keep_text=labelled, known=known)
+    marks = {name: decimal or meaning.decimal for name, meaning in meanings.items() if meaning.decimal != "file"}
+    wanted = Wanted(roles, missing, keep_text=labelled, marks=marks, known=known)
     seen = list(map(wanted.look, tables))
     parts = Held(seen)
     readers = {

@@ -56,7 +56,7 @@ def open_dataset(
     else:
         head, read = _of_files(data, reading, budget) if is_path(data) else _of_frame(data, reading)
     request = Request.of(formula if isinstance(formula, str) else formula(head), head, specification)
-    wanted = Wanted(request.roles, request.missing)
+    wanted = Wanted(request.roles, request.missing, marks=dict.fromkeys(request.roles, reading.decimal))
     with ExitStack() as stack:
         tables = stack.enter_context(read(wanted))
         surveys = wanted.survey(tables)

@@ -61,7 +61,7 @@ def load(path: Place) -> tuple[Result, float]:
         return _as_result(entries), entries.threshold
     except (OSError, FileError) as error:
         reason = getattr(error, "strerror", None) or error
-    except (msgspec.ValidationError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except (msgspec.ValidationError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         reason = f"its contents are not a valid model ({type(error).__name__}: {str(error)[:100]})"
     raise FileError(f"Cannot load {str(path)!r}: {reason}.")
 

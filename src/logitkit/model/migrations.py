@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from logitkit.data.formula.expressions import leaves
+from logitkit.fitting.covariances import MODEL_BASED
 
 Record = dict[str, Any]
 
@@ -19,7 +20,7 @@ def _from_1(record: Record) -> Record:
     meaning = {"decimal": "file", "fractional": True, "percent": None, "day_first": None, "missing": (), "label": None}
     columns = {name: meaning | {"kind": kind, "from_file": True} for name, kind in _kinds_in_1(record)}
     fit = record["fit"]
-    return record | {"columns": columns, "fit": fit | {"model_based": fit["errors"] in ("model", None)}}
+    return record | {"columns": columns, "fit": fit | {"model_based": fit["errors"] in (MODEL_BASED.name, None)}}
 
 
 def _kinds_in_1(record: Record) -> Iterator[tuple[str, str]]:

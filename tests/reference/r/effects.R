@@ -28,7 +28,7 @@ effect_answers <- function(fit, case, d) {
     x <- d[[name]]
     label <- if (is.factor(x)) name else intersect(sprintf("C(%s)", name), labels)
     stepped <- length(label) || all(x %in% 0:1)
-    values <- if (stepped) sort(unique(as.vector(x))) else unique(quantile(x, 1:3 / 4))
+    values <- if (stepped) as.vector(sort(unique(x))) else unique(quantile(x, 1:3 / 4))
     for (value in values) risks[[name]][[as.character(value)]] <- delta(mean_risks(name, value))
     if (!stepped) {
       ame[[name]] <- c(delta(slope(name)), type = "slope")

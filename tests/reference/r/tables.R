@@ -2,6 +2,13 @@
 
 # With these, R reads a logitkit formula and names its columns in the same way.
 C <- factor
+
+# In logitkit's order: a placebo first, then ranges by their numbers, then words.
+as_levels <- function(x) {
+  found <- levels(factor(x))
+  start <- suppressWarnings(as.numeric(sub("\\D.*", "", found)))
+  factor(x, found[order(found != "placebo", start)])
+}
 np.log <- log
 contr.named <- function(n, ...) {
   contrasts <- contr.treatment(n)
@@ -27,7 +34,7 @@ columns_of <- function(labels) all.vars(reformulate(c("1", labels)))
 # The complete rows, repeated by their weights. Columns with a role get a name that starts with a dot.
 rows_of <- function(case) {
   d <- as.data.frame(getExportedValue(case$rdatasets[1], case$rdatasets[2]))
-  d[] <- lapply(d, function(x) if (is.factor(x)) factor(as.character(x)) else x)
+  d[] <- lapply(d, function(x) if (is.factor(x)) as_levels(as.character(x)) else x)
   d$rownames <- seq_len(nrow(d))
   for (name in names(case$prepare)) d[[name]] <- eval(str2lang(sub("%", "%%", case$prepare[[name]])), d)
   columns <- all.vars(as.formula(case$formula))

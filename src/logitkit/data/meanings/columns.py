@@ -24,6 +24,7 @@ class Wanted:
     roles: Mapping[str, str | None]
     missing: Mapping[str, Sequence[str]] = field(default_factory=dict)  # The user's codes.
     keep_text: Collection[str] = ()
+    marks: Mapping[str, str | None] = field(default_factory=dict)  # The decimal marks that are expected.
     known: Mapping[str, Collection[Any]] = field(default_factory=dict)  # A model's levels.
 
     def look(self, table: Table) -> Table:
@@ -32,7 +33,8 @@ class Wanted:
         def seen(pair: tuple[str, Any]) -> Seen:
             name, stored = pair
             codes = MissingCodes(self.missing.get(name, ()))
-            return look(stored, self.roles[name], codes, keep_text=name in self.keep_text)
+            marks = "" if name in self.keep_text else self.marks.get(name) or ".,"
+            return look(stored, self.roles[name], codes, marks)
 
         stored = [(name, table.read(table.resolve(name))) for name in self.roles]
         return table.holding(dict(zip(self.roles, each(seen, stored, column_threads(table.n_rows)), strict=True)))

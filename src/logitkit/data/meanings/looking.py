@@ -1,7 +1,7 @@
 """A first look at one column of one table, which makes it compact and decides nothing."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -46,11 +46,12 @@ class MissingCodes:
         return bool(self._keys) and level_key(level) in self._keys
 
 
-def look(stored: Stored, role: str | None, missing: MissingCodes, *, keep_text: bool = False) -> Seen:
+def look(stored: Stored, role: str | None, missing: MissingCodes, marks: Collection[str] = ".,") -> Seen:
+    """Text is parsed at once only if its decimal mark is among `marks`. With none, it always stays text."""
     if isinstance(stored, Labels) and role == "number":
         stored = _as_values(stored, missing)
     match stored:
-        case Text() if not keep_text and (parsed := _parsed(stored, role, missing)):
+        case Text() if marks and (parsed := _parsed(stored, role, missing, marks)):
             return parsed._replace(numbers=_without_codes(parsed.numbers, missing).examined())
         case Text():
             return look(_as_words(stored), role, missing)
@@ -86,7 +87,7 @@ def _as_words(text: Text) -> Words:
     return Words(codes.to_numpy(), distinct.to_list(), text.source)
 
 
-def _parsed(text: Text, role: str | None, missing: MissingCodes) -> Parsed | None:
+def _parsed(text: Text, role: str | None, missing: MissingCodes, marks: Collection[str]) -> Parsed | None:
     """All at once, where the cells leave no doubt. Otherwise None, and each distinct one will be looked at."""
     import polars as pl
 
@@ -109,7 +110,8 @@ def _parsed(text: Text, role: str | None, missing: MissingCodes) -> Parsed | Non
         example = _example(odd)
     if not example or role in ("label", "identifier"):
         return None
-    for numbers in _attempts(series, example):
+    mark = "." if cells.form_of(example) is Form.POINT else ","
+    for numbers in _attempts(series, example, mark) if mark in marks else ():
         if not _left_over(series, numbers, is_missing):
             return Parsed(Numbers(numbers.to_numpy(), None), example, text.source)
     return None
@@ -125,12 +127,11 @@ def _example(sample: Iterable[str]) -> str | None:
     return ""
 
 
-def _attempts(series: "pl.Series", example: str) -> Iterable["pl.Series"]:
+def _attempts(series: "pl.Series", example: str, mark: str) -> Iterable["pl.Series"]:
     """At the numbers in the cells that are written as `example` is, the quickest first."""
     import polars as pl
 
     bare, unit = cells.undressed(example)
-    mark = "." if cells.form_of(example) is Form.POINT else ","
     if mark == "." and not unit:
         yield series.cast(pl.Float64, strict=False)
     before, _, after = map(re.escape, example.partition(bare))

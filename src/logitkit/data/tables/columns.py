@@ -163,7 +163,7 @@ def concatenated(parts: list[Any]) -> Column:
 
 def require_exact(name: str, levels: list[Any]) -> None:
     """Of levels in their order."""
-    if any(isinstance(level, float | int) and abs(level) >= EXACT for level in levels[:1] + levels[-1:]):
+    if any(isinstance(level, float | int) and EXACT <= abs(level) < np.inf for level in levels[:1] + levels[-1:]):
         raise DataError(
             f"{name} has values such as {levels[-1]:.17g}, too long to be told apart as floating-point numbers. "
             "Store them as text or as integers."

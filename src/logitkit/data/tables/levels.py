@@ -91,8 +91,6 @@ def _negative(words: list[str]) -> str | None:
             return baseline
     negated = {word: word[match.end() :] for word in sorted(words) if (match := _NEGATION.match(word))}
     for word, rest in negated.items():
-        if word.startswith("never") or (
-            len(rest) > 1 and any(other.endswith(rest) for other in words if other != word)
-        ):
+        if word.startswith("never") or any(f" {other}".endswith(f" {rest}") for other in words if other != word):
             return word
     return None
