@@ -73,7 +73,7 @@ def test_a_public_docstring_gives_each_parameter_and_the_result(member):
     if isinstance(member, property | cached_property) or inspect.isabstract(member):
         return
     signature = inspect.signature(member)
-    described = {name for line in re.findall(r"^(\w[\w, ]*?)(?: : .*)?$", text, re.M) for name in line.split(", ")}
+    described = {name for line in re.findall(r"^\**(\w[\w, ]*?)(?: : .*)?$", text, re.M) for name in line.split(", ")}
     assert set(signature.parameters) - {"self"} <= described
     if not inspect.isclass(member) and signature.return_annotation is not None:
         assert "\nReturns\n-------\n" in text

@@ -194,6 +194,7 @@ JUNK = {
     "cabin": (["C1", "c1", "D2"] * 10 + [None] * (N - 30), "mostly empty"),
     "refund": ([None] * (N - 30) + ["1,500", "950", "?!"] * 10, "mostly empty"),
     "story": ([f"came in on day {k} with pain" for k in range(N)], "free text"),
+    "reason": ([f"she said that she had been in pain for {k % 30} days" for k in range(N)], "free text"),
     "seen": ([f"{day:%d/%m/%Y}" for day in DATES], "dates"),
     "site": (["A"] * N, "constant"),
     "blank": ([None] * N, "empty"),
@@ -289,6 +290,8 @@ def test_codes_for_missing_hold_in_the_fit_and_wherever_the_model_goes(fit, tmp_
         (["不详", "农村", "城市"], "农村"),
         (["east", "north", "northeast"], "east"),
         (["under", "upper", "elder"], "elder"),
+        (["happy", "neutral", "unhappy"], "happy"),
+        ([*(f"A{letter}" for letter in "BCDEFGHIJKLM"), "NO"], "AB"),
     ],
 )
 def test_the_default_reference(given, reference):
@@ -325,6 +328,13 @@ def test_a_row_of_totals_is_left_out_and_counted(written, tmp_path):
         model = logitkit.fit("k ~ x", data, trials="n", memory=memory)
         np.testing.assert_allclose(model.coef, expected.coef)
         assert facts(model)["Dropped"] == "1 row: totals (1)"
+
+
+def test_an_estimators_advice_is_for_an_estimator():
+    frame = pd.DataFrame({"g": cycled("AA", "Aa"), "x": X})
+    with pytest.raises(DataError, match="categorical type"):
+        logitkit.LogisticRegression().fit(frame, Y)
+    assert logitkit.LogisticRegression().fit(frame.astype({"g": "category"}), Y).coef_.shape == (1, 3)
 
 
 def test_the_command_takes_the_same_options(written):

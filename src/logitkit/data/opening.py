@@ -82,7 +82,7 @@ def open_dataset(
         tables = without_totals(tables.map(partial(read_with, readers)))
         if tables.in_memory:
             tables = Held([gathered(tables.each(lambda table: table))])
-        elif any(surveys[name].cells for name in readers):
+        elif any(survey.cells for survey in surveys.values()):  # Text is slow to read again at every pass.
             tables = tables.persist()
         yield prepare(plan, tables, head, decisions)
 

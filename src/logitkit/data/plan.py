@@ -79,8 +79,9 @@ class Request(NamedTuple):
         own = _own_roles(self.outcome, self.specification, self.groupings)
         used = _strongest([own, *(variable.roles() for variable in variables)])
         for name in map(self.head.resolve, self.specification.factors):
-            if name not in used:
-                raise FormulaError(f"factors names {name!r}, which the formula does not use.")
+            is_factor = any(each.function == "C" and each.tree == ("column", name) for each in variables)
+            if not is_factor and used.get(name, "number") == "number":
+                raise FormulaError(f"factors names {name!r}, which the formula does not use by itself.")
         mentioned = {name for variable in self.named.values() for name in variable.roles()}
         return Plan(
             outcome=self.outcome,

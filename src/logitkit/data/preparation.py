@@ -175,7 +175,7 @@ def _provenance(plan: Plan, parts: Parts, counts: _Counts, head: Table, decision
         "Reading": "; ".join([*head.notes, *decisions.remarks[:_MOST_LISTED]]),
     }
     if few := decisions.few_values:
-        remarks["As numbers"] = f"{listed(few, _MOST_LISTED)}; if the values are codes, use the option factors"
+        remarks["As numbers"] = f"{listed(few, _MOST_LISTED)}; if the values are codes, name them in factors (--factor)"
     if weights := plan.specification.sampling_weights:
         remarks["Weights"] = f"{weights}, scaled to a mean of 1; the likelihood is a pseudo-likelihood"
     if not parts.in_memory:

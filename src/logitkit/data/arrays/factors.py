@@ -32,7 +32,8 @@ def learn(X: Any, *, intercept: bool, every_level: bool) -> tuple[Schema, Design
     seen = wanted.look(table)
     parts = Held([seen])
     surveys = wanted.survey(parts)
-    readers = {name: decide(evidence_on(name, surveys[name], parts, table, None), None, ())[0] for name in surveys}
+    evidence = (evidence_on(name, survey, parts, table)._replace(has_options=False) for name, survey in surveys.items())
+    readers = {each.name: decide(each, None, ())[0] for each in evidence}
     rows = _all_rows(read_with(readers, seen))
     label_columns = rows.label_columns()
     variables = [VariableSpec(name, ("column", name)).learn(Held([rows]), label_columns) for name in table.names]

@@ -61,7 +61,7 @@ def _merge(left: dict[str, Survey], right: dict[str, Survey]) -> dict[str, Surve
     return {name: survey.merge(right[name]) for name, survey in left.items()}
 
 
-def evidence_on(name: str, survey: Survey, tables: Parts, head: Table, decimal: str | None) -> Evidence:
+def evidence_on(name: str, survey: Survey, tables: Parts, head: Table, decimal: str | None = None) -> Evidence:
     def locate(cell: str) -> str:
         return next(filter(None, tables.each(partial(_place_of, name, cell))), f"column {name!r}")
 

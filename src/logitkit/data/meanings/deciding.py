@@ -14,6 +14,7 @@ from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 
 WORDS = frozenset(Form) - NUMBERS - {Form.GAP}
+_AS_FACTOR = "name the column in factors (--factor)"
 _TEXT = {"file", "sheet", "frame"}
 _LEAST_CODE_DIGITS = 4  # Text whose cells all have one length of this or more is codes, such as postcodes.
 _MOST_GRADES = 10  # Distinct numbers beside words that outnumber them. More are measurements.
@@ -27,6 +28,10 @@ class Evidence(NamedTuple):
     head: Table  # Of the first table.
     decimal: str | None  # As the user gave it.
     locate: Callable[[str], str]  # From a cell to its column and row.
+    has_options: bool = True  # Whether the caller takes `factors`, `na_values` and `decimal`, as estimators do not.
+
+    def advising(self, advice: str) -> str:
+        return advice if self.has_options else "Give the column a numeric or a categorical type."
 
     def shown(self, cell: str) -> str:
         return f"{cell!r} in {self.locate(cell)}"
@@ -93,7 +98,7 @@ def decide(evidence: Evidence, role: str | None, missing: tuple[str, ...]) -> tu
     meaning = meaning._replace(fractional=is_fractional, percent="%" in survey.units)
     if role in ("label", "identifier"):
         return Reader(meaning._replace(decimal="."), as_labels=False), []
-    advice = "" if role else f" If the values are labels, add {name!r} to the option factors, or write C({name})."
+    advice = "" if role else f" If the values are labels, {_AS_FACTOR}, or leave the column out."
     reader = Reader(_settled(evidence, meaning, advice, is_training=True), as_labels=False)
     remarks = [f"{name} as days since 1970"] if kind == "date" else []
     if kind == "number" and role is None and survey.stores.keys() & {"sheet", "frame"}:
@@ -105,7 +110,8 @@ def follow(evidence: Evidence, role: str, meaning: Meaning, known: Sequence[Any]
     """How to read a column of new data."""
     _require_usable(evidence)
     if role != "number":
-        return Reader(meaning._replace(decimal=evidence.decimal or "."), as_labels=True, known=known)
+        mark = evidence.head.usual_mark if meaning.decimal == "file" else meaning.decimal
+        return Reader(meaning._replace(decimal=evidence.decimal or mark), as_labels=True, known=known)
     stores = evidence.survey.stores
     if ("numbers" if meaning.kind == "date" else "dates") in stores:
         held, wanted = ("numbers", "dates") if meaning.kind == "date" else ("dates", "numbers")
@@ -156,9 +162,10 @@ def _examples(survey: Survey, forms: Collection[Form]) -> list[str]:
 
 def _refuse_strays(evidence: Evidence, what: str, strays: list[str], advice: str) -> None:
     if strays:
+        advice = evidence.advising(f"If it means missing, empty it, or fit with it in na_values (--na).{advice}")
         raise DataError(
             f"A column of {what} has {evidence.shown(strays[0])}. Correct the cell, or remove the row if it holds "
-            f"units. If it means missing, fit with it in the option na_values.{advice}"
+            f"units. {advice}"
         )
 
 
@@ -184,9 +191,8 @@ def _decimal_mark(evidence: Evidence, meaning: Meaning, is_training: bool) -> st
         readings = " or ".join(f"{cells.number_in(cell, each):g}" for each in SURE)
         if own and evidence.decimal:
             raise DataError(f"{evidence.shown(survey.examples[SURE[own]])} goes against decimal={evidence.decimal!r}.")
-        raise DataError(
-            f"{evidence.shown(cell)} could be {readings}. Say which mark is the decimal one with the option decimal."
-        )
+        advice = evidence.advising("Say which mark is the decimal one with the option decimal.")
+        raise DataError(f"{evidence.shown(cell)} could be {readings}. {advice}")
     return mark
 
 
@@ -211,9 +217,7 @@ def _levels(evidence: Evidence, role: str | None) -> tuple[list[str], list[str]]
         if spellings.are_one_level(group):
             merged.append((usual, others))
         elif role is None:
-            raise DataError(
-                f"{evidence.shown(others[0])}, and {usual!r}, differ only by case or a full stop. Spell them alike, or "
-                f"to keep them apart add {evidence.name!r} to the option factors, or write C({evidence.name})."
-            )
+            advice = evidence.advising(f"Spell them alike, or to keep them apart, {_AS_FACTOR}.")
+            raise DataError(f"{evidence.shown(others[0])}, and {usual!r}, differ only by case or a full stop. {advice}")
     remarks = [f"{listed(map(repr, others))} in {evidence.name} as {usual!r}" for usual, others in merged]
     return [usual for usual, _ in merged], remarks

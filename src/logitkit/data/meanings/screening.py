@@ -2,6 +2,7 @@
 
 import re
 from itertools import islice
+from statistics import fmean
 
 from logitkit.data.meanings.deciding import WORDS, kind_of
 from logitkit.data.meanings.looking import FEW
@@ -17,7 +18,9 @@ _REMARK = re.compile(r"(?i)^(notes?|remarks?|comments?|备注)$")
 _DATE = re.compile(r"(?i)date|日期")
 _FIRST_DATE = 19000101  # Written as a whole number.
 _SAMPLED = 50  # Distinct cells.
-_SPACES_IN_PROSE = 1.5  # A cell's, on average. Names and codes have fewer.
+# The most in a cell, on average.
+_SPACES_IN_NAMES = 1.5
+_SPACES_IN_LEVELS = 5
 _LEAST_CODES = 5  # Distinct words among digits. Fewer are slips, or ways to write "missing".
 _GRADES = range(3, 11)  # Distinct whole numbers that may well be codes for categories.
 
@@ -80,7 +83,7 @@ def _judge_labels(name: str, survey: Survey) -> str | None:
     if _REMARK.match(name):
         return "free text"
     most = FEW if _IDENTIFIER.search(name) else max(FEW, survey.filled / 3)
-    if n_levels < survey.filled and n_levels <= most and not survey.has_more_cells:
-        return None
-    spaces = [str(cell).count(" ") for cell in islice(survey.cells, _SAMPLED)]
-    return "free text" if sum(spaces) > _SPACES_IN_PROSE * len(spaces) else "identifier"
+    spaces = fmean([str(cell).count(" ") for cell in islice(survey.cells, _SAMPLED)] or [0])
+    if n_levels >= survey.filled or n_levels > most or survey.has_more_cells:
+        return "free text" if spaces > _SPACES_IN_NAMES else "identifier"
+    return "free text" if n_levels > FEW and spaces > _SPACES_IN_LEVELS else None

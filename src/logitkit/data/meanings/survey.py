@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from logitkit.data.tables.columns import Labels, Numbers
 from logitkit.data.tables.stored import Dates, Unusable, Words
 
 MOST_DISTINCT = 100_000  # Cells that are counted one by one. A column with more holds no categories.
+_LEAST_WORDS = 1000  # If such a column starts with so many different words, the rest need not be looked at.
 _SAMPLED = 32, 1000  # Values that show most measurements for what they are; and that show most counts.
 
 
@@ -74,6 +76,9 @@ class Survey:
         missing = cells.MISSING.difference(known) if column.source != "frame" else {""}
         counts[[cell in missing for cell in column.cells]] = 0
         self._add_cells(column.cells, counts)
+        if self.has_more_cells and {cells.form_of(cell) for cell in islice(self.cells, _LEAST_WORDS)} == {Form.WORD}:
+            self._add_form(next(iter(self.cells)), self.filled)
+            return
         for cell, count in zip(column.cells, counts.tolist(), strict=True):
             if count:
                 self._add_form(cell, count)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,14 @@ _BASELINE_WORDS = (
     "placebo control controls unexposed untreated never no none negative absent normal healthy "
     "安慰剂 安慰剂组 对照 对照组 从不 从未 否 无 阴性 正常"
 )
-_NEGATION = re.compile(r"(?:non|not|no|un|never|without)[-_ ]*|[未不无非]")
+_NEGATION = re.compile(r"(?:never|without|non)[-_ ]*|no[-_ ]+|[未不无非]")
+_NEGATION_OF_TWO = re.compile(rf"{_NEGATION.pattern}|(?:not|no|un)[-_ ]*")  # On a longer scale, these are mere steps.
 _UNKNOWN = re.compile(
     r"unknown|unk|missing|n/?a|not (known|stated|recorded|reported|applicable|available|specified)|unspecified"
     r"|don['’]?t know|do not know|no (answer|info|information|data|response)|refused|declined|[-?/.]+"
     r"|不详|未知|不明|不清楚|缺失|未测|未查"
 )
-_MOST_JUDGED = 1000  # Levels. A factor with more holds codes, among which no word is a baseline.
+_MOST_GROUPS = 12  # A factor with more levels holds names or codes, among which NO is Norway.
 
 
 def level_key(level: Any) -> Any:
@@ -75,12 +77,10 @@ def positive_of(pair: Sequence[Any]) -> Any:
 
 def default_reference(levels: Sequence[Any], *, first_is_meant: bool) -> int:
     """The position of a known negative, or else of the first level that is not an "unknown"."""
-    if len(levels) > _MOST_JUDGED:
-        return 0
-    words = {str(level).casefold(): k for k, level in reversed(list(enumerate(levels)))}
-    words = {word: k for word, k in words.items() if not _UNKNOWN.fullmatch(word)}
-    negative = None if first_is_meant else _negative(list(words))
-    return min(words.values(), default=0) if negative is None else words[negative]
+    words = (str(level).casefold() for level in levels)
+    known = list(islice(((k, word) for k, word in enumerate(words) if not _UNKNOWN.fullmatch(word)), _MOST_GROUPS + 1))
+    negative = None if first_is_meant or len(known) > _MOST_GROUPS else _negative([word for _, word in known])
+    return next((k for k, word in known if negative in (None, word)), 0)
 
 
 def _negative(words: list[str]) -> str | None:
@@ -89,7 +89,8 @@ def _negative(words: list[str]) -> str | None:
     for baseline in _BASELINE_WORDS.split():
         if baseline in words:
             return baseline
-    negated = {word: word[match.end() :] for word in sorted(words) if (match := _NEGATION.match(word))}
+    negation = _NEGATION_OF_TWO if len(words) == 2 else _NEGATION
+    negated = {word: word[match.end() :] for word in sorted(words) if (match := negation.match(word))}
     for word, rest in negated.items():
         if word.startswith("never") or any(f" {other}".endswith(f" {rest}") for other in words if other != word):
             return word

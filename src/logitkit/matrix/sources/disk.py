@@ -21,21 +21,20 @@ _ALIGNMENT = 64  # Bytes: a cache line, and the widest vector.
 
 
 class _Spilled:
-    """The arrays of an object lie in a file, which goes when this does. The rest of it stays here."""
+    """An object in a file, which goes when this does. Its arrays lie apart, so that they can be mapped."""
 
     def __init__(self, item: Any, path: Path) -> None:
         buffers: list[pickle.PickleBuffer] = []
-        self._shell = pickle.dumps(item, 5, buffer_callback=buffers.append)
+        shell = pickle.dumps(item, 5, buffer_callback=buffers.append)
         self._path = path
         self._spans = []
         weakref.finalize(self, path.unlink, missing_ok=True)
         try:
             with path.open("xb") as file:
-                for buffer in buffers:
+                for buffer in [pickle.PickleBuffer(shell), *buffers]:
                     start = file.tell()
                     self._spans.append(slice(start, start + file.write(buffer.raw())))
                     file.write(bytes(-file.tell() % _ALIGNMENT))
-                file.write(b"\0")
         except OSError as error:
             raise FileError(
                 f"Cannot write {str(path)!r}: {error.strerror}. Free some space, or set TMPDIR to a larger disk."
@@ -44,7 +43,8 @@ class _Spilled:
     def load(self) -> Any:
         with self._path.open("rb") as file:
             view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        return pickle.loads(self._shell, buffers=[view[span] for span in self._spans])
+        shell, *buffers = (view[span] for span in self._spans)
+        return pickle.loads(shell, buffers=buffers)
 
 
 class OnDisk(Parts):
