@@ -3,6 +3,7 @@
 import sqlite3
 from datetime import date, timedelta
 
+import dask.dataframe
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -112,7 +113,7 @@ def test_new_data_has_the_decimal_mark_of_the_training_data(written, tmp_path):
 def test_new_data_asks_where_the_training_data_says_nothing(written):
     model = logitkit.fit("y ~ w", {"y": Y, "w": WEIGHT})
     new = written(w=["2,523"], k=[1])
-    with pytest.raises(DataError, match="2523 or 2.523"):
+    with pytest.raises(DataError, match=r"2523 or 2\.523"):
         model.predict(new)
     assert model.predict(new, decimal=".")[0] == pytest.approx(model.predict_one({"w": 2523}))
     with pytest.raises(DataError, match="percentage"):
@@ -158,11 +159,25 @@ def test_a_frames_text_is_what_it_is(kind):
 def test_long_integers_keep_their_groups_apart(kind):
     small = np.arange(N) // 4
     frame = {"y": Y, "x": X, "small": small, "big": small + 110101199003070000}
+    declared = pd.DataFrame(frame).astype({"big": "category"})
+    np.testing.assert_allclose(*(logitkit.fit("y ~ x", declared, cluster=name).se for name in ("big", "small")))
     for key in "cluster", "strata":
         found, expected = (logitkit.fit("y ~ x", kind(frame), **{key: name}) for name in ("big", "small"))
         np.testing.assert_allclose([found.coef, found.se], [expected.coef, expected.se])
     with pytest.raises(DataError, match="too long"):
         logitkit.fit("y ~ x", kind(frame | {"big": frame["big"] * 1.0}), cluster="big")
+
+
+def test_identifiers_that_a_spreadsheet_rounded_are_refused(fit):
+    with pytest.raises(DataError, match="lost its last digits"):
+        fit("y ~ x", {"card": cycled("1.10101E+17", "3.20583E+17")}, cluster="card")
+
+
+def test_padded_digits_are_levels_unless_the_formula_computes_with_them(fit):
+    columns = {"hour": cycled("08", "09", "10", "9")}
+    assert levels(fit("y ~ hour", columns)) == ["09", "9", "10"]
+    assert levels(fit("y ~ C(I(hour))", columns)) == ["9", "10"]
+    has_slope_of(fit("y ~ I(hour)", columns), cycled(8, 9, 10, 9))
 
 
 def test_long_identifiers_may_come_late(fit):
@@ -324,7 +339,10 @@ def test_a_row_of_totals_is_left_out_and_counted(written, tmp_path):
     columns = {"k": WEIGHT // 400, "n": WEIGHT // 200 + 5, "x": DAYS % 7}
     expected = logitkit.fit("k ~ x", columns, trials="n")
     with_totals = {name: [*values, values.sum()] for name, values in columns.items()}
-    for data, memory in (with_totals, None), (written(**with_totals), None), (written(**with_totals), "1KB"):
+    with_mean = with_totals | {"x": [*columns["x"], 3.1]}
+    in_parts = dask.dataframe.from_pandas(pd.DataFrame(with_totals), 3)
+    path = written(**with_totals)
+    for data, memory in (with_totals, None), (with_mean, None), (in_parts, None), (path, None), (path, "1KB"):
         model = logitkit.fit("k ~ x", data, trials="n", memory=memory)
         np.testing.assert_allclose(model.coef, expected.coef)
         assert facts(model)["Dropped"] == "1 row: totals (1)"

@@ -146,9 +146,11 @@ def _schema(
 
 def _samples(plan: Plan, parts: Parts, outcome: Outcome, mean_weight: float) -> tuple[Parts, dict[str, Grouping]]:
     grouped = parts.map(partial(_with_group_labels, plan.groupings))
-    levels = {name: present_levels(grouped, partial(_group_labels, name)).levels for name in plan.groupings}
+    levels = {}
     for name, column in plan.groupings.items():
-        require_exact(column, levels[name])
+        labels = present_levels(grouped, partial(_group_labels, name))
+        require_exact(column, labels)
+        levels[name] = labels.levels
     groupings = {name: Grouping(column, len(levels[name])) for name, column in plan.groupings.items()}
     return grouped.map(partial(_sample, outcome, mean_weight, levels)), groupings
 

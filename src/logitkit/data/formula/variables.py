@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from logitkit._support.trees import Tree
+from logitkit._support.trees import Tree, number
 from logitkit._support.wording import listed
 from logitkit.data.formula.bases import BASES
 from logitkit.data.formula.expressions import Call, leaves, renamed
@@ -58,6 +58,8 @@ class VariableSpec(NamedTuple):
             options = _options(call, node, called)
             node = node.args[0]
         tree = renamed(call.tree(node), resolve)
+        if tree[0] == "column" and isinstance(node, ast.Call) and ast.unparse(node.func) == "I":
+            tree = ("+", tree, number(0))  # So that its cells are read as numbers, however they look.
         if not any(leaves(tree)):
             raise FormulaError(f"{text} uses no column.")
         return cls(call.text(call.node), tree, function, options)
@@ -92,7 +94,7 @@ class VariableSpec(NamedTuple):
     def _factor(self, labels: Labels, reference: Any) -> Factor:
         options = self.options or {}
         levels = labels.levels
-        require_exact(self.name, levels)
+        require_exact(self.name, labels)
         if len(levels) > MOST_LEVELS:
             raise DataError(f"{self.name} has {len(levels):,} levels, and the limit is {MOST_LEVELS:,}.")
         if (order := options.get("levels")) is not None:

@@ -1,5 +1,6 @@
 """From the survey of a column to its meaning. Whatever is doubtful is an error, with advice that settles it."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from logitkit.errors import DataError
 
 WORDS = frozenset(Form) - NUMBERS - {Form.GAP}
 _AS_FACTOR = "name the column in factors (--factor)"
+_ROUNDED = re.compile(r"\d\.\d+E\+[1-9]\d")  # As Excel saves a long number.
 _TEXT = {"file", "sheet", "frame"}
 _LEAST_CODE_DIGITS = 4  # Text whose cells all have one length of this or more is codes, such as postcodes.
 _MOST_GRADES = 10  # Distinct numbers beside words that outnumber them. More are measurements.
@@ -91,6 +93,8 @@ def decide(evidence: Evidence, role: str | None, missing: tuple[str, ...]) -> tu
     _require_one_store(evidence, kind)
     from_file = bool(survey.stores.keys() & {"file", "sheet"})
     meaning = Meaning(kind, missing=missing, from_file=from_file, label=head.labels.get(name))
+    if role in ("label", "identifier") and _ROUNDED.fullmatch(cell := survey.examples.get(Form.POINT, "")):
+        raise DataError(f"{evidence.shown(cell)} has lost its last digits in a spreadsheet. Save that column as text.")
     if kind == "label":
         levels, remarks = _levels(evidence, role)
         return Reader(meaning, as_labels=True, known=levels, digits_as_text=True), remarks

@@ -1,8 +1,9 @@
-"""A last row that sums up the others."""
+"""A last row that sums up the others. It is known by its numbers, whatever it is called."""
 
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
+from math import isnan
 from typing import NamedTuple
 
 import numpy as np
@@ -12,56 +13,66 @@ from logitkit.data.tables.columns import Numbers
 from logitkit.data.tables.table import Table
 from logitkit.matrix.sources.parts import Parts
 
-_LEAST_ROWS = 8  # Above it. Among fewer, one row can be the sum of the others by chance.
-_LEAST_ADDENDS = 3  # That are not zero, in some column.
+# Less than these could come about by chance.
+_LEAST_ROWS = 9
+_LEAST_ADDENDS = 3  # That are not zero, in a column.
+_LEAST_COLUMNS = 2
+_LEAST_SHARE = 0.25  # Of its numbers. The others may be means or rates.
 _ROUNDING = 1e-4
+_TOP_ROWS = 64  # A row of totals reaches their sum, as others seldom do, so most data is never summed.
 
 
 class _Ends(NamedTuple):
     origin: str | None
     n_rows: int
-    first: Array
-    last: Array
+    top: list[float]  # For each column, the sum of its first rows.
+    last: list[float]
 
 
 def without_totals(tables: Parts) -> Parts:
-    """Each file may have one. It is known by its numbers, whatever it is called."""
+    """Each file may have one, and so may all of them together."""
     ends = tables.each(_ends)
     files = defaultdict(list)
     for k, end in enumerate(ends):
         files[end.origin].append(k)
-    suspects = [own for own in files.values() if _could_be_totals([ends[k] for k in own])]
+    groups = [*files.values(), list(range(len(ends)))] if len(files) > 1 else files.values()
+    suspects = [group for group in groups if _could_be_totals([ends[k] for k in group])]
     if not suspects:
         return tables
     sums = np.array(tables.each(_sums))
-    found = {own[-1] for own in suspects if _are_totals(ends[own[-1]].last, *sums[own].sum(axis=0))}
+    found = {group[-1] for group in suspects if _are_totals(ends[group[-1]].last, *sums[group].sum(axis=0))}
     return tables.map_each([partial(_shortened, k in found) for k in range(len(ends))])
 
 
-def _columns(table: Table) -> list[Array | None]:
-    return [own.values if isinstance(own := table.read(name), Numbers) else None for name in table.names]
+def _columns(table: Table) -> list[Array]:
+    return [own.values if isinstance(own := table.read(name), Numbers) else np.empty(0) for name in table.names]
 
 
 def _ends(table: Table) -> _Ends:
-    pairs = [(np.nan, np.nan) if own is None or not len(own) else (own[0], own[-1]) for own in _columns(table)]
-    return _Ends(table.origin, table.n_rows, *np.array(pairs).T)
+    columns = _columns(table)
+    top = [sum(x for x in values[:-1][:_TOP_ROWS].tolist() if not isnan(x)) for values in columns]
+    return _Ends(table.origin, table.n_rows, top, [values.item(-1) if len(values) else np.nan for values in columns])
+
+
+def _are_enough(n_sums: int, last: list[float]) -> bool:
+    return n_sums >= max(_LEAST_COLUMNS, _LEAST_SHARE * sum(not isnan(x) for x in last))
 
 
 def _could_be_totals(ends: list[_Ends]) -> bool:
     last = ends[-1].last
-    is_long = sum(end.n_rows for end in ends) > _LEAST_ROWS
-    return is_long and int(np.count_nonzero(~np.isnan(last))) > 1 and not (np.abs(last) <= np.abs(ends[0].first)).any()
+    reaching = sum(abs(x) > (1 - 2 * _ROUNDING) * abs(top) for x, top in zip(last, ends[0].top, strict=True))
+    return sum(end.n_rows for end in ends) >= _LEAST_ROWS and _are_enough(reaching, last)
 
 
 def _sums(table: Table) -> Array:
     """For each column, its sum; and how many of its values are not zero."""
-    pairs = [(0, 0) if own is None else (np.nansum(own), np.count_nonzero(own)) for own in _columns(table)]
-    return np.array(pairs).T
+    with np.errstate(all="ignore"):
+        return np.array([(np.nansum(values), np.count_nonzero(np.abs(values) > 0)) for values in _columns(table)]).T
 
 
-def _are_totals(last: Array, sums: Array, addends: Array) -> bool:
-    given = ~np.isnan(last)
-    return np.allclose((sums - last)[given], last[given], _ROUNDING) and bool((addends[given] > _LEAST_ADDENDS).any())
+def _are_totals(last: list[float], sums: Array, addends: Array) -> bool:
+    are_sums = np.isclose(sums / 2, last, _ROUNDING / 2, 0.0) & np.isfinite(sums) & (addends > _LEAST_ADDENDS)
+    return _are_enough(int(are_sums.sum()), last)
 
 
 def _shortened(has_totals: bool, table: Table) -> Table:

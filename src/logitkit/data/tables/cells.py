@@ -55,7 +55,7 @@ _RANGE = re.compile(
     rf"\s*{_AMOUNT}(?P<thousands>k)?(?:\s*(?:-|–|—|~|～|to|至|,)\s*{_AMOUNT})?(?P<rest>\D*)"
 )
 _AND_BELOW = re.compile(r"(?i)or (less|fewer|under|younger)|and (under|below)|以下")
-_AND_ABOVE = re.compile(r"(?i)\+|or (more|over|older)|and (over|above)|以上")
+_AND_ABOVE = re.compile(r"(?i)\+|more|plus|or (over|older)|and (over|above)|以上")
 
 
 def tidy(cell: str) -> str:

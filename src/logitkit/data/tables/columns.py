@@ -161,11 +161,11 @@ def concatenated(parts: list[Any]) -> Column:
     return whole._replace(codes=np.concatenate(codes))
 
 
-def require_exact(name: str, levels: list[Any]) -> None:
-    """Of levels in their order."""
-    if any(isinstance(level, float | int) and EXACT <= abs(level) < np.inf for level in levels[:1] + levels[-1:]):
+def require_exact(name: str, labels: Labels) -> None:
+    ends = [] if labels.declared else labels.levels[:1] + labels.levels[-1:]
+    if long := [level for level in ends if not isinstance(level, str) and EXACT <= abs(level) < np.inf]:
         raise DataError(
-            f"{name} has values such as {levels[-1]:.17g}, too long to be told apart as floating-point numbers. "
+            f"{name} has values such as {long[0]:.17g}, too long to be told apart as floating-point numbers. "
             "Store them as text or as integers."
         )
 
