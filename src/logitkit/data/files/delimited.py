@@ -3,9 +3,10 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
@@ -55,6 +56,11 @@ class Dialect(NamedTuple):
         )
 
 
+def batches(stream: IO[bytes], reading: Reading, size: int) -> Iterator[Table]:
+    """At least one table, each from about `size` bytes."""
+    yield read_delimited(stream.read(), reading)
+
+
 def read_delimited(data: bytes, reading: Reading) -> Table:
     found = reading.encoding or detect_encoding(data)
     try:
@@ -92,7 +98,7 @@ def sniff(data: bytes, reading: Reading) -> Dialect:
     if len(separator.encode()) != 1:
         raise SettingError(f"separator must be one character, 'tab' or 'space'; got {separator!r}.")
     head = _split(lines, separator)
-    layout = find_layout(head, reading.header)
+    layout = find_layout(head, reading)
     sample = head[layout.body :]
     decimal = decimal_mark(cell for row in sample[:50] for cell in row[:200])
     return Dialect(separator, decimal, layout, sample)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import polars as pl
 
 from logitkit._support.wording import counted
+from logitkit.data.files.reading import Reading
 from logitkit.data.tables import cells
 from logitkit.data.tables.frames import from_polars
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
 MOST_COLUMNS = 100_000  # Wider data comes as a matrix.
+HEAD_ROWS = 200  # That are looked at: well past any titles, and still quick.
 Grid = list[list[str]]
 
 
@@ -21,6 +23,7 @@ class Layout(NamedTuple):
     body: int  # The index of the first row of data.
     has_header: bool
     titles: int  # Rows with text above the table.
+    notes: tuple[str, ...] = ()  # What was skipped, titles included, in words for `Table.notes`.
 
 
 def _is_number(cell: str) -> bool:
@@ -40,9 +43,11 @@ def usual_width(rows: Grid) -> int:
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
-def find_layout(rows: Grid, header: bool | None) -> Layout:
-    """`rows` is the top of the file. `header` settles whether the first full row holds names."""
-    rows = [[cell.strip() for cell in row] for row in rows]
+def find_layout(head: Grid, reading: Reading) -> Layout:
+    """`head` is the top of the file from its first row, blank ones included: `reading.skip_rows`, and `HEAD_ROWS`."""
+    header = reading.header
+    skip = reading.skip_rows or 0
+    rows = [[cell.strip() for cell in row] if k >= skip else [] for k, row in enumerate(head)]
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):
         raise FileError("it is empty")
