@@ -1,155 +1,129 @@
-"""Text with cells separated by commas, semicolons, tabs, bars or spaces."""
+"""Text with cells separated by commas, semicolons, tabs, bars or spaces, as one table after another."""
 
-import csv
-import io
-import re
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
-from typing import IO, Any, NamedTuple
+from itertools import chain
+from typing import IO, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from logitkit.data.files.layout import Grid, Layout, assemble, decimal_mark, find_layout, usual_width
+from logitkit._support.arrays import Array
+from logitkit.data.files.cutting import pieces
+from logitkit.data.files.decoding import Decoded
+from logitkit.data.files.dialect import Dialect, sniff
+from logitkit.data.files.quoting import count_lines, unclosed_quote
 from logitkit.data.files.reading import Reading
-from logitkit.data.tables import cells
+from logitkit.data.files.sample import Grid, Sample
+from logitkit.data.files.splitting import split
+from logitkit.data.files.swallowing import first_swallowing_line
+from logitkit.data.files.trailer import TAIL_ROWS, find_trailer
+from logitkit.data.tables.frames import from_polars
 from logitkit.data.tables.table import Table
-from logitkit.errors import FileError, SettingError
+from logitkit.errors import FileError
 
-# What is looked at to find the separator and the header: well past any titles, and still quick.
-_HEAD_ROWS = 200
-_HEAD_BYTES = 1 << 22
-_SEPARATORS = "\t;|, "  # In order of preference: the later ones also turn up inside cells.
-_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "whitespace": " "}
-# What spreadsheets save. Left to choose among all code pages, the detector picks exotic ones.
-_ENCODINGS = [
-    "ascii",
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "gb18030",
-    "big5",
-    "cp932",
-    "cp949",
-    "cp1252",
-    "cp1251",
-]
-_PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?")  # Not an identifier such as 00123.
+_LEAST_BYTES_PER_COLUMN = 32  # In a batch. polars takes as long to set a column up as to read hundreds of its cells.
+_MOST_TAIL_CELLS = 1_000_000  # A wide table's tail has fewer rows, since it is held and looked at in Python.
 
 
-class Dialect(NamedTuple):
-    separator: str
-    decimal: str | None
-    layout: Layout
-    sample: Grid  # The first rows of data.
-
-    def notes(self) -> list[str]:
-        return ["decimal commas"] if self.decimal == "," else []
-
-    def parse(self, data: bytes, rows_before: int = 0, as_typed: bool = False) -> pl.DataFrame:
-        """The top of a file, or a later part that has `rows_before` it."""
-        layout = self.layout._replace(body=0) if rows_before else self.layout
-        return _parse(
-            data, self.separator, layout, self.sample if self.decimal == "." and not as_typed else [], rows_before
-        )
+class _Rows(NamedTuple):
+    frame: pl.DataFrame  # With a column for each position.
+    numbers: Array  # As a spreadsheet shows them.
 
 
 def batches(stream: IO[bytes], reading: Reading, size: int) -> Iterator[Table]:
-    """At least one table, each from about `size` bytes."""
-    yield read_delimited(stream.read(), reading)
+    """At least one table, each from about `size` bytes, with every cell as text."""
+    text = Decoded(stream, reading.encoding)
+    blocks = iter(text)
+    dialect, start = sniff(blocks, reading)
+    width = len(dialect.layout.names)
+    size = max(size, _LEAST_BYTES_PER_COLUMN * width)
+    n_tail = min(TAIL_ROWS, _MOST_TAIL_CELLS // width)
+    # A batch waits until enough rows follow it to hold any totals and footnotes.
+    waiting: list[_Rows] = []
+    for rows in _written_rows(chain([start], blocks), dialect, size):
+        waiting.append(rows)
+        while sum(len(later.numbers) for later in waiting[1:]) >= n_tail:
+            yield _table(waiting.pop(0), dialect, text.guess, skipped={})
+    if not waiting:
+        raise FileError("it has no rows of data")
+    rows = _Rows(pl.concat([each.frame for each in waiting]), np.concatenate([each.numbers for each in waiting]))
+    rows, skipped = _without_trailer(rows, dialect, n_tail)
+    yield _table(rows, dialect, text.guess, skipped)
 
 
-def read_delimited(data: bytes, reading: Reading) -> Table:
-    found = reading.encoding or detect_encoding(data)
-    try:
-        data = data if found == "utf_8" and data.isascii() else data.decode(found).removeprefix("\ufeff").encode()
-    except (LookupError, UnicodeError) as error:
-        raise FileError(f"it cannot be decoded as {found} ({error})") from None
-    if b"\n" not in data[:_HEAD_BYTES]:
-        data = data.replace(b"\r", b"\n")
-    dialect = sniff(data, reading)
-    notes = [] if found in ("utf_8", reading.encoding) else [f"read as {found}"]
-    return assemble(dialect.parse(data, 0, True), dialect.layout, dialect.decimal, notes + dialect.notes())
+def _written_rows(blocks: Iterator[bytes], dialect: Dialect, size: int) -> Iterator[_Rows]:
+    """Those that are not blank. The first fault among them is an error."""
+    separator = dialect.separator
+    width = len(dialect.layout.names)
+    rows_above = dialect.layout.body
+    lines_above = dialect.lines_above
+    for piece in pieces(blocks, separator, size):
+        frame, misfit = split(piece, separator, width)
+        n_lines = count_lines(piece.data) if b'"' in piece.data else frame.height
+        if n_lines > frame.height and (line := first_swallowing_line(frame, separator, Sample(dialect.first_rows))):
+            raise unclosed_quote(lines_above + line)
+        if misfit:
+            raise FileError(f"row {rows_above + frame.height} has {misfit} cells, but the table has {width} columns")
+        if piece.lines_to_unclosed is not None:
+            raise unclosed_quote(lines_above + piece.lines_to_unclosed + 1)
+        rows = _without_blanks(_Rows(frame, np.arange(frame.height) + rows_above + 1))
+        rows_above += frame.height
+        lines_above += n_lines
+        if len(rows.numbers):
+            yield rows
 
 
-def detect_encoding(data: bytes) -> str:
-    # Other encodings are almost never valid UTF-8 by chance, while a guess can take its accents for Korean.
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data[:100] and (data.isascii() or data.decode()):
-            return "utf_8"
-    import charset_normalizer
-
-    if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()) is None:
-        raise FileError("it is not text in a usual encoding; if it is text, set the option encoding")
-    return match.encoding
+def _without_blanks(rows: _Rows) -> _Rows:
+    suspects = (rows.frame.to_series().str.strip_chars().fill_null("") == "").arg_true()
+    if suspects.is_empty():
+        return rows
+    joined = rows.frame[suspects].select(pl.concat_str(pl.all(), ignore_nulls=True)).to_series()
+    is_written = np.ones(len(rows.numbers), bool)
+    is_written[suspects.filter(joined.str.strip_chars().fill_null("") == "").to_numpy()] = False
+    return rows if is_written.all() else _Rows(rows.frame.filter(pl.Series(is_written)), rows.numbers[is_written])
 
 
-def sniff(data: bytes, reading: Reading) -> Dialect:
-    separator = reading.separator
-    lines = list(islice(io.StringIO(data[:_HEAD_BYTES].decode(errors="ignore")), _HEAD_ROWS))
-    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\r?\n', lines[0])):  # Excel's way to state the separator.
-        separator = separator or hint[1]
-        lines[0] = "\n"
-    if not any(line.strip() for line in lines):
-        raise FileError("it is empty")
-    separator = _find_separator(lines) if separator is None else _SEPARATOR_NAMES.get(separator, separator)
-    if len(separator.encode()) != 1:
-        raise SettingError(f"separator must be one character, 'tab' or 'space'; got {separator!r}.")
-    head = _split(lines, separator)
-    layout = find_layout(head, reading)
-    sample = head[layout.body :]
-    decimal = decimal_mark(cell for row in sample[:50] for cell in row[:200])
-    return Dialect(separator, decimal, layout, sample)
+def _without_trailer(rows: _Rows, dialect: Dialect, n_tail: int) -> tuple[_Rows, dict[str, int]]:
+    numbers = rows.numbers[-n_tail:]
+    tail: Grid = []
+    for step, row in zip(np.diff(numbers, prepend=numbers[0]), rows.frame.tail(n_tail).rows(), strict=True):
+        if step > 1:
+            tail.append([])
+        tail.append([cell or "" for cell in row])
+    above = dialect.first_rows[: numbers[0] - 1 - dialect.layout.body]
+    skipped = find_trailer(tail, above).skipped
+    if not skipped:
+        return rows, skipped
+    end = -sum(skipped.values())
+    return _Rows(rows.frame.head(end), rows.numbers[:end]), skipped
 
 
-def _split(lines: list[str], separator: str) -> Grid:
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise FileError(f"it is not a table: {error}") from None
+def _table(rows: _Rows, dialect: Dialect, guessed_encoding: str | None, skipped: dict[str, int]) -> Table:
+    notes = [f"read as {guessed_encoding}"] if guessed_encoding else []
+    if dialect.decimal == ",":
+        notes.append("decimal commas")
+    return from_polars(
+        _named(rows.frame, dialect),
+        "file",
+        row_numbers=rows.numbers,
+        has_header=dialect.layout.has_header,
+        separator=dialect.separator,
+        decimal=dialect.decimal,
+        guessed_encoding=guessed_encoding,
+        notes=[*notes, *dialect.layout.notes],
+        skipped=skipped,
+    )
 
 
-def _find_separator(lines: list[str]) -> str:
-    """The one that splits the most rows into the same number of cells."""
-
-    def regularity(separator: str) -> float:
-        rows = [row for row in _split(lines, separator) if any(row)]
-        width = usual_width(rows)
-        share = sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0.0
-        return share / 2 if separator == " " and any(mark in lines[-1] for mark in ";|,") else share
-
-    return max(_SEPARATORS, key=regularity)
-
-
-def _parse(data: bytes, separator: str, layout: Layout, sample: Grid, rows_before: int) -> pl.DataFrame:
-    """The rows below the header. Columns whose `sample` is plain numbers are read as such, which is faster."""
-    width = len(layout.names)
-    if separator != " " and f'{separator} "'.encode() not in data[:_HEAD_BYTES]:
-        text: dict[str, Any] = {str(j): pl.String() for j in range(width)}
-        numeric: dict[str, Any] = {
-            str(j): pl.Float64()
-            for j, column in enumerate(zip(*(row for row in sample[:50] if len(row) == width), strict=True))
-            if any(column) and all(cell in cells.MISSING or _PLAIN_NUMBER.fullmatch(cell) for cell in column)
-        }
-        # Looking for missing values slows the parser, so the first attempt does without unless some were seen.
-        gaps = any(cell in cells.MISSING for row in sample for cell in row)
-        for schema, nulls in [(text | numeric, None), (text | numeric, list(cells.MISSING)), (text, None)][
-            gaps if numeric else 2 :
-        ]:
-            try:
-                return pl.read_csv(
-                    data, has_header=False, separator=separator, skip_rows=layout.body, schema=schema, null_values=nulls
-                )
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-                continue
-    # Whatever polars refuses goes row by row, which copes with more and can name the row at fault.
-    rows = _split(list(io.StringIO(data.decode(), newline=None)), separator)[layout.body :]
-    for number, row in enumerate(rows, rows_before + layout.body + 1):
-        if any(row[width:]) or (separator == " " and 0 < len(row) < width):
-            raise FileError(f"row {number} has {len(row)} cells, but the table has {width} columns")
-    columns = {str(j): [row[j] if j < len(row) else None for row in rows] for j in range(width)}
-    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+def _named(frame: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
+    """Without the unused columns, and with a repeated one only once."""
+    places: dict[str, int] = {}
+    for place, name in enumerate(dialect.layout.names):
+        if place not in dialect.unused:
+            first = places.setdefault(name or f"column {place + 1}", place)
+            if first != place and not frame.to_series(first).equals(frame.to_series(place)):
+                raise FileError(f"two different columns are called {name!r}. Rename one")
+    if len(places) < frame.width:
+        frame = pl.DataFrame([frame.to_series(place) for place in places.values()])
+    frame.columns = list(places)
+    return frame

@@ -1,21 +1,27 @@
 """Where the table lies in a grid of cells, and what its columns are called."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import polars as pl
-
 from logitkit._support.wording import counted
 from logitkit.data.files.reading import Reading
+from logitkit.data.files.sample import Grid, Sample, cell_at, is_number, judged_places
 from logitkit.data.tables import cells
-from logitkit.data.tables.frames import from_polars
-from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
 MOST_COLUMNS = 100_000  # Wider data comes as a matrix.
 HEAD_ROWS = 200  # That are looked at: well past any titles, and still quick.
-Grid = list[list[str]]
+_SAMPLE_ROWS = 50  # Below a row, that show whether it is one of them.
+_MOST_HEADER_ROWS = 4  # Such as groups, codes, names and units.
+_CODE = re.compile(r"[A-Za-z]{1,4}_?\d+\w{0,3}")  # Q1, V12, Q3_a.
+_MEASURE = (
+    r"(?:[kcdmµμunp]?(?:g|m|l|mol|s|pa|hz|v|w|j|u|iu|eq|cal)|mmhg|bpm|ppm|lbs?|oz|ft|inch(?:es)?|h|hrs?|yrs?|mins?|secs?"
+    r"|(?:year|month|week|day|hour|minute|second|point|dollar|euro|gram|kilogram|meter|metre|unit|count)s?"
+    r"|percent|usd|eur|gbp|°[cf]?|deg ?[cf]|[%‰$€£¥℃]|岁|年|月|天|小时|分钟?|次|元|公斤|千克|厘米|毫克)\^?[23²³]?"
+)
+_UNIT = re.compile(rf"(?i)[(\[（].*[)\]）]|{_MEASURE}|.*/{_MEASURE}|0/1|1/0|y/n|yes/no")
 
 
 class Layout(NamedTuple):
@@ -26,10 +32,6 @@ class Layout(NamedTuple):
     notes: tuple[str, ...] = ()  # What was skipped, titles included, in words for `Table.notes`.
 
 
-def _is_number(cell: str) -> bool:
-    return cells.form_of(cell) in cells.NUMBERS
-
-
 def decimal_mark(sample: Iterable[str]) -> str | None:
     """The mark that most cells show beyond doubt, as `1,5` does and `1,500` does not."""
     forms = Counter(cells.form_of(cell.strip()) for cell in sample)
@@ -38,100 +40,158 @@ def decimal_mark(sample: Iterable[str]) -> str | None:
 
 
 def usual_width(rows: Grid) -> int:
-    """The commonest number of cells in a row; on a tie, the largest."""
-    counts = Counter(len(row) for row in rows if any(row))
+    """The commonest number of cells in a row, comments apart; on a tie, the largest."""
+    counts = Counter(map(len, without_comments(rows)))
     return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def without_comments(rows: Grid) -> Grid:
+    """And without blank rows. If every row starts with #, they are no comments."""
+    rows = [row for row in rows if any(row)]
+    return [row for row in rows if not row[0].startswith("#")] or rows
+
+
+def require_few_columns(width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise FileError(f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
 
 
 def find_layout(head: Grid, reading: Reading) -> Layout:
     """`head` is the top of the file from its first row, blank ones included: `reading.skip_rows`, and `HEAD_ROWS`."""
-    header = reading.header
-    skip = reading.skip_rows or 0
-    rows = [[cell.strip() for cell in row] if k >= skip else [] for k, row in enumerate(head)]
-    filled = [sum(map(bool, row)) for row in rows]
-    if not any(filled):
-        raise FileError("it is empty")
+    stripped = (list(map(str.strip, row)) for row in head)
+    written = {index: row for index, row in enumerate(stripped) if any(row)}
+    indices = [index for index in written if index >= (reading.skip_rows or 0)]
+    if not indices:
+        raise FileError(f"it has nothing below the {reading.skip_rows} rows to skip" if written else "it is empty")
+    rows = [written[index] for index in indices]
     width = usual_width(rows)
-    usual = sorted(filter(None, filled))[sum(map(bool, filled)) // 2]
-    if width > MOST_COLUMNS:
-        raise FileError(f"it has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
+    require_few_columns(width)
 
-    def is_title(row: list[str], count: int) -> bool:
-        short = count < min(2, usual) or count <= usual / 2 or len(row) < width - 1 or row[0].startswith("#")
-        numbers_only = all(_is_number(cell) or cells.is_gap(cell) for cell in row)
-        return count == 0 or (short and not numbers_only and not (len(row) == width and row[0] == "#"))
+    searches = reading.skip_rows is None
+    top = _first_full_row(rows, width) if searches else 0
+    if searches and top and reading.header is not False and _is_sparse_header(rows[top - 1], rows[top:], width):
+        top -= 1
+        has_header = True
+    elif reading.header is None:
+        has_header = _holds_names(_aligned(rows[top], rows[top + 1 :], width), rows[top + 1 :], indices[top])
+    else:
+        has_header = reading.header
 
-    top = next((k for k, row in enumerate(rows) if not is_title(row, filled[k])), filled.index(max(filled)))
-    first = rows[top]
-    below = [row for row in rows[top + 1 :] if any(row)]
-    titles = sum(map(bool, filled[:top]))
-    if len(first) == width - 1 and below and all(row[-1] for row in below if len(row) == width):
-        first = ["", *first]  # R writes no name over the row names.
-    width = max(width, len(first))
-    if not (_holds_names(first, below, top) if header is None else header):
-        return Layout([f"x{j + 1}" for j in range(width)], top, False, titles)
-    return Layout([" ".join(name.split()) for name in first] + [""] * (width - len(first)), top + 1, True, titles)
+    if has_header:
+        for _ in range(_MOST_HEADER_ROWS - 1):
+            top += searches and _has_names_below(rows[top:], width)
+        names = _names(rows[top], rows[top + 1 :], width)
+    else:
+        names = [f"x{j + 1}" for j in range(max(width, len(rows[top])))]
+    require_few_columns(len(names))
+    titles = list(written).index(indices[top])
+    notes = [f"skipped {counted(titles, 'row')} above the table"] if titles else []
+    body = indices[top] + has_header
+    if has_header and _has_units_below(rows[top:]):
+        body = indices[top + 1] + 1
+        notes.append(f"skipped the units in row {body}")
+    return Layout(names, body, has_header, titles, tuple(notes))
+
+
+def _n_filled(row: list[str]) -> int:
+    return len(row) - row.count("")
+
+
+def _first_full_row(rows: Grid, width: int) -> int:
+    counts = sorted(map(_n_filled, without_comments(rows)))
+    usual = counts[len(counts) // 2]
+
+    def is_title(row: list[str]) -> bool:
+        if all(is_number(cell) or cells.is_gap(cell) for cell in row):
+            return False
+        if row[0].startswith("#"):
+            return not (row[0] == "#" and len(row) == width)
+        count = _n_filled(row)
+        return count < min(2, usual) or count <= usual / 2 or len(row) < width - 1
+
+    fullest = max(range(len(rows)), key=lambda k: _n_filled(rows[k]))
+    return next((k for k, row in enumerate(rows) if not is_title(row)), fullest)
+
+
+def _is_sparse_header(row: list[str], below: Grid, width: int) -> bool:
+    """Whether what looks like a title holds the names, because the data starts right below it."""
+    row = _aligned(row, below, width)
+    if len(row) != width or not (row[-1] or _n_filled(row) > 1) or any(map(is_number, row)):
+        return False
+    sample = Sample(below[1 : 1 + _SAMPLE_ROWS])
+    if over_numbers := sample.over_numbers(below[0]):
+        return 2 * sum(map(is_number, over_numbers)) > len(over_numbers)
+    return 2 * sample.n_known_levels(below[0]) >= len(sample.textual)
+
+
+def _aligned(row: list[str], below: Grid, width: int) -> list[str]:
+    """A row of names, with each above its column."""
+    if row[0] == "#" and len(row) == width + 1:
+        return row[1:]  # NumPy writes "# a b c".
+    if row[0].startswith("#"):
+        return [row[0].lstrip("# ") or row[0], *row[1:]]
+    if len(row) == width - 1 and below and all(other[-1] for other in below if len(other) == width):
+        return ["", *row]  # R writes no name over the row names.
+    return row
+
+
+def _names(row: list[str], below: Grid, width: int) -> list[str]:
+    names = [" ".join(name.split()) for name in _aligned(row, below, width)]
+    return names + [""] * (width - len(names))
 
 
 def _holds_names(first: list[str], below: Grid, index: int) -> bool:
-    if len(first) > 2 and [name for name in first if name] == [str(j) for j in range(sum(map(bool, first)))]:
+    if len(first) > 2 and list(filter(None, first)) == list(map(str, range(_n_filled(first)))):
         return True  # pandas numbers its columns.
-    over_numbers = []
-    repeated = []
-    for j, cell in enumerate(first):
-        column = [row[j] for row in below[:50] if j < len(row) and not cells.is_gap(row[j])]
-        if 2 * sum(map(_is_number, column)) > len(column):
-            over_numbers.append(cell)
-        elif column:
-            repeated.append(cell in column)
-    words = [cell for cell in over_numbers if not (_is_number(cell) or cells.is_gap(cell))]
-    numbers = [cell for cell in over_numbers if _is_number(cell)]
-    if (
-        words
-        and len(numbers) >= len(words)
-        and not (all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers))
-    ):
+    sample = Sample(below[:_SAMPLE_ROWS])
+    numbers = list(filter(is_number, sample.over_numbers(first)))
+    words = [cell for cell in sample.over_numbers(first) if not is_number(cell)]
+    could_be_years = all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
+    if words and len(numbers) >= len(words) and not could_be_years:
         raise FileError(
             f"row {index + 1} mixes numbers with {words[0]!r}, so it could hold names or data. "
             "Correct it, or say which with the option header"
         )
-    if over_numbers:
+    if sample.numeric:
         return bool(words)
-    return not (all(repeated) if repeated else all(map(_is_number, first)))
+    if sample.textual:
+        return sample.n_known_levels(first) < len(sample.textual)
+    return not all(map(is_number, first))
 
 
-def assemble(body: pl.DataFrame, layout: Layout, decimal: str | None, notes: list[str], whole: bool = True) -> Table:
-    """The table, without its blank rows and unnamed empty columns. `body` has a column for each name.
-
-    A part of a file, which is not `whole`, keeps every column, and may have no rows.
-    """
-
-    def blank(series: pl.Series) -> pl.Series:
-        return series.str.strip_chars().fill_null("") == "" if series.dtype == pl.String else series.is_null()
-
-    columns: dict[str, pl.Series] = {}
-    for j, (name, series) in enumerate(zip(layout.names, body.iter_columns(), strict=True)):
-        if whole and not (name and layout.has_header) and blank(series).all():
-            continue
-        name = name or f"column {j + 1}"
-        if name in columns and not columns[name].equals(series):
-            raise FileError(f"two different columns are called {name!r}. Rename one")
-        columns[name] = series
-    # Until the end the columns go by position, since polars takes some names for patterns.
-    frame = pl.DataFrame(list(columns.values())).rechunk()
-    row_numbers = pl.int_range(layout.body + 1, layout.body + 1 + frame.height, eager=True)
-    if frame.width and all(series.has_nulls() or series.dtype == pl.String for series in frame):
-        used = ~blank(frame.to_series())
-        for series in frame:
-            used = used if used.all() else used | ~blank(series)
-        if not used.all():
-            frame = frame.filter(used)
-            row_numbers = row_numbers.filter(used)
-    frame.columns = list(columns)
-    if whole and frame.is_empty():
-        raise FileError("it has no rows of data")
-    if layout.titles:
-        notes = [*notes, f"skipped {counted(layout.titles, 'row')} above the table"]
-    return from_polars(
-        frame, "file", row_numbers=row_numbers.to_numpy(), decimal=decimal, has_header=layout.has_header, notes=notes
+def _words_over_numbers(row: list[str], sample: Sample) -> list[str]:
+    """None if anything shows it to be a row of data, in which a number may be "unknown"."""
+    words = sample.over_numbers(row)
+    is_data = (
+        any(cells.form_of(word) in (*cells.NUMBERS, cells.Form.BOUND) for word in words)
+        or any(cell_at(row, place) in sample.values[place] for place in sample.numeric)
+        or 2 * sample.n_known_levels(row) > len(sample.textual) - (len(words) == 1 and bool(sample.textual))
     )
+    return [] if is_data else words
+
+
+def _has_names_below(rows: Grid, width: int) -> bool:
+    """Whether the first row is only codes or groups, above a second that names every column."""
+    if len(rows) < 3 or rows[1][0].startswith("#") or _has_units_below(rows):
+        return False
+    lower = _aligned(rows[1], rows[2:], width)
+    sample = Sample(rows[2 : 2 + _SAMPLE_ROWS])
+    names = list(filter(None, lower))
+    is_whole = all(cell_at(lower, place) for place in sample.values if place or rows[0][0])
+    return (
+        is_whole and len(set(names)) == len(names) and 2 * len(_words_over_numbers(lower, sample)) > len(sample.numeric)
+    )
+
+
+def _has_units_below(rows: Grid) -> bool:
+    if len(rows) < 3:
+        return False
+    upper, lower = ([cell_at(row, place) for place in judged_places(len(rows[0]))] for row in rows[:2])
+    words = [cell for cell in lower if not cells.is_gap(cell)]
+    n_units = sum(bool(_UNIT.fullmatch(word)) for word in words)
+    if not n_units or not _words_over_numbers(rows[1], Sample(rows[2 : 2 + _SAMPLE_ROWS])):
+        return False
+    if len(words) < _n_filled(upper):
+        return True  # A column can lack a unit, but hardly a name.
+    # Below codes, "years" or "m" may well be a name.
+    return n_units == len(words) if all(map(_CODE.fullmatch, upper)) else 2 * n_units >= len(words)
