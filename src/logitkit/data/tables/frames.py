@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit.data.tables.arrow import ArrowColumns
 from logitkit.data.tables.columns import EXACT, Labels, Numbers
 from logitkit.data.tables.stored import Dates, Source, Stored, Text, Unusable, Words
 from logitkit.data.tables.table import Table
@@ -27,6 +28,8 @@ def from_frame(data: Any) -> Table:
         places = {str(name): j for j, name in enumerate(data.columns)}
         names = [str(name) for name in data.columns]
         return Table(names, len(data), lambda name: _from_pandas(data.iloc[:, places[name]]), "pandas")
+    if library == "pyarrow" and hasattr(data, "schema"):
+        return from_arrow(sys.modules["pyarrow"].table(data), kind="arrow")
     import polars as pl
 
     try:
@@ -36,7 +39,26 @@ def from_frame(data: Any) -> Table:
         frame = data.collect() if is_lazy else pl.DataFrame(data, infer_schema_length=None, strict=False)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(f"The data must be a frame, a dict of columns or a file's path: {error}") from None
-    return from_polars(frame, "frame", kind="arrow" if library == "pyarrow" else "polars")
+    return from_polars(frame, "frame")
+
+
+def from_arrow(table: Any, *, first_row: int = 0, n_rows_in_all: int | None = None, kind: str = "polars") -> Table:
+    """It may be a part of a larger one."""
+    import polars as pl
+
+    columns = ArrowColumns(table, first_row, n_rows_in_all or table.num_rows)
+    table = columns.table
+
+    def read(name: str) -> Stored:
+        if (labels := columns.categories(name)) is not None:
+            return labels
+        alone = columns.alone(name)
+        try:
+            return from_series(pl.DataFrame(alone).to_series(), "frame")
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return Unusable(f"values of type {alone.field(0).type}")
+
+    return Table(table.column_names, table.num_rows, read, kind, first_row=first_row, frame=table, index=columns.index)
 
 
 def from_polars(frame: Any, source: Source, **details: Any) -> Table:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -34,7 +34,8 @@ class Table:
     labels: Mapping[str, str] = field(default_factory=dict)  # What the file says that each column is.
     notes: Sequence[str] = ()  # What the reader decided.
     skipped: Mapping[str, int] = field(default_factory=dict)  # Rows below these that are no observations, by reason.
-    frame: Any = None  # The cells as they came, if polars holds them.
+    frame: Any = None  # The cells as they came, if polars or Arrow holds them.
+    index: Collection[str] = ()  # Columns that were a frame's index. A dot does not stand for them.
 
     def row(self, position: int) -> str:
         number = self.first_row + position if self.row_numbers is None else self.row_numbers[position]
