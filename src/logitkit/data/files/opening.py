@@ -1,111 +1,130 @@
-"""Opens a table by its file's name."""
+"""The files that a path means, each as tables, whatever its format."""
 
-import bz2
-import gzip
-import io
+import csv
 import lzma
 import os
+import shutil
 import sys
+import tempfile
+import weakref
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO
 
 import polars as pl
 
-from logitkit.data.files.delimited import read_delimited
-from logitkit.data.files.reading import AUTOMATIC, Reading
-from logitkit.data.files.sheets import read_sheet
+from logitkit.data.files import packing
+from logitkit.data.files.formats import HEAD_BYTES, format_of, packing_of
+from logitkit.data.files.partitions import partition_of, with_partition
+from logitkit.data.files.reading import Reading
 from logitkit.data.files.sizing import matching_files
-from logitkit.data.tables.frames import from_polars
 from logitkit.data.tables.table import Table
-from logitkit.errors import FileError, SettingError
+from logitkit.errors import FileError
 
-MOST_UNPACKED = 8 << 30  # Bytes of text from a compressed file.
-SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
-_UNPACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-
-
-@contextmanager
-def naming(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Any failure to read becomes an error that names the file."""
-    try:
-        yield
-    except (
-        OSError,
-        EOFError,
-        FileError,
-        lzma.LZMAError,
-        zlib.error,
-        zipfile.BadZipFile,
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-    ) as error:
-        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise FileError(f"Cannot read {os.fspath(path)!r}: {reason.rstrip('.')}.") from None
+STANDARD_INPUT = Path("-")
+_FAILURES = (
+    OSError,
+    EOFError,
+    FileError,
+    UnicodeError,
+    csv.Error,
+    lzma.LZMAError,
+    zlib.error,
+    zipfile.BadZipFile,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
 
 
-def open_text(path: Path) -> IO[bytes]:
-    """The bytes of a text file, unpacked if its name says so. "-" is the standard input."""
-    if str(path) == "-":
-        return sys.stdin.buffer
-    if path.suffix.lower() == ".zip":
-        archive = zipfile.ZipFile(path)
-        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(members) != 1:
-            raise FileError(f"it holds {len(members)} files, and one is needed")
-        return archive.open(members[0])
-    return _UNPACKERS.get(path.suffix.lower(), open)(path, "rb")
-
-
-def read_table(path: str | os.PathLike[str], reading: Reading = AUTOMATIC) -> Table:
-    file = Path(path).expanduser()
-    with naming(path):
-        if file.suffix.lower() in SHEETS:
-            table = read_sheet(file.read_bytes(), reading)
-        elif reading.sheet is not None:
-            raise SettingError("sheet applies only to a spreadsheet file.")
-        elif file.suffix.lower() in PARQUET:
-            table = from_polars(pl.read_parquet(file, glob=False), "frame")
-        else:
-            table = read_delimited(_contents(file), reading)
-    return table
-
-
-def _contents(file: Path) -> bytes:
-    with open_text(file) as stream:
-        if isinstance(stream, io.BufferedReader):
-            return stream.read()
-        text = io.BytesIO()
-        while part := stream.read(1 << 24):
-            if text.write(part) and text.tell() > MOST_UNPACKED:
-                raise FileError(f"it unpacks to more than {MOST_UNPACKED >> 30} GB")
-        return text.getvalue()
-
-
-class File(NamedTuple):
-    path: Path
-    origin: str | None  # For messages, if the data has several files.
+@dataclass
+class File:
+    path: Path  # Absolute, or "-" for the standard input.
+    name: str  # As the user gave it.
+    origin: str | None = None  # For messages, if the data has several files.
+    partition: Mapping[str, str | None] = field(default_factory=dict)  # Columns that its folders' names give.
+    kept: Path | None = None  # A copy, if it is a pipe, which can be read only once.
 
     def batches(self, reading: Reading, size: int) -> Iterator[Table]:
-        """At least one, each from about `size` bytes."""
-        from logitkit.data.files.streaming import batches
-
-        for table in batches(self.path, reading, size=size):
-            table.origin = self.origin
-            yield table
+        """At least one, each from about `size` bytes if the format can be read in parts."""
+        with _naming(self.name), ExitStack() as stack:
+            for table in _tables(self.kept or self.path, reading, size, stack):
+                yield replace(with_partition(table, self.partition), origin=self.origin)
 
     def whole(self, reading: Reading) -> Table:
-        table = read_table(self.path, reading)
-        table.origin = self.origin
+        (table,) = self.batches(reading, sys.maxsize)
         return table
+
+    def keep_if_piped(self) -> None:
+        if self.path != STANDARD_INPUT and not (self.path.is_fifo() or self.path.is_char_device()):
+            return
+        folder = tempfile.mkdtemp(prefix="logitkit-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        with _naming(self.name), ExitStack() as stack:
+            stream = sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self.path.open("rb"))
+            self.kept = _copied(stream, Path(folder, self.path.name))
 
 
 def find_files(path: str | os.PathLike[str]) -> list[File]:
-    files = matching_files(path)
-    return [
-        File(file if str(file) == "-" else file.absolute(), str(file) if len(files) > 1 else None) for file in files
+    found = matching_files(path)
+    files = [
+        File(
+            path=file if file == STANDARD_INPUT else file.absolute(),
+            name=str(file),
+            origin=str(file) if len(found) > 1 else None,
+            partition=partition_of(file, Path(path).expanduser()),
+        )
+        for file in found
     ]
+    for file in files:
+        file.keep_if_piped()
+    return files
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    """Any failure to read becomes an error that names the file."""
+    try:
+        yield
+    except _FAILURES as error:
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        if isinstance(error, zipfile.BadZipFile):
+            reason = f"it is damaged or cut short ({reason})"
+        raise FileError(f"Cannot read {name!r}: {reason.rstrip('.')}.") from None
+
+
+def _tables(path: Path, reading: Reading, size: int, stack: ExitStack) -> Iterator[Table]:
+    path = _rightly_named(path, stack)
+    with packing.unpacked(path) as stream:
+        found = format_of(packing.inner_name(path), stream.read(HEAD_BYTES))
+    found.require_options(reading)
+    reader = import_module(f"{__package__}.{found.module}")
+    if not found.is_text and path.suffix.lower() not in packing.SUFFIXES:
+        return reader.batches(path, reading, size)
+    stream = stack.enter_context(packing.unpacked(path))
+    return reader.batches(stream if found.is_text else _copied(stream, _scratch(stack) / "unpacked"), reading, size)
+
+
+def _rightly_named(path: Path, stack: ExitStack) -> Path:
+    """The file, or a copy whose suffix says truly whether it is packed."""
+    actual = packing_of(path)
+    claimed = path.suffix.lower() if path.suffix.lower() in packing.SUFFIXES else ""
+    if actual == claimed:
+        return path
+    name = f"{path.stem if claimed else path.name}{actual}"
+    with path.open("rb") as stream:
+        return _copied(stream, _scratch(stack) / name)
+
+
+def _scratch(stack: ExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="logitkit-")))
+
+
+def _copied(stream: IO[bytes], target: Path) -> Path:
+    with target.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return target

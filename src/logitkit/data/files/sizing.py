@@ -4,22 +4,73 @@ import glob
 import os
 import re
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
 from logitkit.errors import FileError, SettingError
 
+PARQUET = (".parquet", ".pq", ".parq")
 _UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
+_VERSIONED = {"a Delta": "_delta_log", "a Hudi": ".hoodie", "an Iceberg": "metadata/*.metadata.json"}
 
 
 def matching_files(path: str | os.PathLike[str]) -> list[Path]:
     """The file itself, a folder's Parquet files, or what a pattern matches, in sorted order."""
-    file = Path(path).expanduser()
-    if not file.is_dir() and (file.exists() or not re.search(r"[*?[]", str(file))):
-        return [file]
-    found = file.glob("**/*.parquet") if file.is_dir() else map(Path, glob.glob(str(file), recursive=True))
-    if not (files := sorted(each for each in found if each.is_file())):
-        raise FileError(f"Cannot read {os.fspath(path)!r}: no {'Parquet ' * file.is_dir()}file matches it.")
+    given = Path(path).expanduser()
+    if str(given) == "-" or (not given.is_dir() and (given.exists() or not re.search(r"[*?[]", str(given)))):
+        return [given]
+    files = _in_dataset(given) if given.is_dir() else _matches(given)
+    if not files:
+        raise FileError(f"Cannot read {os.fspath(path)!r}: no {'Parquet ' * given.is_dir()}file matches it.")
     return files
+
+
+def _in_dataset(folder: Path) -> list[Path]:
+    files = []
+    for parent, folders, names in os.walk(folder):
+        _refuse_versioned(Path(parent))
+        folders[:] = [name for name in folders if not _is_bookkeeping(name)]
+        files += [Path(parent, name) for name in names if not _is_bookkeeping(name)]
+    return sorted(filter(_is_parquet, files))
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """A pattern finds a writer's bookkeeping, such as _temporary, only by spelling it out."""
+
+    def is_meant(file: Path) -> bool:
+        parts = file.parts if file.suffix.lower() in PARQUET or file.name == "_SUCCESS" else ()
+        return file.is_file() and all(_is_spelt(part, pattern) for part in parts if _is_bookkeeping(part))
+
+    return sorted(filter(is_meant, map(Path, glob.glob(str(pattern), recursive=True))))
+
+
+def _is_spelt(name: str, pattern: Path) -> bool:
+    return any(part[0] == name[0] and fnmatch(name, part) for part in pattern.parts)
+
+
+def _is_bookkeeping(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _is_parquet(file: Path) -> bool:
+    """Hive and Athena give their files no suffix."""
+    if file.suffix.lower() in PARQUET:
+        return True
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                return stream.read(5) == b"PAR1\x15"
+    return False
+
+
+def _refuse_versioned(folder: Path) -> None:
+    """Such a table keeps the files of deleted rows, and only its log says which they are."""
+    for what, mark in _VERSIONED.items():
+        if any(folder.glob(mark)):
+            raise FileError(
+                f"Cannot read {str(folder)!r}: it is {what} table, whose files may hold deleted rows. "
+                "Load it with its own library and pass the frame, or export it as Parquet."
+            )
 
 
 def budget_in_bytes(memory: str | float | None) -> float:
