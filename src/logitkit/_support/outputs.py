@@ -1,7 +1,9 @@
 """Files are written whole or not at all, and never over an input."""
 
+import codecs
 import os
 import secrets
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,12 +17,26 @@ Place = str | os.PathLike[str]
 def check_output(path: Place, inputs: Iterable[Place | None], suffixes: Sequence[str] = ()) -> None:
     """Refuse, before any work is done, what could not or must not be written."""
     target = Path(path).expanduser()
-    if target.exists() and any(given and os.path.exists(given) and target.samefile(given) for given in inputs):
+    if target.exists() and any(_is_same(target, given) for given in inputs if given):
         raise FileError(f"{os.fspath(path)!r} is an input, and will not be overwritten. Choose another name.")
     if suffixes and target.suffix.lower() not in suffixes:
         raise FileError(f"Cannot write {os.fspath(path)!r}: the kinds of file are {listed(suffixes)}.")
     if not target.resolve().parent.is_dir():
         raise FileError(f"Cannot write {os.fspath(path)!r}: its folder does not exist.")
+
+
+def _is_same(target: Path, given: Place) -> bool:
+    """An input called "-" is the file that the standard input is redirected from, if it is one."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if os.fspath(given) == "-" else Path(given).expanduser().stat()
+    except (OSError, ValueError, AttributeError):
+        return False
+    return target.is_file() and os.path.samestat(target.stat(), status)
+
+
+def csv_mark(is_ascii: bool) -> bytes:
+    """What a CSV file begins with. Without it Excel takes UTF-8 for the local code page."""
+    return b"" if is_ascii else codecs.BOM_UTF8
 
 
 @contextmanager

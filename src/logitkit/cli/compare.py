@@ -32,6 +32,7 @@ def compare(
 
     logitkit compare births.csv --target low --plot solvers.png
     """
+    from logitkit.data.files.sizing import matching_files
     from logitkit.data.opening import open_dataset
     from logitkit.data.specification import Specification
     from logitkit.fitting.comparison import compare_solvers
@@ -39,7 +40,7 @@ def compare(
     if not C > 0:
         raise SettingError(f"--C must be positive; got {C}.")
     if plot is not None:
-        check_output(plot, [file], (".png", ".svg", ".pdf"))
+        check_output(plot, matching_files(file), (".png", ".svg", ".pdf"))
     with open_dataset(terms.for_table, file, Specification(event=event), reading.parsed(), memory="1000TB") as dataset:
         comparison = compare_solvers(dataset, solver, strength=1 / C, seed=seed)
     for warning in comparison.result.warnings:

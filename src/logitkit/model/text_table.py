@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from logitkit._support.outputs import Place, check_output, replacing
+from logitkit._support.outputs import Place, check_output, csv_mark, replacing
 from logitkit._support.text import Rows, aligned, html_table, number, p_value
 from logitkit._support.wording import printable, without_formula
 
@@ -136,9 +136,13 @@ class TextTable:
         Parameters
         ----------
         path : path
-            Its ending gives the format: .csv, .md or .tex.
+            Its ending gives the format: .csv, .md or .tex. A CSV file that is not plain ASCII begins with a
+            byte-order mark, for Excel.
         """
         writers = dict(zip(SUFFIXES, (self.to_csv, self.to_markdown, self.to_latex), strict=True))
         check_output(path, self.sources, SUFFIXES)
+        suffix = Path(path).suffix.lower()
+        text = writers[suffix]()
+        mark = csv_mark(text.isascii()) if suffix == ".csv" else b""
         with replacing(path) as temporary:
-            temporary.write_text(writers[Path(path).suffix.lower()](), "utf-8")
+            temporary.write_bytes(mark + text.encode())
