@@ -76,3 +76,17 @@ def test_saving_it_again_loses_nothing(name, tmp_path):
         np.testing.assert_array_equal(numbers(again, key), numbers(model, key), err_msg=key, strict=True)
     if "summary" in MODELS[name]:
         assert str(again.summary()) == str(model.summary())
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [('lwt,k\n"1,200",1', 1200), ("lwt,k\n1.200,1\n950,1", 1.2), ("lwt;k\n1.200;2,5", 1200), ("lwt,k\n12%,1", 12)],
+)
+def test_it_reads_each_file_by_that_files_conventions(text, value, tmp_path):
+    (tmp_path / "new.csv").write_text(text)
+    model = opened("hc3")
+    assert model.predict(tmp_path / "new.csv")[0] == pytest.approx(model.predict_one({"lwt": value}))
+
+
+def test_a_frames_na_is_still_missing():
+    assert np.isnan(opened("lasso").predict({**ROWS, "smoke": ["NA"] * 3})).all()

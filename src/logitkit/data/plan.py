@@ -53,7 +53,7 @@ class Request(NamedTuple):
         outcome = VariableSpec.parse(parsed.outcome, head.resolve)
         named = {text: VariableSpec.parse(text, head.resolve) for text in parsed.named}
         own = _own_roles(outcome, given, groupings)
-        dot = [name for name in head.names if name not in own] if parsed.has_dot else []
+        dot = [name for name in head.names if name not in own and name not in head.index] if parsed.has_dot else []
         names = {variable.name for variable in named.values() if not variable.is_plain}
         with_reference = [key for key in given.reference or () if key not in names and head.has(key)]
         factors = set(map(head.resolve, [*given.factors, *with_reference])) - outcome.roles().keys()
