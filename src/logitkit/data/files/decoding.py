@@ -1,7 +1,6 @@
 """Text in any usual encoding, as UTF-8."""
 
 import codecs
-import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -14,8 +13,7 @@ _ENCODINGS = (
     *("gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251"),
 )
 _BLOCK_BYTES = 1 << 20  # Read at a time. It is fixed, so that the guess does not depend on the size of a batch.
-_NOT_ASCII = re.compile(rb"[^\x01-\x7f]")  # With the zero bytes of UTF-16.
-_WIDEST_UNIT = 4  # Bytes, in UTF-32.
+_ONE_CELL_A_LINE = bytes.maketrans(b",;\t\r", b"\n\n\n\n")  # None of these is ever part of another character.
 
 
 class Decoded:
@@ -35,7 +33,7 @@ class Decoded:
                 yield block
                 block = self._stream.read(_BLOCK_BYTES)
             block += self._stream.read(_BLOCK_BYTES)
-            encoding = _detected(block)
+            encoding = _detected(_evidence(block))
             self.guess = None if encoding in ("ascii", "utf-8", "utf-8-sig") else encoding
         try:
             yield from self._recoded(block, encoding)
@@ -51,12 +49,17 @@ class Decoded:
         yield decoder.decode(b"", final=True).encode()
 
 
-def _detected(block: bytes) -> str:
+def _evidence(block: bytes) -> bytes:
+    """Each cell that is not ASCII, once. The detector knows prose, and digits and repeated levels mislead it."""
+    if b"\0" in block:  # UTF-16 and UTF-32 cannot be cut at any byte.
+        return block
+    cells = dict.fromkeys(block.translate(_ONE_CELL_A_LINE).splitlines(keepends=True))
+    return b"".join(cell for cell in cells if not cell.isascii())
+
+
+def _detected(evidence: bytes) -> str:
     import chardet
 
-    # The detector weighs only the start of its input, so that is where the evidence must be.
-    first = next(_NOT_ASCII.finditer(block)).start()
-    evidence = block[first - first % _WIDEST_UNIT :]
     found = chardet.detect(evidence, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None)
     if found["encoding"] is None:
         raise FileError("it is not text in a usual encoding; if it is text, set the option encoding")

@@ -121,7 +121,8 @@ def _find_separator(head: bytes, skip: int) -> str:
     def regularity(separator: str) -> float:
         if separator != " " and separator.encode() not in head:
             return 0.0
-        rows = without_comments([row for row, _ in islice(numbered_rows(head, separator), skip, None)])
+        rows = [row for row, _ in islice(numbered_rows(head, separator), skip, None)]
+        rows = without_comments(rows[:-1] if len(rows) > _LEAST_LINES else rows)  # The last may be cut short.
         rows = [row for row in rows if not starts_a_note(separator.join(row))] or rows
         width = usual_width(rows)
         if width <= 1:
