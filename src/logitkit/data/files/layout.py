@@ -21,7 +21,7 @@ _MEASURE = (
     r"|(?:year|month|week|day|hour|minute|second|point|dollar|euro|gram|kilogram|meter|metre|unit|count)s?"
     r"|percent|usd|eur|gbp|°[cf]?|deg ?[cf]|[%‰$€£¥℃]|岁|年|月|天|小时|分钟?|次|元|公斤|千克|厘米|毫克)\^?[23²³]?"
 )
-_UNIT = re.compile(rf"(?i)[(\[（].*[)\]）]|{_MEASURE}|.*/{_MEASURE}|0/1|1/0|y/n|yes/no")
+_UNIT = re.compile(rf"(?i)[(\[{{（].*[)\]}}）]|{_MEASURE}|.*/{_MEASURE}|0/1|1/0|y/n|yes/no")
 
 
 class Layout(NamedTuple):
@@ -67,19 +67,12 @@ def find_layout(head: Grid, reading: Reading) -> Layout:
     width = usual_width(rows)
     require_few_columns(width)
 
-    searches = reading.skip_rows is None
-    top = _first_full_row(rows, width) if searches else 0
-    if searches and top and reading.header is not False and _is_sparse_header(rows[top - 1], rows[top:], width):
-        top -= 1
-        has_header = True
-    elif reading.header is None:
-        has_header = _holds_names(_aligned(rows[top], rows[top + 1 :], width), rows[top + 1 :], indices[top])
+    if reading.skip_rows is None:
+        top, has_header = _search(rows, width, reading.header, indices)
     else:
-        has_header = reading.header
-
+        top = 0
+        has_header = _holds_names(rows, width, indices[0]) if reading.header is None else reading.header
     if has_header:
-        for _ in range(_MOST_HEADER_ROWS - 1):
-            top += searches and _has_names_below(rows[top:], width)
         names = _names(rows[top], rows[top + 1 :], width)
     else:
         names = [f"x{j + 1}" for j in range(max(width, len(rows[top])))]
@@ -91,6 +84,22 @@ def find_layout(head: Grid, reading: Reading) -> Layout:
         body = indices[top + 1] + 1
         notes.append(f"skipped the units in row {body}")
     return Layout(names, body, has_header, titles, tuple(notes))
+
+
+def _search(rows: Grid, width: int, header: bool | None, indices: list[int]) -> tuple[int, bool]:
+    """Which of the rows starts the table, and whether it holds names."""
+    top = _first_full_row(rows, width)
+    if header is False:
+        return top, False
+    if top and _is_sparse_header(rows[top - 1], rows[top:], width):
+        return top - 1, True
+    numbers_the_columns = rows[top] == [str(j + 1) for j in range(width)] and _has_names_below(rows[top:], width)
+    if not (header or numbers_the_columns or _holds_names(rows[top:], width, indices[top])):
+        return top, False
+    lowest = top + _MOST_HEADER_ROWS - 1
+    while top < lowest and _has_names_below(rows[top:], width):
+        top += 1
+    return top, True
 
 
 def _n_filled(row: list[str]) -> int:
@@ -140,7 +149,10 @@ def _names(row: list[str], below: Grid, width: int) -> list[str]:
     return names + [""] * (width - len(names))
 
 
-def _holds_names(first: list[str], below: Grid, index: int) -> bool:
+def _holds_names(rows: Grid, width: int, index: int) -> bool:
+    """Whether the first of the rows does. `index` is its place in the file."""
+    below = rows[1:]
+    first = _aligned(rows[0], below, width)
     if len(first) > 2 and list(filter(None, first)) == list(map(str, range(_n_filled(first)))):
         return True  # pandas numbers its columns.
     sample = Sample(below[:_SAMPLE_ROWS])
@@ -160,14 +172,19 @@ def _holds_names(first: list[str], below: Grid, index: int) -> bool:
 
 
 def _words_over_numbers(row: list[str], sample: Sample) -> list[str]:
-    """None if anything shows it to be a row of data, in which a number may be "unknown"."""
+    """There are none if anything shows it to be a row of data, in which a number may be "unknown"."""
     words = sample.over_numbers(row)
     is_data = (
         any(cells.form_of(word) in (*cells.NUMBERS, cells.Form.BOUND) for word in words)
         or any(cell_at(row, place) in sample.values[place] for place in sample.numeric)
-        or 2 * sample.n_known_levels(row) > len(sample.textual) - (len(words) == 1 and bool(sample.textual))
+        or 2 * sample.n_known_levels(row) > len(sample.textual)
+        or sample.has_identifier(row)
     )
     return [] if is_data else words
+
+
+def _are_codes(row: list[str]) -> bool:
+    return all(map(_CODE.fullmatch, filter(None, row)))
 
 
 def _has_names_below(rows: Grid, width: int) -> bool:
@@ -177,10 +194,13 @@ def _has_names_below(rows: Grid, width: int) -> bool:
     lower = _aligned(rows[1], rows[2:], width)
     sample = Sample(rows[2 : 2 + _SAMPLE_ROWS])
     names = list(filter(None, lower))
-    is_whole = all(cell_at(lower, place) for place in sample.values if place or rows[0][0])
-    return (
-        is_whole and len(set(names)) == len(names) and 2 * len(_words_over_numbers(lower, sample)) > len(sample.numeric)
-    )
+    lacks_a_name = any(not cell_at(lower, place) for place in sample.values if place or rows[0][0])
+    if lacks_a_name or len(set(names)) < len(names):
+        return False
+    n_words = len(_words_over_numbers(lower, sample))
+    if n_words == 1 and sample.n_known_levels(lower) and not _are_codes(rows[0]):
+        return False  # One word is too little to outweigh a level.
+    return 2 * n_words > len(sample.numeric)
 
 
 def _has_units_below(rows: Grid) -> bool:
@@ -194,4 +214,4 @@ def _has_units_below(rows: Grid) -> bool:
     if len(words) < _n_filled(upper):
         return True  # A column can lack a unit, but hardly a name.
     # Below codes, "years" or "m" may well be a name.
-    return n_units == len(words) if all(map(_CODE.fullmatch, upper)) else 2 * n_units >= len(words)
+    return n_units == len(words) if _are_codes(upper) else 2 * n_units >= len(words)

@@ -1,5 +1,6 @@
 """What some rows of data show about their columns, by which another row is judged."""
 
+import re
 from collections.abc import Sequence
 
 from logitkit.data.tables import cells
@@ -10,6 +11,11 @@ _EDGE_COLUMNS = 200  # At either end of a wide table. The others would say the s
 
 def is_number(cell: str) -> bool:
     return cells.form_of(cell) in cells.NUMBERS
+
+
+def shape_of(cell: str) -> str:
+    """P-017 as a-9."""
+    return re.sub(r"\d+", "9", re.sub(r"[A-Za-z]+", "a", cell))
 
 
 def cell_at(row: list[str], place: int) -> str:
@@ -38,6 +44,11 @@ class Sample:
 
     def n_known_levels(self, row: list[str]) -> int:
         return sum(cell_at(row, place) in self.values[place] for place in self.textual)
+
+    def has_identifier(self, row: list[str]) -> bool:
+        """Whether a cell is numbered as all of those in its column are, as P-017 and P-018 are."""
+        shapes = ((shape_of(cell_at(row, place)), self.values[place]) for place in self.textual)
+        return any("9" in shape and all(shape_of(cell) == shape for cell in column) for shape, column in shapes)
 
     def resembles(self, row: list[str]) -> bool:
         """Whether it has numbers where they belong; or, if there are none, a level that the sample has."""
