@@ -23,11 +23,12 @@ def first_swallowing_line(frame: pl.DataFrame, separator: str, sample: Sample) -
 
 def _as_if_unquoted(row: tuple[str | None, ...], separator: str) -> list[list[str]]:
     """The cells on each of a row's lines, were the marks around the cells that span lines just text."""
+    between = None if separator == " " else separator
     lines: list[list[str]] = [[]]
     for cell in row:
         first, *others = re.split(_LINE_END, cell or "")
-        lines[-1] += first.split(separator) if others else [first]
-        lines += [line.split(separator) for line in others]
+        lines[-1] += first.split(between) if others else [first]
+        lines += [line.split(between) for line in others]
     return lines
 
 
@@ -35,7 +36,7 @@ def _are_rows(lines: list[list[str]], width: int, sample: Sample) -> bool:
     """Prose has commas too, but hardly as many as a row on line after line, with numbers in the right places."""
 
     def is_row(line: list[str]) -> bool:
-        return len(line) == width and sample.resembles(line)
+        return len(line) >= width and not any(line[width:]) and sample.resembles(line)
 
     later = [line for line in lines[1:] if any(line)]
-    return width > 1 and len(lines[0]) == width and 2 * sum(map(is_row, later)) > len(later) and is_row(lines[0])
+    return width > 1 and is_row(lines[0]) and 2 * sum(map(is_row, later)) > len(later)
