@@ -115,6 +115,10 @@ def test_an_unclosed_quote_is_named(notes, line):
     assert f"quotation mark on line {line} " in read(noted(notes))
 
 
+def test_stray_quotes_in_different_columns_are_named():
+    assert "on line 302 " in read(CLEAN.replace("s300,", '"s300,').replace("\ns302,", '"\ns302,'))
+
+
 def test_an_unclosed_quote_in_the_header_is_named():
     assert "on line 1 " in read('site,"x,y\n' + BODY)
 
@@ -169,6 +173,14 @@ def test_a_real_last_row_is_kept(last):
     assert not table["skipped"]
 
 
+@pytest.mark.parametrize(
+    ("last", "n_rows"),
+    [("Average,15,60", 4), ("all,45,50", 4), ("N,45,90", 4), ("All,52,152", 3), ("Total,60,170", 3), ("Mean,17,51", 3)],
+)
+def test_in_a_short_table_the_numbers_must_agree_with_a_doubtful_label(last, n_rows):
+    assert len(read(f"grade,k,n\nPoor,10,50\nGood,20,52\nFine,22,50\n{last}")["rows"]) == n_rows
+
+
 def test_a_level_is_no_label():
     assert not read(CLEAN.replace("s3,", "Average,") + "Average,35.5,\n")["skipped"]
 
@@ -187,8 +199,9 @@ def test_a_level_is_no_label():
         "# one, two, three\nsite,x,y",
         "# A comment\n" * 150 + "site,x,y",
         "sep=,\nsite,x,y",
+        "1,2,3\nsite,x,y",
+        'Q1,Q2,Q3\nsite,x,y\n{"Id":1},{"Id":2},{"Id":3}',
     ],
-    ids=range(11),
 )
 def test_the_header_is_found(top):
     table = read(f"{top}\n{BODY}")
@@ -209,8 +222,10 @@ def test_the_header_is_found(top):
         ("# A comment\n" + BODY, ["x1", "x2", "x3"]),
         ("x,y\nunknown,no\n1,yes\n2,no\n3,no\n", ["x", "y"]),
         ("#id,sex,ill\np1,f,no\np2,m,no\np3,f,yes\n", ["id", "sex", "ill"]),
+        ("id,x,g\np1,unknown,u\np2,1,a\np3,2,b\n", ["id", "x", "g"]),
+        ("Q1,Q2,Q3\nage,smoker,ill\n1,smoker,no\n3,never,yes\n5,never,no\n", ["age", "smoker", "ill"]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_names(text, names):
     assert read(text)["names"] == names

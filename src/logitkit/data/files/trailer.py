@@ -3,28 +3,32 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
 from typing import NamedTuple
 
-from logitkit.data.files.sample import Grid, Sample, cell_at, is_number
+from logitkit.data.files.sample import Grid, Sample, cell_at, is_number, shape_of
 from logitkit.data.tables import cells
 
 TAIL_ROWS = 200  # That are looked at: well past any footnotes, and still quick.
 _LABEL_CELLS = 3  # At the start of a row, where a label may be.
 _FEW_VALUES = 3  # A numeric column with no more holds classes, which have no total.
+_MANY_ROWS = 20  # Among fewer, a real row often stands out by chance.
 _SPARE_WORDS = 1  # A cell can have this many more than the others in its column, and be one of them.
 _SPARE_CHARACTERS = 6  # Likewise, beyond twice the longest.
 
-_ONLY_TOTALS = (
-    r"(?:grand|sub|column|overall)[- ]?totals?|totals|median|std\.? ?dev\.?|standard deviation|total g[eé]n[eé]ral"
+_SURE = (
+    r"(?:grand|sub|column|overall)[- ]?totals?|totals|median|std\.? ?dev|standard deviation|total g[eé]n[eé]ral"
     r"|(?:gesamt|zwischen)?summe|insgesamt|gesamtergebnis|mittelwert|итого|всего"
     r"|[合总總総小共][计計]|总和|汇总|平均[值値数]|均值|中位数|标准差|합계|총계"
 )
-_TOTALS_OR_NAME = (
-    r"(?:total|sum|mean|average|all)(?: [^\W\d]+){0,3}|avg|overall|count|n|sd|std|min(?:imum)?|max(?:imum)?"
-    r"|gesamt|durchschnitt|totale|totaal|somme|suma|moyenne|promedio|平均|全部|总体|평균"
+_LIKELY = r"(?:total|sum|mean)(?: [^\W\d]+){0,3}|gesamt|totale|totaal|somme|suma"
+_POSSIBLE = (
+    r"(?:average|all)(?: [^\W\d]+){0,3}|avg|overall|count|n|sd|std|min(?:imum)?|max(?:imum)?"
+    r"|durchschnitt|moyenne|promedio|平均|全部|总体|평균"
 )
-_LABEL = re.compile(rf"(?i)(?:(?P<sure>{_ONLY_TOTALS})|{_TOTALS_OR_NAME})\.? ?(?:[(（].*[)）])? ?[:：]?")
+_SURE_LABEL, _LIKELY_LABEL, _LABEL = (
+    re.compile(rf"(?i)(?:{words})\.? ?(?:[(（].*[)）])? ?[:：]?")
+    for words in (_SURE, _LIKELY, f"{_SURE}|{_LIKELY}|{_POSSIBLE}")
+)
 _HEADED_NOTE = re.compile(
     r"(?i)(?:(?:data )?sources?|(?:foot)?notes?|n\.?b\.?|abbreviations?|legend|quelle|anmerkung(?:en)?|hinweis|fuente"
     r"|fonte|notas?|источник|примечание|[备備附]?[注註]释?|说明|(?:数据|资料)?来源|出典|출처) ?\d? ?[:：]"
@@ -46,23 +50,13 @@ def find_trailer(tail: Grid, above: Sequence[list[str]] = ()) -> Trailer:
     end = len(tail)
     while end > 1 and _is_suspect(tail[end - 1]):
         end -= 1
-    reasons: list[str] = []
-    if any(map(any, tail[end:])):
-        sample = Sample([*above, *tail[:end]])
-        has_blank_rows = not all(map(any, tail[:end]))  # Then one more does not end the table.
-        is_apart = False
-        for row in tail[end:]:
-            if not any(row):
-                is_apart = is_apart or not has_blank_rows
-                reasons.append("")
-            elif reason := _reason_to_skip(row, sample, is_apart):
-                is_apart = True
-                reasons.append(reason)
-            else:
-                is_apart = False
-                reasons.clear()
-    else:
-        reasons = [""] * (len(tail) - end)
+    sample = Sample([*above, *tail[:end]] if any(map(any, tail[end:])) else [])
+    has_blank_rows = not all(map(any, tail[:end]))  # Then one more does not end the table.
+    reasons: list[str] = []  # For each row since the last of data; empty for a blank one.
+    for row in tail[end:]:
+        is_apart = any(reasons) if has_blank_rows else bool(reasons)
+        reason = _reason_to_skip(row, sample, is_apart) if any(row) else ""
+        reasons = [] if reason is None else [*reasons, reason]
     return Trailer(len(reasons), dict(Counter(filter(None, reasons))))
 
 
@@ -101,9 +95,9 @@ def _is_totals(row: list[str], place: int, sample: Sample, is_apart: bool) -> bo
     first = min(sample.values)
     if place >= first + _LABEL_CELLS or label.casefold() in map(str.casefold, sample.values.get(place, ())):
         return False
-    is_sure = bool((match := _LABEL.fullmatch(_closed_up(label))) and match["sure"])
+    label = _closed_up(label)
     starts_row = not any(row[:place])
-    if is_sure or (starts_row and (is_apart or place not in sample.textual)):
+    if _SURE_LABEL.fullmatch(label) or (starts_row and (is_apart or place not in sample.textual)):
         return True
     # "Average" can be a grade, and "Max" a patient. So the other cells must show it too.
     classes = [
@@ -113,27 +107,30 @@ def _is_totals(row: list[str], place: int, sample: Sample, is_apart: bool) -> bo
     ]
     if starts_row and classes and all(cells.is_gap(cell_at(row, other)) for other in classes):
         return True
-    if any(cell_at(row, other) in sample.values[other] for other in classes if other in sample.textual):
-        return False
-    return _sums_up(row, sample)
+    return _sums_up(row, sample, is_likely=bool(_LIKELY_LABEL.fullmatch(label)))
 
 
-def _sums_up(row: list[str], sample: Sample) -> bool:
-    """Whether some number could not be one of its column's, or each is its column's mean."""
-    are_means = []
+def _sums_up(row: list[str], sample: Sample, is_likely: bool) -> bool:
+    """Whether some number could not be one of its column's, or most are their columns' sums or means."""
+    are_summaries = []
     for place in sample.numeric:
         if (value := cells.number_in(cell_at(row, place), ".")) is None:
             continue
         column = [number for cell in sample.values[place] if (number := cells.number_in(cell, ".")) is not None]
-        least = min(column)
-        most = max(column)
-        is_far = max(value - most, least - value) >= most - least and value not in column
-        is_whole = all(number.is_integer() for number in column)
-        if is_far or (is_whole and not value.is_integer()):
+        if (is_likely or len(column) >= _MANY_ROWS) and _stands_out(value, column):
             return True
         digits = len(re.sub(r"^[^.,]*.?", "", row[place]))
-        are_means.append(len(set(column)) > _FEW_VALUES and value == round(fmean(column), digits))
-    return len(are_means) > 1 and all(are_means)
+        summaries = (round(total, digits) for total in (sum(column), sum(column) / len(column)))
+        are_summaries.append(value in summaries and (value not in column or len(set(column)) > _FEW_VALUES))
+    n_summaries = sum(are_summaries)
+    return 2 * n_summaries > len(are_summaries) and (is_likely or n_summaries > 1)
+
+
+def _stands_out(value: float, column: list[float]) -> bool:
+    least = min(column)
+    most = max(column)
+    is_far = max(value - most, least - value) > most - least
+    return is_far or (not value.is_integer() and all(number.is_integer() for number in column))
 
 
 def _is_footnote(row: list[str], sample: Sample, is_apart: bool) -> bool:
@@ -152,18 +149,14 @@ def _is_footnote(row: list[str], sample: Sample, is_apart: bool) -> bool:
 
 
 def _is_unlike(text: str, column: list[str], is_apart: bool) -> bool:
-    if cells.form_of(text) is not cells.Form.WORD or _shape(text) in map(_shape, column):
+    if cells.form_of(text) is not cells.Form.WORD or shape_of(text) in map(shape_of, column):
         return False
     has_digits = all(any(map(str.isdecimal, cell)) for cell in column)
     return (
         is_apart
+        or not any(map(str.isalnum, text))
         or (has_digits and not any(map(str.isdecimal, text)))
         or all(cells.form_of(cell) is not cells.Form.WORD for cell in column)
         or len(text.split()) > max(len(cell.split()) for cell in column) + _SPARE_WORDS
         or len(text) > 2 * max(map(len, column)) + _SPARE_CHARACTERS
     )
-
-
-def _shape(cell: str) -> str:
-    """P-017 as a-9."""
-    return re.sub(r"\d+", "9", re.sub(r"[A-Za-z]+", "a", cell))
