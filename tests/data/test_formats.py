@@ -18,6 +18,8 @@ import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 import xlsxwriter
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
 
 import logitkit
 from logitkit.data.files import sheets
@@ -312,3 +314,32 @@ def test_a_text_file_loads_no_other_library(tmp_path):
     arguments = [sys.executable, "-X", "importtime", "-m", "logitkit", "fit", tmp_path / "a.csv", "--target", "y"]
     lines = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.splitlines()
     assert not {line.split()[-1] for line in lines} & {"pyarrow", "pandas", "sklearn", "pyreadstat", "arff"}
+
+
+def sparse_problem(n_rows, n_features, density):
+    X = sparse.random_array((n_rows, n_features), density=density, format="csr", rng=0)
+    return X, np.where(X[:, :10].sum(axis=1) + rng.logistic(size=n_rows) > 0, 1, -1)
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ f1 * f2 + C(I(f3 > 0)) * f4 + log1p(f5)"])
+@pytest.mark.parametrize("name", ["a.svm", "a.txt", "a"])
+def test_libsvm_gives_the_model_of_its_dense_frame(name, formula, tmp_path):
+    X, y = sparse_problem(2000, 12, 0.15)
+    dump_svmlight_file(X, y, str(path := tmp_path / name), zero_based=False)
+    frame = pd.DataFrame(X.toarray(), columns=[f"f{j + 1}" for j in range(12)]).assign(y=y)
+    model = logitkit.fit(formula, path)
+    assert_same(model, right := logitkit.fit(formula, frame))
+    np.testing.assert_allclose(model.predict(path), right.predict(frame), 1e-6)
+    assert table_of(path).resolve("x1") == table_of(path).names[-1] == "y"
+
+
+def test_features_that_a_new_file_lacks_are_zeros(tmp_path):
+    X, y = sparse_problem(500, 4, 0.2)
+    dump_svmlight_file(X, y, str(tmp_path / "a.svm"), zero_based=False)
+    model = logitkit.fit("y ~ .", tmp_path / "a.svm")
+    (tmp_path / "new.txt").write_text("0\n1 2:3 2000000000:1\n")
+    log_odds = model.predict(tmp_path / "new.txt", kind="log-odds")
+    np.testing.assert_allclose(log_odds, model.coef[0] + np.array([0, 3 * model.coef[2]]))
+    (tmp_path / "a.svm").write_text("1 2:3 1:4\n")
+    with pytest.raises(FileError, match="not valid LIBSVM"):
+        table_of(tmp_path / "a.svm")

@@ -15,15 +15,17 @@ from logitkit.data.formula.expressions import evaluate
 from logitkit.data.formula.schema import Part, Schema
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor, Numeric
-from logitkit.data.tables.columns import Columns, Numbers, is_finite
+from logitkit.data.tables.columns import Columns, Entries, Numbers, SparseNumbers, is_finite
 from logitkit.data.tables.levels import positions
 from logitkit.errors import DataError
 from logitkit.matrix import Design
+from logitkit.matrix.storage import as_design
 from logitkit.matrix.storage.coded import Coded
 from logitkit.matrix.storage.columnar import Columnar
 
 MOST_CELLS = 4_000_000_000  # Rows times numeric columns and factors.
 _MOST_COMBINATIONS = 100_000  # Of numeric columns in one interaction, each of which is computed apart.
+_MOST_DENSITY = 0.25  # Of values that are not zero. Above it, dense kernels are the faster.
 _SMALL = 200_000  # Cells, below which dummies are cheaper than codes.
 
 
@@ -52,7 +54,8 @@ def encode(
     Few rows get dummies, unless they must be `coded` like other parts of the data.
     """
     plain, slots = _arranged(schema)
-    if n * (len(plain) + len(slots)) > MOST_CELLS:
+    is_sparse = _is_sparse(columns, n)
+    if not is_sparse and n * (len(plain) + len(slots)) > MOST_CELLS:
         raise DataError(
             f"{n:,} rows of {len(plain) + len(slots):,} columns pass the limit of {MOST_CELLS:,} cells in memory."
         )
@@ -71,6 +74,17 @@ def encode(
             name = schema.names[product.place]
             raise DataError(f"{name} is {out[k]:g} in {row(k)}. It must be a finite number below 1e100.")
         return out
+
+    def entries(product: _Product) -> Entries:
+        own = columns[product.trees[0][1]] if [tree[0] for tree in product.trees] == ["column"] else None
+        return own.entries if isinstance(own, SparseNumbers) and own.finite else Entries.of(numbers(product))
+
+    if is_sparse:
+        placed = [(product.place, entries(product)) for product in plain]
+        for slot in slots:
+            own = Entries.of(numbers(slot) if slot.trees else np.ones(n))
+            placed.append((_codes(slot, columns, schema.width, np.int64)[own.rows], own))
+        return _sparse(placed, n, schema.width, centred and not coded)
 
     values = np.empty((sum(bool(slot.trees) for slot in slots), n))
     codes: Array = np.empty((len(slots), n), np.uint16 if schema.width < 65_535 else np.uint32)
@@ -92,6 +106,23 @@ def encode(
         return Columnar.of(list(dummies[1:-1]), n, centred)
     design = Columnar.of(numeric, n, centred, [getattr(column, "owner", None) for column in columns.values()])
     return Coded(design, places, codes, values, schema.width) if slots else design
+
+
+def _is_sparse(columns: Columns, n: int) -> bool:
+    """Whether they came from a sparse file, and are empty enough to be better kept so."""
+    held = [len(column.entries.data) for column in columns.values() if isinstance(column, SparseNumbers)]
+    return sum(held) < _MOST_DENSITY * n * len(held)
+
+
+def _sparse(placed: list[tuple[Any, Entries]], n: int, width: int, centred: bool) -> Design:
+    """Each product's entries come with their column of the design, or with one each. `width` stands for none."""
+    from scipy.sparse import csr_array
+
+    places = np.concatenate([np.full(len(own.rows), place) for place, own in placed] or [[]]).astype(np.int64)
+    rows = np.concatenate([own.rows for _, own in placed] or [[]]).astype(np.int64)
+    data = np.concatenate([own.data for _, own in placed] or [[]])
+    kept = places < width
+    return as_design(csr_array((data[kept], (rows[kept], places[kept] - 1)), (n, width - 1)), centred=centred)
 
 
 def _arranged(schema: Schema) -> tuple[list[_Product], list[_Product]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from logitkit.data.tables import cells
 from logitkit.data.tables.cells import Form
-from logitkit.data.tables.columns import Labels, Numbers
+from logitkit.data.tables.columns import Entries, Labels, Numbers, SparseNumbers
 from logitkit.data.tables.levels import level_key
 from logitkit.data.tables.stored import Dates, Source, Stored, Text, Unusable, Words
 
@@ -69,7 +69,8 @@ def look(stored: Stored, role: str | None, missing: MissingCodes, marks: Collect
 def _without_codes(column: Numbers, missing: MissingCodes) -> Numbers:
     if not missing.numbers:
         return column
-    return Numbers(np.where(np.isin(column.values, missing.numbers), np.nan, column.values), column.kind)
+    values = np.where(np.isin(column.values, missing.numbers), np.nan, column.values)
+    return SparseNumbers.of(Entries.of(values)) if isinstance(column, SparseNumbers) else Numbers(values, column.kind)
 
 
 def _as_values(labels: Labels, missing: MissingCodes) -> Stored:

@@ -12,7 +12,7 @@ from logitkit._support.arrays import Array
 from logitkit.data.meanings.looking import FEW, Parsed, Seen
 from logitkit.data.tables import cells
 from logitkit.data.tables.cells import Form
-from logitkit.data.tables.columns import Labels, Numbers
+from logitkit.data.tables.columns import Labels, Numbers, SparseNumbers
 from logitkit.data.tables.stored import Dates, Unusable, Words
 
 MOST_DISTINCT = 100_000  # Cells that are counted one by one. A column with more holds no categories.
@@ -43,6 +43,10 @@ class Survey:
         """A cell among the levels `known` is not missing, however it looks."""
         survey = cls(n_rows, counts_up=False)
         match column:
+            case SparseNumbers() if column.finite and len(column.entries.data) < n_rows:
+                store = "numbers"
+                survey.filled = n_rows
+                survey.values = {0.0} | _some_values(column.entries.data)
             case Numbers():
                 store = "numbers"
                 survey._add_numbers(column)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba import uint64
@@ -56,6 +56,46 @@ class Numbers(NamedTuple):
             codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
         kind = self.kind or (int if all(map(float.is_integer, distinct.tolist())) else float)
         return Labels(codes, [kind(value) for value in distinct])
+
+
+class Entries(NamedTuple):
+    """The values of a column that may not be zero."""
+
+    rows: Array
+    data: Array
+    n_rows: int
+
+    @classmethod
+    def of(cls, values: Array) -> "Entries":
+        rows = np.flatnonzero(values != 0)
+        return cls(rows, values[rows], len(values))
+
+
+class SparseNumbers(Numbers):
+    """It holds `Entries` in place of its values, and spells those out only for whoever asks."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, entries: Entries) -> "SparseNumbers":
+        held: Any = entries
+        return cls(held, None, is_finite(entries.data))
+
+    @property
+    def entries(self) -> Entries:
+        return cast(Entries, self[0])
+
+    @property
+    def values(self) -> Array:  # type: ignore[override]
+        values = np.zeros(self.entries.n_rows)
+        values[self.entries.rows] = self.entries.data
+        return values
+
+    def examined(self) -> "SparseNumbers":
+        return self
+
+    def take(self, rows: Array | slice) -> "SparseNumbers":
+        return self.of(Entries.of(self.values[rows]))
 
 
 class Labels(NamedTuple):
@@ -153,6 +193,8 @@ def merged_levels(left: Labels, right: Labels) -> Labels:
 
 
 def concatenated(parts: list[Any]) -> Column:
+    if all(isinstance(part, SparseNumbers) for part in parts):
+        return SparseNumbers.of(Entries.of(np.concatenate([part.values for part in parts])))
     if all(isinstance(part, Numbers) for part in parts):
         return Numbers(np.concatenate([part.values for part in parts]), parts[0].kind)
     labels = [part.as_labels() for part in parts]
