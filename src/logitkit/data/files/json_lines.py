@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from logitkit.data.files.decoding import Decoded
 from logitkit.data.files.layout import MOST_COLUMNS
 from logitkit.data.files.objects import from_cells
 from logitkit.data.files.reading import Reading
@@ -16,24 +17,16 @@ from logitkit.errors import FileError
 
 def batches(stream: IO[bytes], reading: Reading, size: int) -> Iterator[Table]:
     """One table, since any row may bring a new column or another type."""
-    rows = {number: _row(line, number) for number, line in enumerate(lines_of(stream, reading), 1) if line.strip()}
+    text = Decoded(stream, reading.encoding)
+    lines = io.BytesIO(b"".join(text))
+    rows = {number: _row(line.decode(), number) for number, line in enumerate(lines, 1) if line.strip()}
     names = dict.fromkeys(name for row in rows.values() for name in row)
     if not names:
         raise FileError("it is empty")
     if len(names) > MOST_COLUMNS:
         raise FileError(f"it has {len(names):,} columns, and the limit is {MOST_COLUMNS:,}")
     columns = {name: [row.get(name) for row in rows.values()] for name in names}
-    yield from_cells(columns, "frame", missing=(), row_numbers=np.array(list(rows)))
-
-
-def lines_of(stream: IO[bytes], reading: Reading) -> Iterator[str]:
-    """Of a format that is in UTF-8 unless the user says otherwise."""
-    encoding = reading.encoding or "utf-8"
-    try:
-        with io.TextIOWrapper(stream, encoding) as lines:
-            yield from (line.removeprefix("\ufeff") for line in lines)
-    except (LookupError, UnicodeError):
-        raise FileError(f"it cannot be decoded as {encoding}; set the option encoding") from None
+    yield from_cells(columns, "frame", missing=(), row_numbers=np.array(list(rows)), guessed_encoding=text.guess)
 
 
 def _row(line: str, number: int) -> dict[str, Any]:

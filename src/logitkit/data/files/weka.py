@@ -8,7 +8,7 @@ import arff
 import numpy as np
 import polars as pl
 
-from logitkit.data.files.json_lines import lines_of
+from logitkit.data.files.decoding import Decoded
 from logitkit.data.files.reading import Reading
 from logitkit.data.tables.columns import Labels, Numbers
 from logitkit.data.tables.stored import Stored, Text
@@ -20,11 +20,10 @@ _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
 
 def batches(stream: IO[bytes], reading: Reading, size: int) -> Iterator[Table]:
-    lines = map(_as_understood, lines_of(stream, reading))
+    text = Decoded(stream, reading.encoding)
+    lines = (_as_understood(line.decode()) for line in b"".join(text).splitlines())
     try:
         content = arff.load(lines, encode_nominal=True)
-    except FileError:
-        raise
     except (arff.ArffException, ValueError, IndexError) as error:
         raise FileError(f"it is not valid ARFF: {_reason(error)}") from None
     kinds = dict(content["attributes"])
@@ -32,7 +31,7 @@ def batches(stream: IO[bytes], reading: Reading, size: int) -> Iterator[Table]:
     cells = {name: [row[j] for row in rows] for j, name in enumerate(kinds)}
     stored = {name: _stored(cells[name], kind) for name, kind in kinds.items()}
     frame = pl.DataFrame([_series(cells[name], kind).alias(name) for name, kind in kinds.items()])
-    yield Table(list(kinds), len(rows), stored.__getitem__, frame=frame)
+    yield Table(list(kinds), len(rows), stored.__getitem__, guessed_encoding=text.guess, frame=frame)
 
 
 def _as_understood(line: str) -> str:
