@@ -54,7 +54,7 @@ def encode(
     Few rows get dummies, unless they must be `coded` like other parts of the data.
     """
     plain, slots = _arranged(schema)
-    is_sparse = _is_sparse(columns, n)
+    is_sparse = bool(plain) and _is_sparse(columns, n)
     if not is_sparse and n * (len(plain) + len(slots)) > MOST_CELLS:
         raise DataError(
             f"{n:,} rows of {len(plain) + len(slots):,} columns pass the limit of {MOST_CELLS:,} cells in memory."
@@ -80,7 +80,7 @@ def encode(
         return own.entries if isinstance(own, SparseNumbers) and own.finite else Entries.of(numbers(product))
 
     if is_sparse:
-        placed = [(product.place, entries(product)) for product in plain]
+        placed: list[tuple[Any, Entries]] = [(product.place, entries(product)) for product in plain]
         for slot in slots:
             own = Entries.of(numbers(slot) if slot.trees else np.ones(n))
             placed.append((_codes(slot, columns, schema.width, np.int64)[own.rows], own))
@@ -118,9 +118,9 @@ def _sparse(placed: list[tuple[Any, Entries]], n: int, width: int, centred: bool
     """Each product's entries come with their column of the design, or with one each. `width` stands for none."""
     from scipy.sparse import csr_array
 
-    places = np.concatenate([np.full(len(own.rows), place) for place, own in placed] or [[]]).astype(np.int64)
-    rows = np.concatenate([own.rows for _, own in placed] or [[]]).astype(np.int64)
-    data = np.concatenate([own.data for _, own in placed] or [[]])
+    places = np.concatenate([np.full(len(own.rows), place) for place, own in placed])
+    rows = np.concatenate([own.rows for _, own in placed])
+    data = np.concatenate([own.data for _, own in placed])
     kept = places < width
     return as_design(csr_array((data[kept], (rows[kept], places[kept] - 1)), (n, width - 1)), centred=centred)
 

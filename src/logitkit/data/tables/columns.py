@@ -86,7 +86,7 @@ class SparseNumbers(Numbers):
         return cast(Entries, self[0])
 
     @property
-    def values(self) -> Array:  # type: ignore[override]
+    def values(self) -> Array:
         values = np.zeros(self.entries.n_rows)
         values[self.entries.rows] = self.entries.data
         return values
