@@ -5,7 +5,10 @@ import sys
 from datetime import date, datetime, time, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from python_calamine import CalamineWorkbook
@@ -212,6 +215,14 @@ def test_files_are_written_under_one_header(folder):
     assert command("predict", folder / "m.json", folder / "a?.csv").out.splitlines()[2].startswith("30,yes,")
     (folder / "a3.csv").write_text("smoke,age,ward\nyes,30,4\n")
     assert "a3.csv has a column 'ward', and" in command("predict", folder / "m.json", folder / "a?.csv").err
+
+
+def test_odd_columns_of_a_parquet_file_are_written_or_named(folder):
+    path = folder / "new.parquet"
+    pd.DataFrame({"age": [25], "smoke": "yes", "month": pd.Period("2020-01")}).to_parquet(path)
+    assert command("predict", folder / "m.json", path).out.splitlines()[1].startswith("25,yes,")
+    pq.write_table(pa.table([[25], ["yes"], [1], [2]], ["age", "smoke", "q", "q"]), path)
+    assert "Two columns are called 'q'" in command("predict", folder / "m.json", path).err
 
 
 def test_rows_below_the_table_are_reported(folder):

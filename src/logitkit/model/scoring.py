@@ -13,6 +13,9 @@ from logitkit.model.model import Model
 
 def in_order_of(first: Table, table: Table) -> Table:
     """With its cells in the columns of the first table, since all are written under one header."""
+    if len(set(table.names)) < len(table.names):
+        for name in table.names:
+            table.resolve(name)  # Refuses the first that two columns have.
     frame = pl.DataFrame(table.frame)
     names = list(getattr(first.frame, "column_names", None) or first.frame.columns)
     if frame.columns == names:

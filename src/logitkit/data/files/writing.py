@@ -97,7 +97,7 @@ def _as_text(column: pl.Series) -> pl.Series | None:
     """Text, or what a CSV file can hold only as text."""
     if column.dtype == pl.Object:
         return as_text(column.to_list())
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+    if column.dtype.is_nested() or isinstance(column.dtype, pl.Binary | pl.Duration | pl.BaseExtension):
         return pl.Series([None if cell is None else str(cell) for cell in column.to_list()], dtype=pl.String)
     return column.cast(pl.String) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else None
 
