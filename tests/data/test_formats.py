@@ -190,6 +190,8 @@ def test_a_sheet_is_believed(tmp_path):
     assert (code.cells.to_list(), code.source) == (["001", "2"], "sheet")
     assert (mixed.cells.to_list(), mixed.source) == (["12", "12a"], "file")
     assert table_of(tmp_path / "a.xlsx", skip_rows=3, header=False).names[0] == "x1"
+    with pytest.raises(FileError, match="no rows below the 2,000,000"):
+        table_of(tmp_path / "a.xlsx", skip_rows=2_000_000)
 
 
 def test_totals_and_footnotes_of_a_sheet_are_left_out(tmp_path):
@@ -340,6 +342,8 @@ def test_features_that_a_new_file_lacks_are_zeros(tmp_path):
     (tmp_path / "new.txt").write_text("0\n1 2:3 2000000000:1\n")
     log_odds = model.predict(tmp_path / "new.txt", kind="log-odds")
     np.testing.assert_allclose(log_odds, model.coef[0] + np.array([0, 3 * model.coef[2]]))
+    with pytest.raises(FileError, match="cannot be one of several"):
+        logitkit.fit("y ~ .", tmp_path / "*")
     (tmp_path / "a.svm").write_text("1 2:3 1:4\n")
     with pytest.raises(FileError, match="not valid LIBSVM"):
         table_of(tmp_path / "a.svm")

@@ -16,8 +16,10 @@ def batches(path: Path, reading: Reading, size: int) -> Iterator[Table]:
     try:
         whole = _read(path)
         whole.validate(full=True)  # Offsets that point outside the file would crash whatever followed them.
-    except (pa.ArrowException, OSError) as error:
-        raise FileError(f"it is damaged or not an Arrow file ({str(error).splitlines()[0].rstrip('.')})") from None
+    except (pa.ArrowException, OSError, TypeError) as error:
+        raise FileError(
+            f"it is damaged, or not an Arrow file that pyarrow reads ({str(error).splitlines()[0].rstrip('.')})"
+        ) from None
     step = rows_in_batch(size, whole.num_columns)
     for start in range(0, max(whole.num_rows, 1), step):
         yield from_arrow(whole.slice(start, min(step, whole.num_rows)), first_row=start, n_rows_in_all=whole.num_rows)

@@ -24,6 +24,7 @@ class Format(NamedTuple):
     signature: bytes | None = None  # A pattern for its first bytes.
     options: tuple[str, ...] = ()  # Of `Reading`, besides `decimal`.
     is_text: bool = False
+    stands_alone: bool = False  # Whether the first of several files would name only some of their columns.
 
     def require_options(self, reading: Reading) -> None:
         for name, value in vars(reading).items():
@@ -74,6 +75,7 @@ FORMATS = (
         signature=rb"(?:#[^\n]*\n|[-+]?[\d.]+[ \t]*\r?\n)*+[-+]?[\d.]+(?:[ \t]+qid:\d+)?"
         rb"(?:[ \t]+\d+:[-+]?[\d.]+(?:[eE][-+]?\d+)?)++(?:[ \t]*[#\r\n]|[ \d:.eE+-]*\Z)",
         is_text=True,
+        stands_alone=True,
     ),
 )
 

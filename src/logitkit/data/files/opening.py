@@ -52,7 +52,7 @@ class File:
     def batches(self, reading: Reading, size: int) -> Iterator[Table]:
         """At least one, each from about `size` bytes if the format can be read in parts."""
         with _naming(self.name), ExitStack() as stack:
-            for table in _tables(self.kept or self.path, reading, size, stack):
+            for table in self._tables(reading, size, stack):
                 yield replace(with_partition(table, self.partition), origin=self.origin)
 
     def whole(self, reading: Reading) -> Table:
@@ -67,6 +67,19 @@ class File:
         with _naming(self.name), ExitStack() as stack:
             stream = sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self.path.open("rb"))
             self.kept = _copied(stream, Path(folder, self.path.name))
+
+    def _tables(self, reading: Reading, size: int, stack: ExitStack) -> Iterator[Table]:
+        path = _rightly_named(self.kept or self.path, stack)
+        with packing.unpacked(path) as stream:
+            found = format_of(packing.inner_name(path), stream.read(HEAD_BYTES))
+        found.require_options(reading)
+        if found.stands_alone and self.origin:
+            raise FileError(f"{found.name} cannot be one of several. Join them, end to end, in one file")
+        reader = import_module(f"{__package__}.{found.module}")
+        if not found.is_text and path.suffix.lower() not in packing.SUFFIXES:
+            return reader.batches(path, reading, size)
+        stream = stack.enter_context(packing.unpacked(path))
+        return reader.batches(stream if found.is_text else _copied(stream, _scratch(stack) / "unpacked"), reading, size)
 
 
 def find_files(path: str | os.PathLike[str]) -> list[File]:
@@ -95,18 +108,6 @@ def _naming(name: str) -> Iterator[None]:
         if isinstance(error, zipfile.BadZipFile):
             reason = f"it is damaged or cut short ({reason})"
         raise FileError(f"Cannot read {name!r}: {reason.rstrip('.')}.") from None
-
-
-def _tables(path: Path, reading: Reading, size: int, stack: ExitStack) -> Iterator[Table]:
-    path = _rightly_named(path, stack)
-    with packing.unpacked(path) as stream:
-        found = format_of(packing.inner_name(path), stream.read(HEAD_BYTES))
-    found.require_options(reading)
-    reader = import_module(f"{__package__}.{found.module}")
-    if not found.is_text and path.suffix.lower() not in packing.SUFFIXES:
-        return reader.batches(path, reading, size)
-    stream = stack.enter_context(packing.unpacked(path))
-    return reader.batches(stream if found.is_text else _copied(stream, _scratch(stack) / "unpacked"), reading, size)
 
 
 def _rightly_named(path: Path, stack: ExitStack) -> Path:

@@ -41,6 +41,8 @@ def batches(path: Path, reading: Reading, size: int) -> Iterator[Table]:
     _require_modest(path)
     sheet = _load(path, reading.sheet)
     top = max(reading.skip_rows or 0, min(sheet.rows))
+    if top > max(sheet.rows):
+        raise FileError(f"it has no rows below the {top:,} that skip_rows leaves out")
     head = range(min(top + HEAD_ROWS, max(sheet.rows) + 1))
     layout = find_layout([[]] * top + sheet.text(head[top:]), reading)
     body, skipped = _body(sheet, layout.body)

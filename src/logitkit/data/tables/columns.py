@@ -193,8 +193,6 @@ def merged_levels(left: Labels, right: Labels) -> Labels:
 
 
 def concatenated(parts: list[Any]) -> Column:
-    if all(isinstance(part, SparseNumbers) for part in parts):
-        return SparseNumbers.of(Entries.of(np.concatenate([part.values for part in parts])))
     if all(isinstance(part, Numbers) for part in parts):
         return Numbers(np.concatenate([part.values for part in parts]), parts[0].kind)
     labels = [part.as_labels() for part in parts]
