@@ -225,6 +225,15 @@ def test_odd_columns_of_a_parquet_file_are_written_or_named(folder):
     assert "Two columns are called 'q'" in command("predict", folder / "m.json", path).err
 
 
+def test_a_closed_pipe_ends_quietly(folder):
+    (folder / "new.csv").write_text("smoke,age\n" + "no,20\n" * 50_000)
+    arguments = [sys.executable, "-m", "logitkit", "predict", folder / "m.json", folder / "new.csv"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
 def test_rows_below_the_table_are_reported(folder):
     (folder / "new.csv").write_text("smoke,age\n" + "no,20\nyes,31\n" * 10 + "Total,510\n")
     result = command("predict", folder / "m.json", folder / "new.csv")

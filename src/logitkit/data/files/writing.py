@@ -1,6 +1,7 @@
 """Writes frames one after another as CSV, Parquet or xlsx."""
 
 import datetime as dt
+import io
 import math
 import re
 import shutil
@@ -38,7 +39,9 @@ _CHUNK = 1 << 20  # Bytes that are copied at a time.
 def write_text(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str, decimal_comma: bool) -> None:
     for k, frame in enumerate(frames):
         shown = _retyped(frame, lambda text: text.map_elements(printable, pl.String)) if stream.isatty() else frame
-        shown.write_csv(stream, include_header=not k, separator=separator, decimal_comma=decimal_comma)
+        text = io.BytesIO()  # polars would lose the kind of a failure to write, such as a closed pipe.
+        shown.write_csv(text, include_header=not k, separator=separator, decimal_comma=decimal_comma)
+        stream.write(text.getbuffer())
 
 
 def mark_for_excel(path: Path) -> None:
