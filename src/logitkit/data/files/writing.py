@@ -1,6 +1,7 @@
 """Writes frames one after another as CSV, Parquet or xlsx."""
 
 import datetime as dt
+import io
 import math
 import re
 import shutil
@@ -38,7 +39,9 @@ _CHUNK = 1 << 20  # Bytes that are copied at a time.
 def write_text(frames: Iterator[pl.DataFrame], stream: IO[bytes], separator: str, decimal_comma: bool) -> None:
     for k, frame in enumerate(frames):
         shown = _retyped(frame, lambda text: text.map_elements(printable, pl.String)) if stream.isatty() else frame
-        shown.write_csv(stream, include_header=not k, separator=separator, decimal_comma=decimal_comma)
+        text = io.BytesIO()  # polars would lose the kind of a failure to write, such as a closed pipe.
+        shown.write_csv(text, include_header=not k, separator=separator, decimal_comma=decimal_comma)
+        stream.write(text.getbuffer())
 
 
 def mark_for_excel(path: Path) -> None:
@@ -97,7 +100,7 @@ def _as_text(column: pl.Series) -> pl.Series | None:
     """Text, or what a CSV file can hold only as text."""
     if column.dtype == pl.Object:
         return as_text(column.to_list())
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+    if column.dtype.is_nested() or isinstance(column.dtype, pl.Binary | pl.Duration | pl.BaseExtension):
         return pl.Series([None if cell is None else str(cell) for cell in column.to_list()], dtype=pl.String)
     return column.cast(pl.String) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else None
 
