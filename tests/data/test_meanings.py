@@ -361,3 +361,86 @@ def test_the_command_takes_the_same_options(written):
     with quietly():
         found = command("fit", path, *options.split()).json()
     assert (found["terms"], found["n_obs"]) == (["Intercept", "x", "k[T.2]", "k[T.3]", "w"], N * 3 // 4 - 1)
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), ("\t", "."), (";", ",")])
+def test_fractions_of_three_places_alone_have_the_files_own_mark(separator, mark, fit):
+    values = WEIGHT / 1000 + 1
+    columns = {"w": [f"{value:.3f}".replace(".", mark) for value in values], "x": [f"0{mark}5"] * N}
+    has_slope_of(fit("y ~ w", columns, separator), values)
+
+
+def test_one_new_fraction_of_three_places_needs_a_model_of_fractions(written):
+    new = written(w=["1.250"], k=[1])
+    model = logitkit.fit("y ~ w", {"y": Y, "w": X})
+    assert model.predict(new)[0] == pytest.approx(model.predict_one({"w": 1.25}))
+    with pytest.raises(DataError, match="could be"):
+        logitkit.fit("y ~ w", {"y": Y, "w": WEIGHT}).predict(new)
+
+
+def test_plain_fractions_are_levels_as_they_are_in_a_frame(fit):
+    model = fit("y ~ C(k)", {"k": cycled("0.5", "2", "10.25")})
+    assert "WHEN 10.25 THEN" in model.to_sql()
+    assert levels(fit("y ~ C(k)", {"k": cycled("1", "1.0", "2")})) == ["1.0", "2"]
+
+
+def test_a_new_level_is_never_taken_for_a_known_one():
+    model = logitkit.fit("y ~ g", {"y": Y, "g": cycled("a", "b", "7")})
+    assert np.isnan(model.predict({"g": ["c", "8", "7.0"]}, unseen="missing")).tolist() == [True, True, False]
+
+
+def test_a_factor_of_numbers_has_gaps_and_a_factor_of_words_has_none(written):
+    new = written(k=["-", "2.0"], z=[1, 2])
+    numbers = logitkit.fit("y ~ C(k)", {"y": Y, "k": cycled(1, 2, 3)})
+    np.testing.assert_allclose(numbers.predict(new), [np.nan, numbers.predict_one({"k": 2})])
+    with pytest.raises(DataError, match="level '-'"):
+        logitkit.fit("y ~ k", {"y": Y, "k": cycled("2", "b")}).predict(new)
+
+
+def test_a_flag_may_come_as_words_or_as_digits(written):
+    model = logitkit.fit("y ~ flag", {"y": Y, "flag": cycled(0, 1, 1)})
+    np.testing.assert_allclose(model.predict(written(flag=["TRUE", "false"])), model.predict({"flag": [1, 0]}))
+    assert "flag (constant)" in facts(logitkit.fit("y ~ .", written(y=Y, x=X, flag=cycled("TRUE", "true"))))["Left out"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "are_numbers"),
+    [
+        ([str(10_000 + 7 * (k % 100)) for k in range(N)], False),
+        ([str(k % 30) for k in range(N)], False),
+        ([str(k % 120) for k in range(N)], True),
+        ([f"{k % 30}.5" for k in range(N)], True),
+        (["?", *(str(k % 30) for k in range(1, N))], True),
+    ],
+)
+def test_a_frames_digits_are_numbers_only_if_they_look_like_measurements(cells, are_numbers):
+    with quietly():
+        assert (logitkit.fit("y ~ k", {"y": Y, "k": cells}).terms == ["Intercept", "k"]) == are_numbers
+
+
+def test_dates_in_both_orders_are_refused(fit):
+    with pytest.raises(DataError, match="day or its month first"):
+        fit("y ~ seen", {"seen": cycled("13/04/2020", "04/13/2020", "05/04/2020")})
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_rare_values_of_a_long_column_are_seen(kind):
+    n = 60_000
+    frame = {"y": np.resize(Y, n), "g": np.resize(list("abcde"), n), "low": np.full(n, 5), "high": np.full(n, 5)}
+    frame["low"][1:5], frame["high"][5:9] = [1, 1, 2, 2], 9
+    with quietly():
+        model = logitkit.fit("y ~ .", kind(frame))
+    assert model.terms[-2:] == ["low", "high"]
+    assert facts(model)["As numbers"].startswith("low;")
+    rates = [frame["y"][frame["g"] == level].mean() for level in "abcde"]
+    np.testing.assert_allclose(model.predict({"g": list("abcde"), "low": [5] * 5, "high": [5] * 5}), rates, atol=1e-3)
+
+
+def test_a_matrix_has_numbered_columns():
+    has_slope_of(logitkit.fit("x3 ~ x1", np.column_stack([WEIGHT, X, Y])), WEIGHT)
+
+
+def test_a_late_guess_at_the_encoding_is_reported(tmp_path):
+    rows = [f"{k % 2},{k % 7},{'a' * 100}" for k in range(30_000)] + [f"1,2,{word}" for word in ("患者", "已经出院")]
+    (tmp_path / "a.csv").write_bytes("\n".join(["y,x,note", *rows]).encode("gbk"))
+    assert "read as" in facts(logitkit.fit("y ~ x", tmp_path / "a.csv", memory="1MB"))["Reading"]

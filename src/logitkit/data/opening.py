@@ -1,5 +1,6 @@
 """Opens any data, in memory, on disk or on a cluster, and gives its columns one meaning over all of its tables."""
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
@@ -70,9 +71,10 @@ def open_dataset(
             for name, role in plan.roles.items()
         }
         readers = {name: reader for name, (reader, _) in decided.items()}
+        notes = tables.reduce(lambda table: dict.fromkeys(table.notes), operator.or_)
         decisions = Decisions(
             meanings={name: reader.meaning for name, reader in readers.items()},
-            remarks=[remark for _, remarks in decided.values() for remark in remarks],
+            remarks=[*notes, *(remark for _, remarks in decided.values() for remark in remarks)],
             few_values=[
                 name
                 for name in plan.plain_columns

@@ -174,7 +174,7 @@ def _sample(
 def _provenance(plan: Plan, parts: Parts, counts: _Counts, head: Table, decisions: Decisions) -> Provenance:
     remarks = {
         "Left out": listed((f"{name} ({why})" for name, why in plan.left_out.items()), _MOST_LISTED),
-        "Reading": "; ".join([*head.notes, *decisions.remarks[:_MOST_LISTED]]),
+        "Reading": "; ".join(decisions.remarks[:_MOST_LISTED]),
     }
     if few := decisions.few_values:
         remarks["As numbers"] = f"{listed(few, _MOST_LISTED)}; if the values are codes, name them in factors (--factor)"
