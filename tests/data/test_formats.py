@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
+import tracemalloc
 import zipfile
 from contextlib import closing
 from datetime import date
@@ -25,6 +26,8 @@ import logitkit
 from logitkit.data.files import sheets
 from logitkit.data.files.opening import find_files
 from logitkit.data.files.reading import Reading
+from logitkit.data.opening import open_dataset
+from logitkit.data.specification import Specification
 from logitkit.data.tables.columns import Labels, Numbers
 from logitkit.data.tables.stored import Dates, Text, Unusable
 from logitkit.errors import FileError, SettingError
@@ -333,6 +336,20 @@ def test_libsvm_gives_the_model_of_its_dense_frame(name, formula, tmp_path):
     assert_same(model, right := logitkit.fit(formula, frame))
     np.testing.assert_allclose(model.predict(path), right.predict(frame), 1e-6)
     assert table_of(path).resolve("x1") == table_of(path).names[-1] == "y"
+
+
+def test_libsvm_stays_sparse(tmp_path):
+    X, y = sparse_problem(20_000, 2000, 0.001)
+    dump_svmlight_file(X, y, str(path := tmp_path / "a.svm"), zero_based=False)
+    tracemalloc.start()
+    try:
+        with open_dataset("y ~ .", path, Specification(), Reading(), memory="100MB") as dataset:
+            design = dataset.observations.rows.design(dataset.schema)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert design.width == 2001
+    assert peak < 8 * 20_000 * 2000 / 4
 
 
 def test_features_that_a_new_file_lacks_are_zeros(tmp_path):

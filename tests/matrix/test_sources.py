@@ -1,6 +1,7 @@
 """From disk, on a cluster and on a device, the answer is the one from memory."""
 
 import errno
+import io
 import os
 import tempfile
 from pathlib import Path
@@ -99,7 +100,8 @@ def test_a_full_disk_and_an_interrupt_leave_nothing(folder, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Objective, "hessian", lambda *_: fail(KeyboardInterrupt))
         logitkit.fit("y ~ x", folder / "*.csv", memory="100KB")
-    monkeypatch.setattr(Path, "open", lambda *_: fail(OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))))
+    full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    monkeypatch.setattr(Path, "open", lambda path, mode: io.FileIO(path) if mode == "rb" else fail(full))
     with pytest.raises(FileError, match=r"spill.*No space"):
         logitkit.fit("y ~ x", folder / "*.parquet", memory="100KB")
 

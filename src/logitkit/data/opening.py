@@ -20,6 +20,7 @@ from logitkit.data.meanings.totals import without_totals
 from logitkit.data.plan import Request
 from logitkit.data.preparation import Decisions, prepare
 from logitkit.data.specification import Specification
+from logitkit.data.tables.columns import SparseNumbers
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix.sources.cluster import is_dask, placed
@@ -124,10 +125,15 @@ def _held_or_spilled(tables: Iterator[Table], budget: float, threads: int) -> Ab
     held: list[Table] = []
     for table in tables:
         held.append(table)
-        budget -= _BYTES_PER_CELL * table.n_rows * len(table.names)
+        budget -= _BYTES_PER_CELL * _cells_held(table)
         if budget < 0:
             return spilled(chain((held.pop(0) for _ in range(len(held))), tables), threads)
     return nullcontext(Held(held))
+
+
+def _cells_held(table: Table) -> int:
+    columns = map(table.read, table.names)
+    return sum(len(own.entries.data) if isinstance(own, SparseNumbers) else table.n_rows for own in columns)
 
 
 def _on_cluster(data: Any, reading: Reading) -> _Opened:

@@ -45,7 +45,8 @@ def without_totals(tables: Parts) -> Parts:
 
 
 def _columns(table: Table) -> list[Array]:
-    return [own.values if isinstance(own := table.read(name), Numbers) else np.empty(0) for name in table.names]
+    """Empty for labels, and for the columns of a sparse file, which has no totals."""
+    return [own.values if type(own := table.read(name)) is Numbers else np.empty(0) for name in table.names]
 
 
 def _ends(table: Table) -> _Ends:
