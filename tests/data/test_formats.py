@@ -23,7 +23,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 import logitkit
-from logitkit.data.files import sheets
+from logitkit.data.files.formats import sheets
 from logitkit.data.files.opening import find_files
 from logitkit.data.files.reading import Reading
 from logitkit.data.opening import open_dataset

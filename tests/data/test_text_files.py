@@ -12,8 +12,10 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from logitkit.data.files import decoding, delimited, dialect, packing
+from logitkit.data.files import packing
+from logitkit.data.files.formats import delimited
 from logitkit.data.files.reading import Reading
+from logitkit.data.files.text import decoding, dialect
 from logitkit.errors import FileError
 
 NAMES = ["site", "x", "y"]

@@ -8,12 +8,24 @@ from typer import Option
 
 from logitkit._support.outputs import check_output, replacing
 from logitkit._support.wording import printable
-from logitkit.cli.options import Event, File, FormulaOptions, Json, ReadingOptions, Seed
+from logitkit.cli.options import (
+    Event,
+    Factors,
+    File,
+    FormulaOptions,
+    Json,
+    MissingCodes,
+    ReadingOptions,
+    Seed,
+    SpecificationOptions,
+)
 from logitkit.cli.printing import print_json, warn
 from logitkit.errors import SettingError
 
 if TYPE_CHECKING:
     from logitkit.fitting.comparison import Comparison
+
+_NEVER_STREAMED = "1000TB"  # Stochastic solvers need the rows in memory.
 
 
 def compare(
@@ -25,6 +37,8 @@ def compare(
     C: Annotated[float, Option("--C", help="The inverse strength of an L2 penalty.")] = math.inf,
     as_json: Json = False,
     event: Event = None,
+    factor: Factors = None,
+    na: MissingCodes = None,
     seed: Seed = 0,
     reading: ReadingOptions,
 ) -> None:
@@ -32,16 +46,16 @@ def compare(
 
     logitkit compare births.csv --target low --plot solvers.png
     """
-    from logitkit.data.files.sizing import matching_files
+    from logitkit.data.files.listing import matching_files
     from logitkit.data.opening import open_dataset
-    from logitkit.data.specification import Specification
     from logitkit.fitting.comparison import compare_solvers
 
     if not C > 0:
         raise SettingError(f"--C must be positive; got {C}.")
     if plot is not None:
         check_output(plot, matching_files(file), (".png", ".svg", ".pdf"))
-    with open_dataset(terms.for_table, file, Specification(event=event), reading.parsed(), memory="1000TB") as dataset:
+    specification = SpecificationOptions(event=event, factor=factor, na=na).parsed()
+    with open_dataset(terms.for_table, file, specification, reading.parsed(), memory=_NEVER_STREAMED) as dataset:
         comparison = compare_solvers(dataset, solver, strength=1 / C, seed=seed)
     for warning in comparison.result.warnings:
         warn(warning)

@@ -53,7 +53,7 @@ class Outputs:
     )
 
     def check(self, file: Path) -> None:
-        from logitkit.data.files.sizing import matching_files
+        from logitkit.data.files.listing import matching_files
         from logitkit.model.text_table import SUFFIXES
 
         paths = [path for path in (self.save, self.report, self.table) if path is not None]

@@ -25,6 +25,8 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `logitki
 Output = Annotated[Path | None, Option("--output", "-o", help="By default, the standard output.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="The probability above which a row is called an event.")]
 Event = Annotated[str | None, Option(help="The outcome value that is modelled.")]
+Factors = Annotated[list[str] | None, Option(help="A column whose numbers are categories; may be repeated.")]
+MissingCodes = Annotated[list[str] | None, Option(help="A code for missing, or COLUMN=CODE; may be repeated.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[int, Option(min=0, help="For stochastic solvers and folds.")]
 
@@ -81,8 +83,8 @@ class SpecificationOptions:
     offset: Annotated[str | None, Option(help="A column that is added to the log-odds.")] = None
     order: Annotated[str | None, Option(help="For an ordinal model: the outcome's values, as in low,mid,high.")] = None
     strata: Annotated[str | None, Option(help="For a conditional model: a column of matched sets.")] = None
-    factor: Annotated[list[str] | None, Option(help="A column whose numbers are categories; may be repeated.")] = None
-    na: Annotated[list[str] | None, Option(help="A code for missing, or COLUMN=CODE; may be repeated.")] = None
+    factor: Factors = None
+    na: MissingCodes = None
 
     def parsed(self) -> "Specification":
         from logitkit.data.specification import Specification

@@ -36,7 +36,7 @@ def predict(
     logitkit predict model.json new.csv -o scored.xlsx
     """
     from logitkit.data.files import writing
-    from logitkit.data.files.sizing import matching_files
+    from logitkit.data.files.listing import matching_files
     from logitkit.data.inputs import tables_in
     from logitkit.model.model import load
     from logitkit.model.scoring import in_order_of, with_predictions

@@ -9,9 +9,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from logitkit._support.threads import ahead
+from logitkit.data.budget import budget_in_bytes
 from logitkit.data.dataset import Dataset
 from logitkit.data.files.reading import Reading
-from logitkit.data.files.sizing import budget_in_bytes
 from logitkit.data.inputs import BATCH_BYTES, is_path, tables_in
 from logitkit.data.meanings.columns import Wanted, evidence_on, gathered, read_with
 from logitkit.data.meanings.deciding import decide
@@ -142,13 +142,14 @@ def _on_cluster(data: Any, reading: Reading) -> _Opened:
 
     from logitkit.data.files.opening import find_files
 
+    files = [] if is_dask(data) else find_files(data)
     if is_dask(data):
         reading.require_unset()
         tasks = [dask.delayed(_of_partition)(part, k) for k, part in enumerate(data.to_delayed())]
     else:
-        tasks = [dask.delayed(partial(file.whole, reading))() for file in find_files(data)]
+        tasks = [dask.delayed(partial(file.whole, reading))() for file in files]
     heads = (dask.delayed(_head_of)(task).compute() for task in tasks)
-    head = _first_with_rows(heads)
+    head = replace(_first_with_rows(heads), sources=[file.path for file in files])
     return _Opened(head, lambda wanted: placed([dask.delayed(partial(_look, wanted))(task) for task in tasks]))
 
 

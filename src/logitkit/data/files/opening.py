@@ -19,10 +19,10 @@ from typing import IO
 import polars as pl
 
 from logitkit.data.files import packing
-from logitkit.data.files.formats import HEAD_BYTES, format_of, packing_of
+from logitkit.data.files.formats.registry import HEAD_BYTES, format_of, packing_of
+from logitkit.data.files.listing import matching_files
 from logitkit.data.files.partitions import partition_of, with_partition
 from logitkit.data.files.reading import Reading
-from logitkit.data.files.sizing import matching_files
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 
@@ -75,7 +75,7 @@ class File:
         found.require_options(reading)
         if found.stands_alone and self.origin:
             raise FileError(f"{found.name} cannot be one of several. Join them, end to end, in one file")
-        reader = import_module(f"{__package__}.{found.module}")
+        reader = import_module(f"{__package__}.formats.{found.module}")
         if not found.is_text and path.suffix.lower() not in packing.SUFFIXES:
             return reader.batches(path, reading, size)
         stream = stack.enter_context(packing.unpacked(path))

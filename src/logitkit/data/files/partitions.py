@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from logitkit.data.files.sizing import PARQUET
+from logitkit.data.files.listing import PARQUET
 from logitkit.data.tables.stored import Stored, Text
 from logitkit.data.tables.table import Table
 

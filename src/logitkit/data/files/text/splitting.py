@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from logitkit.data.files.cutting import Piece
-from logitkit.data.files.quoting import quoted_cells
-from logitkit.data.files.trailer import starts_a_note
+from logitkit.data.files.grid.trailer import starts_a_note
+from logitkit.data.files.text.cutting import Piece
+from logitkit.data.files.text.quoting import quoted_cells
 
 _LONGEST_CELL = 2**31 - 1  # The csv module's own limit is 128 kB, and polars has none.
 _LONE_RETURN = re.compile(rb"\r(?!\n)")  # It ends a line, but not for polars.

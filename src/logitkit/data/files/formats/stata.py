@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyreadstat
 
-from logitkit.data.files.labelled import read_labelled
+from logitkit.data.files.formats.labelled import read_labelled
 from logitkit.data.files.reading import Reading
 from logitkit.data.tables.table import Table
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from logitkit._support.wording import listed
-from logitkit.data.files import sheet_loader
-from logitkit.data.files.layout import HEAD_ROWS, Grid, Layout, decimal_mark, find_layout
+from logitkit.data.files.formats import sheet_loader
+from logitkit.data.files.grid.layout import HEAD_ROWS, Grid, Layout, decimal_mark, find_layout
+from logitkit.data.files.grid.trailer import TAIL_ROWS, find_trailer
 from logitkit.data.files.objects import cell_text, from_cells
 from logitkit.data.files.reading import Reading
-from logitkit.data.files.trailer import TAIL_ROWS, find_trailer
 from logitkit.data.tables import cells
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from logitkit.data.files.sample import Sample
+from logitkit.data.files.grid.sample import Sample
 
 _LINE_END = r"\r\n?|\n"
 

@@ -8,8 +8,8 @@ import arff
 import numpy as np
 import polars as pl
 
-from logitkit.data.files.decoding import Decoded
 from logitkit.data.files.reading import Reading
+from logitkit.data.files.text.decoding import Decoded
 from logitkit.data.tables.columns import Labels, Numbers
 from logitkit.data.tables.stored import Stored, Text
 from logitkit.data.tables.table import Table

@@ -1,4 +1,4 @@
-"""Which files a path means, and whether they fit in memory."""
+"""Which files a path means."""
 
 import glob
 import os
@@ -7,10 +7,9 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-from logitkit.errors import FileError, SettingError
+from logitkit.errors import FileError
 
 PARQUET = (".parquet", ".pq", ".parq")
-_UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 _VERSIONED = {"a Delta": "_delta_log", "a Hudi": ".hoodie", "an Iceberg": "metadata/*.metadata.json"}
 
 
@@ -41,7 +40,10 @@ def _matches(pattern: Path) -> list[Path]:
         parts = file.parts if file.suffix.lower() in PARQUET or file.name == "_SUCCESS" else ()
         return file.is_file() and all(_is_spelt(part, pattern) for part in parts if _is_bookkeeping(part))
 
-    return sorted(filter(is_meant, map(Path, glob.glob(str(pattern), recursive=True))))
+    files = sorted(filter(is_meant, map(Path, glob.glob(str(pattern), recursive=True))))
+    for folder in {folder for file in files if file.suffix.lower() in PARQUET for folder in file.parents}:
+        _refuse_versioned(folder)
+    return files
 
 
 def _is_spelt(name: str, pattern: Path) -> bool:
@@ -71,17 +73,3 @@ def _refuse_versioned(folder: Path) -> None:
                 f"Cannot read {str(folder)!r}: it is {what} table, whose files may hold deleted rows. "
                 "Load it with its own library and pass the frame, or export it as Parquet."
             )
-
-
-def budget_in_bytes(memory: str | float | None) -> float:
-    """By default, half of what the machine or the container has."""
-    if memory is None:
-        total = 8e9
-        with suppress(AttributeError, ValueError, OSError):
-            total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-            total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-        return total / 2
-    match = re.fullmatch(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*([kmgt]i?|)b?\s*", str(memory).lower())
-    if not match or not float(match[1]):
-        raise SettingError(f"memory must be a size such as '500MB' or '2GB'; got {memory!r}.")
-    return float(match[1]) * _UNITS[match[2]]

@@ -5,9 +5,9 @@ import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
-from logitkit.data.files.foreign import refuse_archive, refuse_contents, refuse_suffix
+from logitkit.data.files.formats.foreign import refuse_archive, refuse_contents, refuse_suffix
+from logitkit.data.files.listing import PARQUET
 from logitkit.data.files.reading import Reading
-from logitkit.data.files.sizing import PARQUET
 from logitkit.errors import SettingError
 
 HEAD_BYTES = 1 << 16  # That are looked at: past any comments at the top.

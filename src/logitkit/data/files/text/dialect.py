@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from logitkit.data.files import quoting
-from logitkit.data.files.cutting import last_line_end
-from logitkit.data.files.layout import (
+from logitkit.data.files.grid.layout import (
     HEAD_ROWS,
     MOST_COLUMNS,
     Layout,
@@ -17,10 +15,12 @@ from logitkit.data.files.layout import (
     usual_width,
     without_comments,
 )
+from logitkit.data.files.grid.sample import Grid, judged_places
+from logitkit.data.files.grid.trailer import starts_a_note
 from logitkit.data.files.reading import Reading
-from logitkit.data.files.sample import Grid, judged_places
-from logitkit.data.files.splitting import numbered_rows
-from logitkit.data.files.trailer import starts_a_note
+from logitkit.data.files.text import quoting
+from logitkit.data.files.text.cutting import last_line_end
+from logitkit.data.files.text.splitting import numbered_rows
 from logitkit.errors import FileError, SettingError
 
 _SEPARATORS = "\t;|, "  # In order of preference: the later ones also turn up inside cells.

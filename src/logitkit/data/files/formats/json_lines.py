@@ -7,10 +7,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from logitkit.data.files.decoding import Decoded
-from logitkit.data.files.layout import MOST_COLUMNS
+from logitkit.data.files.grid.layout import MOST_COLUMNS
 from logitkit.data.files.objects import from_cells
 from logitkit.data.files.reading import Reading
+from logitkit.data.files.text.decoding import Decoded
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from logitkit.data.files import quoting
+from logitkit.data.files.text import quoting
 from logitkit.errors import FileError
 
 _LONGEST_ROW = 1 << 28  # Bytes. A longer one is a quotation that never ends, or no table.

@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 
 from logitkit._support.arrays import Array
-from logitkit.data.files.cutting import pieces
-from logitkit.data.files.decoding import Decoded
-from logitkit.data.files.dialect import Dialect, sniff
-from logitkit.data.files.quoting import count_lines, unclosed_quote
+from logitkit.data.files.grid.sample import Grid, Sample
+from logitkit.data.files.grid.trailer import TAIL_ROWS, find_trailer
 from logitkit.data.files.reading import Reading
-from logitkit.data.files.sample import Grid, Sample
-from logitkit.data.files.splitting import split
-from logitkit.data.files.swallowing import first_swallowing_line
-from logitkit.data.files.trailer import TAIL_ROWS, find_trailer
+from logitkit.data.files.text.cutting import pieces
+from logitkit.data.files.text.decoding import Decoded
+from logitkit.data.files.text.dialect import Dialect, sniff
+from logitkit.data.files.text.quoting import count_lines, unclosed_quote
+from logitkit.data.files.text.splitting import split
+from logitkit.data.files.text.swallowing import first_swallowing_line
 from logitkit.data.tables.frames import from_polars
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError

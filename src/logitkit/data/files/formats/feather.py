@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from logitkit.data.files.parquet import rows_in_batch
+from logitkit.data.files.formats.parquet import rows_in_batch
 from logitkit.data.files.reading import Reading
 from logitkit.data.tables.frames import from_arrow
 from logitkit.data.tables.table import Table

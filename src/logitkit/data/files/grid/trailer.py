@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from logitkit.data.files.sample import Grid, Sample, cell_at, is_number, shape_of
+from logitkit.data.files.grid.sample import Grid, Sample, cell_at, is_number, shape_of
 from logitkit.data.tables import cells
 
 TAIL_ROWS = 200  # That are looked at: well past any footnotes, and still quick.

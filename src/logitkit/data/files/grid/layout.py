@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from logitkit._support.wording import counted
+from logitkit.data.files.grid.sample import Grid, Sample, cell_at, is_number, judged_places
 from logitkit.data.files.reading import Reading
-from logitkit.data.files.sample import Grid, Sample, cell_at, is_number, judged_places
 from logitkit.data.tables import cells
 from logitkit.errors import FileError
 

@@ -1,0 +1,1 @@
+"""A reader for each format, and a line for it in `registry`."""
