@@ -1,6 +1,5 @@
 """A fitted model: short methods over the plain functions in this package."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -10,6 +9,8 @@ from logitkit._support.checks import require, require_threshold
 from logitkit._support.outputs import Place, check_output, replacing
 from logitkit._support.text import Summary
 from logitkit._support.wording import counted, printable
+from logitkit.data.files.listing import matching_files
+from logitkit.data.inputs import is_path
 from logitkit.data.tables.frames import make_frame
 from logitkit.errors import SettingError
 from logitkit.fitting.inference.wald import Test
@@ -599,7 +600,7 @@ class Model:
         per : dict or "sd", optional
             As for `odds_ratios`.
         """
-        check_output(path, [*self._result.provenance.files, data if isinstance(data, str | os.PathLike) else None])
+        check_output(path, [*self._result.provenance.files, *(matching_files(data) if is_path(data) else ())])
         self._write(path, report_page(self._result, data, threshold=self._threshold, title=title, per=per).encode())
 
     def save(self, path: Place) -> None:

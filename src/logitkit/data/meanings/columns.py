@@ -14,9 +14,11 @@ from logitkit.data.meanings.meaning import Reader
 from logitkit.data.meanings.survey import Survey
 from logitkit.data.tables import cells
 from logitkit.data.tables.columns import Numbers, concatenated
-from logitkit.data.tables.stored import Words
+from logitkit.data.tables.stored import Text, Words
 from logitkit.data.tables.table import Table
 from logitkit.matrix.sources.parts import Parts
+
+_COST_OF_TEXT = 20  # Parsing a cell, against checking a number.
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Wanted:
             return look(stored, self.roles[name], codes, marks)
 
         stored = [(name, table.read(table.resolve(name))) for name in self.roles]
-        return table.holding(dict(zip(self.roles, each(seen, stored, column_threads(table.n_rows)), strict=True)))
+        has_text = any(isinstance(column, Text) for _, column in stored)
+        threads = column_threads(table.n_rows * (_COST_OF_TEXT if has_text else 1))
+        return table.holding(dict(zip(self.roles, each(seen, stored, threads), strict=True)))
 
     def look_for_keeps(self, table: Table) -> Table:
         """With nothing of the frame that it came from."""
@@ -91,7 +95,7 @@ def gathered(tables: list[Table]) -> Table:
     n_rows = sum(table.n_rows for table in tables)
 
     def joined(name: str) -> Any:
-        return concatenated([table.read(name) for table in tables]).examined()
+        return concatenated([table.read(name) for table in tables])
 
     columns = dict(zip(first.names, each(joined, first.names, column_threads(n_rows)), strict=True))
     numbers = [table.row_numbers for table in tables if table.row_numbers is not None]

@@ -52,7 +52,7 @@ def look(stored: Stored, role: str | None, missing: MissingCodes, marks: Collect
         stored = _as_values(stored, missing)
     match stored:
         case Text() if marks and (parsed := _parsed(stored, role, missing, marks)):
-            return parsed._replace(numbers=_without_codes(parsed.numbers, missing).examined())
+            return parsed._replace(numbers=_without_codes(parsed.numbers, missing).owned())
         case Text():
             return look(_as_words(stored), role, missing)
         case Numbers():

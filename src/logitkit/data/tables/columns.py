@@ -33,6 +33,10 @@ class Numbers(NamedTuple):
         squares, checksum = _scan(values := _packed(self.values))
         return self._replace(values=values, finite=squares <= LARGEST**2, checksum=checksum)
 
+    def owned(self) -> "Numbers":
+        """In place of `examined`, for values that nobody else has."""
+        return self._replace(finite=is_finite(self.values))
+
     def detached(self) -> "Numbers":
         return self._replace(owner=None, checksum=None)
 
@@ -194,11 +198,12 @@ def merged_levels(left: Labels, right: Labels) -> Labels:
 
 def concatenated(parts: list[Any]) -> Column:
     if all(isinstance(part, Numbers) for part in parts):
-        return Numbers(np.concatenate([part.values for part in parts]), parts[0].kind)
+        values = np.concatenate([part.values for part in parts])
+        return Numbers(values, parts[0].kind, finite=all(part.finite for part in parts))
     labels = [part.as_labels() for part in parts]
     whole = reduce(merged_levels, labels)
     codes = [each.mapped(np.append(positions(each.levels, whole.levels), -1)) for each in labels]
-    return whole._replace(codes=np.concatenate(codes))
+    return whole._replace(codes=np.concatenate(codes)).examined()
 
 
 def require_exact(name: str, labels: Labels) -> None:
