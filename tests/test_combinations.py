@@ -279,7 +279,19 @@ def report(model, cell):
 
 
 # The first word of each name is the member of `Model` that it covers.
-LABELS = ["terms", "formula", "outcome", "classes", "method", "n_obs", "n_dropped", "warnings", "threshold", "df_resid"]
+LABELS = [
+    "terms",
+    "formula",
+    "outcome",
+    "classes",
+    "method",
+    "n_obs",
+    "n_dropped",
+    "warnings",
+    "threshold",
+    "df_resid",
+    "labels",
+]
 LABELS += ["n_parameters"]
 ESTIMATES = ["coef", "se", "cov", "p_values", "thresholds", "thresholds_se"]
 FIGURES = ["loglik", "null_loglik", "penalized_loglik", "deviance", "null_deviance", "aic", "bic"]

@@ -98,8 +98,13 @@ class Survey:
         self.filled = int(counts.sum())
         present = np.flatnonzero(counts)
         self.has_more_cells = len(present) > MOST_DISTINCT
-        for k, count in zip(present[:MOST_DISTINCT].tolist(), counts[present].tolist(), strict=False):
-            self.cells[distinct[k]] += count
+        present = present[:MOST_DISTINCT]
+        pairs = list(zip(map(distinct.__getitem__, present.tolist()), counts[present].tolist(), strict=True))
+        self.cells = Counter(dict(pairs))
+        if len(self.cells) < len(pairs):  # Cells that differed by their padding.
+            self.cells.clear()
+            for cell, count in pairs:
+                self.cells[cell] += count
 
     def merge(self, other: "Survey") -> "Survey":
         both = self.cells if self.has_more_cells or not other.cells else self.cells + other.cells

@@ -113,9 +113,10 @@ class Labels(NamedTuple):
     @classmethod
     def of_categories(cls, codes: Array, levels: list[Any], *, ordered: bool = False) -> "Labels":
         """An order that is merely alphabetical is nobody's choice."""
-        is_chosen = ordered or levels != sorted(levels, key=plain_order)
+        natural = in_natural_order(levels)
+        is_chosen = ordered or (levels != natural and levels != sorted(levels, key=plain_order))
         labels = cls(codes, levels, declared=True, ordered=ordered, has_own_order=is_chosen)
-        return labels if is_chosen else labels.renamed(levels)
+        return labels if is_chosen or levels == natural else labels.renamed(levels)
 
     def renamed(self, names: list[Any]) -> "Labels":
         """Levels with one name become one, and those named None become missing."""

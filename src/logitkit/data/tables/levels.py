@@ -1,7 +1,7 @@
 """Which levels are the same, in what order they come, and which is the natural one to compare with."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -29,6 +29,7 @@ _UNKNOWN = re.compile(
     r"|don['’]?t know|do not know|no (answer|info|information|data|response)|refused|declined|[-?/.]+"
     r"|不详|未知|不明|不清楚|缺失|未测|未查"
 )
+_MOST_RANGES = 1000  # More levels are codes, which are sorted as they are spelt.
 _MOST_GROUPS = 12  # A factor with more levels holds names or codes, among which NO is Norway.
 
 
@@ -59,14 +60,16 @@ def plain_order(level: Any) -> tuple[bool, Any]:
     return isinstance(level, str), level
 
 
-def in_natural_order(levels: Iterable[Any]) -> list[Any]:
+def in_natural_order(levels: Sequence[Any]) -> list[Any]:
     """Numbers and ranges by their size, and then words by their letters."""
 
     def key(level: Any) -> tuple[Any, ...]:
         span = cells.span_of(level) if isinstance(level, str) else (level, level)
         return (1, level) if span is None else (0, *span, str(level))
 
-    return sorted(levels, key=key)
+    if len(levels) <= _MOST_RANGES:
+        return sorted(levels, key=key)
+    return sorted(levels) if len(set(map(type, levels))) == 1 else sorted(levels, key=plain_order)
 
 
 def positive_of(pair: Sequence[Any]) -> Any:
