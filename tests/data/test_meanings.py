@@ -4,6 +4,7 @@ import sqlite3
 from datetime import date, timedelta
 
 import dask.dataframe
+import duckdb
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -444,3 +445,80 @@ def test_a_late_guess_at_the_encoding_is_reported(tmp_path):
     rows = [f"{k % 2},{k % 7},{'a' * 100}" for k in range(30_000)] + [f"1,2,{word}" for word in ("患者", "已经出院")]
     (tmp_path / "a.csv").write_bytes("\n".join(["y,x,note", *rows]).encode("gbk"))
     assert "read as" in facts(logitkit.fit("y ~ x", tmp_path / "a.csv", memory="1MB"))["Reading"]
+
+
+def test_sql_takes_no_word_for_zero(written):
+    model = logitkit.fit("y ~ log(w) + C(w > 900)", written(y=Y, w=["未测", *WEIGHT[1:]]), na_values=["未测", "it's"])
+    for database in sqlite3.connect(":memory:"), duckdb.connect():
+        query = f"SELECT {model.to_sql()} FROM (SELECT '未测' AS w UNION ALL SELECT '700')"
+        assert [row[0] for row in database.execute(query).fetchall()] == [
+            None,
+            pytest.approx(model.predict_one({"w": 700})),
+        ]
+        database.close()
+
+
+@pytest.mark.parametrize(
+    ("cells", "code", "n_dropped"),
+    [
+        (np.float32([-99.9, *X[1:]]), -99.9, 1),
+        ([date(1900, 1, 1), *DATES[1:]], "1900-01-01", 1),
+        (cycled("a", "b", "Unknown", "UNKNOWN"), "unknown", N // 2),
+        (cycled("1", "09", "9", "A"), "9", N // 4),
+        (cycled("AA", "Aa", "b", "c"), "AA", N // 4),
+    ],
+)
+def test_a_code_for_missing_finds_its_own_cells_and_no_others(cells, code, n_dropped):
+    assert logitkit.fit("y ~ k", pd.DataFrame({"y": Y, "k": cells}), na_values=[code]).n_dropped == n_dropped
+
+
+def test_the_users_own_spelling_of_a_level_is_kept():
+    frame = {
+        "y": np.where(Y, cycled("Yes", "Yes", "yes"), "No").tolist(),
+        "sex": cycled("Male", "Male", "male", "Female"),
+    }
+    assert logitkit.fit("y ~ sex", frame, event="yes", reference={"sex": "male"}).terms[1] == "sex[T.Female]"
+    has_slope_of(logitkit.fit('y ~ I(sex == "male")', frame), cycled(1, 1, 1, 0))
+
+
+def test_initials_are_one_level_only_beside_their_partner():
+    assert levels(logitkit.fit("y ~ g", {"y": Y, "g": cycled("M", "m", "M", "F", "f", "F")})) == ["M"]
+    with pytest.raises(DataError, match="only by case"):
+        logitkit.fit("y ~ g", {"y": Y, "g": cycled("T", "t")})
+
+
+@pytest.mark.parametrize(
+    ("other", "event"),
+    [
+        ("Survived", "Died"),
+        ("No AKI", "AKI"),
+        ("未复发", "复发"),
+        ("Kontrolle", "Fall"),
+        ("HIV-", "HIV+"),
+        ("阴性(-)", "阳性(+)"),
+    ],
+)
+def test_the_event_and_the_reference_of_a_pair(other, event):
+    assert logitkit.fit("y ~ x", {"y": np.where(Y, event, other), "x": X}).classes == [other, event]
+    assert levels(logitkit.fit("y ~ g", {"y": Y, "g": cycled(event, other)})) == [event]
+
+
+def test_a_dot_tells_measurements_from_identifiers(fit):
+    serial = rng.permutation(N) + 100_000
+    kept = {
+        "NO": WEIGHT // 20,
+        "updates": WEIGHT + 20_000_000,
+        "balance": [f"{'-' * (w % 2)}${w}.50" for w in WEIGHT],
+        "count": ["007", *(DAYS[1:] - 17_990)],
+    }
+    junk = {"SUBJID": serial, "Fallnr.": serial, "ticket": [*serial[:-1], "200a"], "fine": cycled("Yes", "yes")}
+    assert fit("y ~ .", kept | junk).terms == ["Intercept", "x", *kept]
+    with pytest.raises(DataError, match=r"'clotted'.* also has 'QNS', 'lost'"):
+        fit("y ~ .", {"lab": ["clotted", "QNS", "lost", "spilt", "late", *WEIGHT[5:] // 20]})
+
+
+def test_other_rows_never_turn_a_fraction_into_thousands(written):
+    model = logitkit.fit("y ~ w", {"y": Y, "w": X})
+    for new in {"w": ["1.500", "2,5"]}, written(w=["1.500", "2,5"], k=[1, 2]):
+        with pytest.raises(DataError, match="could be"):
+            model.predict(new)

@@ -80,7 +80,13 @@ def test_saving_it_again_loses_nothing(name, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [('lwt,k\n"1,200",1', 1200), ("lwt,k\n1.200,1\n950,1", 1.2), ("lwt;k\n1.200;2,5", 1200), ("lwt,k\n12%,1", 12)],
+    [
+        ('lwt,k\n"1,200",1', 1200),
+        ("lwt,k\n1.200,1\n950,1", 1.2),
+        ("lwt;k\n1.200;2,5", 1200),
+        ("lwt,k\n12%,1", 12),
+        ("k;lwt\na;1.200", 1.2),
+    ],
 )
 def test_it_reads_each_file_by_that_files_conventions(text, value, tmp_path):
     (tmp_path / "new.csv").write_text(text)
@@ -90,3 +96,7 @@ def test_it_reads_each_file_by_that_files_conventions(text, value, tmp_path):
 
 def test_a_frames_na_is_still_missing():
     assert np.isnan(opened("lasso").predict({**ROWS, "smoke": ["NA"] * 3})).all()
+
+
+def test_another_spelling_is_still_an_unseen_level():
+    assert np.isnan(opened("lasso").predict({**ROWS, "smoke": ["YES"] * 3}, unseen="missing")).all()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from logitkit.data.files.reading import AUTOMATIC, Reading
@@ -47,9 +48,12 @@ def read_as_trained(
     }
     missing = {name: meaning.missing for name, meaning in meanings.items()}
     labelled = {name for name, meaning in meanings.items() if meaning.kind == "label"}
-    marks = {name: decimal or meaning.decimal for name, meaning in meanings.items() if meaning.decimal != "file"}
+    tables = iter(tables)
+    first = next(tables)
+    usual = None if first.separator == ";" else "."
+    marks = {name: decimal or own.decimal or usual for name, own in meanings.items() if own.decimal != "file"}
     wanted = Wanted(roles, missing, keep_text=labelled, marks=marks, known=known)
-    seen = list(map(wanted.look, tables))
+    seen = list(map(wanted.look, chain([first], tables)))
     parts = Held(seen)
     readers = {
         name: follow(

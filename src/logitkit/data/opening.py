@@ -67,8 +67,11 @@ def open_dataset(
             tables = stack.enter_context(read(replace(wanted, keep_text=again)))
             surveys = wanted.survey(tables)
         plan = request.plan({name: why for name in request.dot if (why := reason_to_leave_out(name, surveys[name]))})
+        spelt = plan.spellings
         decided = {
-            name: decide(evidence_on(name, surveys[name], tables, head, reading.decimal), role, request.missing[name])
+            name: decide(
+                evidence_on(name, surveys[name], tables, head, reading.decimal), role, request.missing[name], spelt
+            )
             for name, role in plan.roles.items()
         }
         readers = {name: reader for name, (reader, _) in decided.items()}

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from logitkit.data.formula.expressions import leaves
 from logitkit.data.formula.parser import parse
 from logitkit.data.formula.variables import VariableSpec
-from logitkit.data.specification import NUMBER_COLUMNS, Specification
+from logitkit.data.meanings.looking import MissingCodes
+from logitkit.data.specification import NUMBER_COLUMNS, Specification, as_list
 from logitkit.data.tables.table import Table
 from logitkit.errors import FormulaError
 from logitkit.families.conditional import SETS
@@ -25,6 +27,16 @@ class Plan(NamedTuple):
     left_out: dict[str, str]  # Columns that a dot does not stand for, and why.
     groupings: dict[str, str]  # The column for each.
     specification: Specification  # With the columns' names as the table spells them.
+
+    @property
+    def spellings(self) -> set[str]:
+        """Levels as the user wrote them. Where the data spells one in several ways, that is the way that is kept."""
+        given = self.specification
+        trees = (variable.tree for variable in [self.outcome, *self.variables])
+        compared = [leaf[2] for tree in trees for leaf in leaves(tree) if leaf[0] == "is"]
+        options = [variable.options for variable in self.variables if variable.function == "C" and variable.options]
+        in_formula = [level for each in options for value in each.values() for level in as_list(value)]
+        return set(map(str, [*compared, *in_formula, given.event, *as_list(given.order), *self.references.values()]))
 
     @property
     def plain_columns(self) -> list[str]:
@@ -59,7 +71,8 @@ class Request(NamedTuple):
         factors = set(map(head.resolve, [*given.factors, *with_reference])) - outcome.roles().keys()
         roles = _strongest([own, *(variable.roles() for variable in named.values()), dict.fromkeys(dot)])
         roles = _strongest([roles, dict.fromkeys(factors & roles.keys(), "label")])
-        missing = given.missing_codes(roles, head.resolve)
+        codes = given.missing_codes(roles, head.resolve)
+        missing = {name: _with_the_files_codes(codes[name], name, head) for name in roles}
         return cls(formula, head, given, groupings, outcome, named, factors, dot, roles, missing)
 
     def plan(self, objections: Mapping[str, str]) -> Plan:
@@ -113,6 +126,12 @@ class Request(NamedTuple):
             factors = [owner for owner in owners if owner.function == "C"]
             found |= {variable.name: level for variable in factors or owners}
         return found
+
+
+def _with_the_files_codes(codes: tuple[str, ...], name: str, head: Table) -> tuple[str, ...]:
+    """Those that it declares missing, and those whose labels the user gave."""
+    labelled = (code for code, label in head.value_labels.get(name, {}).items() if label in MissingCodes(codes))
+    return (*codes, *map(str, head.missing.get(name, ())), *map(str, labelled))
 
 
 def _own_roles(outcome: VariableSpec, given: Specification, groupings: Mapping[str, str]) -> Roles:

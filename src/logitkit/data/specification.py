@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from numbers import Real
 from typing import Any
 
@@ -67,6 +68,6 @@ def as_list(given: Any) -> list[Any]:
 
 def _as_codes(given: Any) -> tuple[str, ...]:
     codes = as_list(given)
-    are_plain = all(isinstance(code, str | Real) for code in codes)
+    are_plain = all(isinstance(code, str | Real | date) for code in codes)
     require(are_plain, "na_values", "a list of numbers and texts, or a dict from column to such a list", given)
     return tuple(str(code).strip() for code in codes)

@@ -43,6 +43,8 @@ class ColumnEntry(Struct):
     missing: tuple[str, ...]
     from_file: bool
     label: str | None
+    codes: tuple[tuple[float, str], ...]
+    folds: bool
 
 
 class FitEntry(Struct, omit_defaults=True):

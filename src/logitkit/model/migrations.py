@@ -18,7 +18,10 @@ def migrated(record: Record) -> Record:
 def _from_1(record: Record) -> Record:
     """Version 1 kept nothing of how cells were written. It read each file by that file's own conventions."""
     meaning = {"decimal": "file", "fractional": True, "percent": None, "day_first": None, "missing": (), "label": None}
-    columns = {name: meaning | {"kind": kind, "from_file": True} for name, kind in _kinds_in_1(record)}
+    columns = {
+        name: meaning | {"kind": kind, "from_file": True, "codes": (), "folds": False}
+        for name, kind in _kinds_in_1(record)
+    }
     fit = record["fit"]
     return record | {"columns": columns, "fit": fit | {"model_based": fit["errors"] in (MODEL_BASED.name, None)}}
 

@@ -90,7 +90,8 @@ class Call:
         raise FormulaError(
             f"{self.text(node)[:80]!r} is not allowed in a formula, which runs no code. It may use "
             "arithmetic, comparisons "
-            f"and {listed(FUNCTIONS, 20)}, inside I, C, poly, ns, cr, bs, center or scale."
+            f"and {listed(FUNCTIONS, 20)}, inside I, C, poly, ns, cr, bs, center or scale. "
+            "Put a name that has brackets in back-quotes: `like (this)`."
         )
 
 

@@ -13,6 +13,7 @@ MOST_WAYS = 8
 MOST_CHARACTERS = 2_000_000
 Product = tuple[str, ...]  # The variables of a term. A plain column's name is in back-quotes.
 _TOKEN = re.compile(r"\s*(`[^`]*`|\*\*|[-+*/:^(){~]|[\w.]+)")
+_FULL_WIDTH = re.compile("[\uff5e\uff0b\uff0a\uff1a]")  # ~ + * :
 _INSIDE = re.compile(r"""`[^`]*`|'[^']*'|"[^"]*"|[(){}]""")
 
 
@@ -54,6 +55,8 @@ def _crossed(left: list[Product], right: list[Product]) -> list[Product]:
 
 class _Parser:
     def __init__(self, text: str, dot: Sequence[str], resolve: Callable[[str], str]) -> None:
+        if isinstance(text, str) and (wide := _FULL_WIDTH.search(_INSIDE.sub("", text))):
+            raise FormulaError(f"The formula has the full-width {wide[0]}. Type its signs with an English keyboard.")
         if not isinstance(text, str) or "~" not in text:
             raise FormulaError(f"A formula is text such as 'outcome ~ age + sex'; got {str(text)[:60]!r}.")
         if len(text) > MOST_CHARACTERS:

@@ -1,6 +1,7 @@
 """From the survey of a column to its meaning. Whatever is doubtful is an error, with advice that settles it."""
 
 import re
+import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ _AS_FACTOR = "name the column in factors (--factor)"
 _ROUNDED = re.compile(r"\d\.\d+E\+[1-9]\d")  # As Excel saves a long number.
 _TEXT = {"file", "sheet", "frame"}
 _LEAST_CODE_DIGITS = 4  # Text whose cells all have one length of this or more is codes, such as postcodes.
+_MOST_SLIPS = 0.01  # Of the rows.
 _MOST_GRADES = 10  # Distinct numbers beside words that outnumber them. More are measurements.
 
 
@@ -44,8 +46,8 @@ def kind_of(survey: Survey, role: str | None) -> Kind:
     is_dated = "dates" in survey.stores or 2 * survey.forms[Form.DATE] > survey.filled
     if role == "number" or not survey.stores.keys() & (_TEXT | {"categories"}):
         return "number" if not is_dated else "date" if role in (None, "number") else "label"
-    if "categories" in survey.stores:
-        return "label"
+    if "categories" in survey.stores:  # One code without a label, in any file, makes the column numbers.
+        return "number" if survey.codes and "numbers" in survey.stores else "label"
     is_text_on_purpose = "file" not in survey.stores
     if survey.forms.keys() == {Form.TRUTH} and "frame" not in survey.stores:
         return "truth"
@@ -68,7 +70,7 @@ def _are_as_python_writes_them(survey: Survey) -> bool:
 def _are_measurements(survey: Survey, is_text_on_purpose: bool) -> bool:
     n_numbers = survey.count(NUMBERS)
     is_whole = not survey.count(FRACTIONS)
-    if not n_numbers or (is_whole and survey.forms[Form.CODE]):
+    if not n_numbers or (is_whole and _has_codes(survey)):
         return False
     if not survey.count(WORDS) and (survey.is_parsed or not is_text_on_purpose):
         return True
@@ -85,7 +87,18 @@ def _are_measurements(survey: Survey, is_text_on_purpose: bool) -> bool:
     return not are_codes and ("sheet" in survey.stores or len(numbers) > survey.filled / 3)
 
 
-def decide(evidence: Evidence, role: str | None, missing: tuple[str, ...]) -> tuple[Reader, list[str]]:
+def _has_codes(survey: Survey) -> bool:
+    """A padded cell or two among many measurements is a slip."""
+    n_codes = survey.forms[Form.CODE]
+    if not n_codes or n_codes > _MOST_SLIPS * survey.filled or len(survey.cells) <= FEW:
+        return bool(n_codes)
+    lengths = set(map(len, survey.cells_of(NUMBERS)))
+    return len(lengths) == 1 or max(lengths) > sys.float_info.dig
+
+
+def decide(
+    evidence: Evidence, role: str | None, missing: tuple[str, ...], spelt: Collection[str] = ()
+) -> tuple[Reader, list[str]]:
     """How to read a column of the training data, and remarks on that for the summary."""
     name, survey, head = evidence.name, evidence.survey, evidence.head
     _require_usable(evidence)
@@ -96,7 +109,10 @@ def decide(evidence: Evidence, role: str | None, missing: tuple[str, ...]) -> tu
     if role in ("label", "identifier") and _ROUNDED.fullmatch(cell := survey.examples.get(Form.POINT, "")):
         raise DataError(f"{evidence.shown(cell)} has lost its last digits in a spreadsheet. Save that column as text.")
     if kind == "label":
-        levels, remarks = _levels(evidence, role)
+        levels, remarks = _levels(evidence, role, spelt)
+        if role is None and len(survey.cells) > FEW and survey.count(NUMBERS) == survey.filled:
+            remarks.append(f"took the digits in {name!r} as levels, and I({name}) would take them as numbers")
+        meaning = meaning._replace(codes=tuple(survey.codes.items()))
         return Reader(meaning, as_labels=True, known=levels, digits_as_text=True), remarks
     is_fractional = bool(survey.count(FRACTIONS)) or not all(map(float.is_integer, survey.values))
     meaning = meaning._replace(fractional=is_fractional, percent="%" in survey.units)
@@ -167,6 +183,9 @@ def _examples(survey: Survey, forms: Collection[Form]) -> list[str]:
 def _refuse_strays(evidence: Evidence, what: str, strays: list[str], advice: str) -> None:
     if strays:
         advice = evidence.advising(f"If it means missing, empty it, or fit with it in na_values (--na).{advice}")
+        words = evidence.survey.cells_of(WORDS - {Form.DATE})
+        if others := [word for word in words if word != strays[0]]:
+            advice += f" It also has {listed(map(repr, others))}."
         raise DataError(
             f"A column of {what} has {evidence.shown(strays[0])}. Correct the cell, or remove the row if it holds "
             f"units. {advice}"
@@ -180,7 +199,7 @@ def _decimal_mark(evidence: Evidence, meaning: Meaning, is_training: bool) -> st
     if not doubtful:
         return (own if survey.stores.keys() <= _TEXT else None) or evidence.decimal
     if meaning.decimal == "file":
-        said = evidence.decimal or own or head.usual_mark
+        said = evidence.decimal or own or head.usual_mark or ("." if doubtful == ["."] else None)
     else:
         said = evidence.decimal or meaning.decimal
     if said:
@@ -190,6 +209,9 @@ def _decimal_mark(evidence: Evidence, meaning: Meaning, is_training: bool) -> st
         # Beside whole numbers it may well be thousands. Among fractions alone it is what such a file usually has.
         is_among_whole = survey.count({Form.WHOLE, Form.CODE}) > 0 if is_training else not meaning.fractional
         mark = own or (doubtful[0] if doubtful == [head.usual_mark] and not is_among_whole else None)
+        # Alone, such a cell would be scored as a fraction, and other rows must not change its score.
+        if not is_training and own == "," and "." in doubtful and head.separator != ";" and meaning.fractional:
+            mark = None
     if mark is None:
         cell = survey.examples[TWO_WAY[doubtful[0]]]
         readings = " or ".join(f"{cells.number_in(cell, each):g}" for each in SURE)
@@ -210,15 +232,15 @@ def _day_first(evidence: Evidence, trained: bool | None) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def _levels(evidence: Evidence, role: str | None) -> tuple[list[str], list[str]]:
+def _levels(evidence: Evidence, role: str | None, spelt: Collection[str]) -> tuple[list[str], list[str]]:
     """The usual spelling of each level, where some are spelt in several ways; and remarks on those."""
     survey = evidence.survey
     if role == "identifier" or survey.has_more_cells or "categories" in survey.stores:
         return [], []
     merged = []
     for group in spellings.lookalikes(survey.cells):
-        usual, *others = sorted(group, key=lambda cell: (-survey.cells[cell], cell))
-        if spellings.are_one_level(group):
+        usual, *others = sorted(group, key=lambda cell: (cell not in spelt, -survey.cells[cell], cell))
+        if spellings.are_one_level(group) and not spellings.are_lone_letters(group, survey.cells):
             merged.append((usual, others))
         elif role is None:
             advice = evidence.advising(f"Spell them alike, or to keep them apart, {_AS_FACTOR}.")

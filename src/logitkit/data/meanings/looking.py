@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from logitkit.data.meanings import dates, spellings
 from logitkit.data.tables import cells
 from logitkit.data.tables.cells import Form
 from logitkit.data.tables.columns import Entries, Labels, Numbers, SparseNumbers
@@ -33,17 +34,26 @@ Seen = Numbers | Labels | Parsed | Words | Dates | Unusable
 
 
 class MissingCodes:
-    """The user's own codes for a missing value. 999 is also 999.0."""
+    """The user's own codes for a missing value. 999 is also 999.0, and Unknown is also unknown."""
 
     def __init__(self, codes: Iterable[str]) -> None:
-        self._keys = set(map(level_key, codes))
-        self.numbers = sorted(float(key) for key in self._keys if not isinstance(key, str))
+        self.texts = list(codes)
+        self._keys = set(map(self._key, self.texts))
+        self.numbers = sorted(float(key) for key in self._keys if isinstance(key, int | float))
 
     def __bool__(self) -> bool:
         return bool(self._keys)
 
     def __contains__(self, level: object) -> bool:
-        return bool(self._keys) and level_key(level) in self._keys
+        return bool(self._keys) and self._key(level) in self._keys
+
+    @staticmethod
+    def _key(level: object) -> object:
+        if not isinstance(level, str) or cells.form_of(level) is Form.CODE:
+            return level
+        key = level_key(level)
+        is_word = isinstance(key, str) and spellings.are_one_level([key, key.lower(), key.upper()])
+        return spellings.folded(key) if is_word else key
 
 
 def look(stored: Stored, role: str | None, missing: MissingCodes, marks: Collection[str] = ".,") -> Seen:
@@ -57,6 +67,9 @@ def look(stored: Stored, role: str | None, missing: MissingCodes, marks: Collect
             return look(_as_words(stored), role, missing)
         case Numbers():
             return _without_codes(stored, missing).examined()
+        case Dates() if missing:
+            days = [dates.days_in(code, None) for code in missing.texts if cells.form_of(code) is Form.DATE]
+            return Dates(np.where(np.isin(stored.days, np.array(days, float)), np.nan, stored.days))
         case Labels() if missing:
             both = zip(stored.levels, stored.numbers or stored.levels, strict=True)
             return stored.renamed([None if level in missing or code in missing else level for level, code in both])
@@ -69,7 +82,10 @@ def look(stored: Stored, role: str | None, missing: MissingCodes, marks: Collect
 def _without_codes(column: Numbers, missing: MissingCodes) -> Numbers:
     if not missing.numbers:
         return column
-    values = np.where(np.isin(column.values, missing.numbers), np.nan, column.values)
+    with np.errstate(over="ignore"):
+        as_singles = np.array(missing.numbers, np.float32)  # -99.9 in a column of single precision.
+    is_code = np.isin(column.values, [*missing.numbers, *(code for code in as_singles.tolist() if code % 1)])
+    values = np.where(is_code, np.nan, column.values)
     return SparseNumbers.of(Entries.of(values)) if isinstance(column, SparseNumbers) else Numbers(values, column.kind)
 
 
@@ -135,6 +151,8 @@ def _attempts(series: "pl.Series", example: str, mark: str) -> Iterable["pl.Seri
     bare, unit = cells.undressed(example)
     if mark == "." and not unit:
         yield series.cast(pl.Float64, strict=False)
+    if bare not in example:
+        return
     before, _, after = map(re.escape, example.partition(bare))
     fits = series.str.contains(f"^{before}{cells.GRAMMARS[mark]}{after}$").fill_null(False)
     digits = series.str.replace_all(f"[^-+0-9eE{mark}]", "").str.replace(",", ".", literal=True)

@@ -9,6 +9,7 @@ from logitkit.data.meanings import dates, spellings
 from logitkit.data.meanings.looking import Parsed, Seen
 from logitkit.data.tables import cells
 from logitkit.data.tables.columns import Column, Labels, Numbers
+from logitkit.data.tables.levels import level_key
 from logitkit.data.tables.stored import Dates, Unusable, Words
 
 Kind = Literal["number", "truth", "date", "label"]
@@ -24,6 +25,8 @@ class Meaning(NamedTuple):
     missing: tuple[str, ...] = ()  # The user's codes for a missing value.
     from_file: bool = False  # Whether NA and the like were missing, and so are in a frame's text too.
     label: str | None = None  # What its file says that it is.
+    codes: tuple[tuple[float, str], ...] = ()  # Each number that its file labels, with its level.
+    folds: bool = True  # Whether another spelling of a level finds it.
 
 
 class Reader(NamedTuple):
@@ -47,9 +50,13 @@ class Reader(NamedTuple):
                 return self._relabelled(Numbers(column.days).as_labels(), dates.as_text)
             case Dates():
                 return Numbers(column.days).examined()
+            case Labels() if column.numbers and self.meaning.kind != "label":
+                return Numbers(column.mapped(np.array([*column.numbers, np.nan])), None).examined()
             case Labels():
                 return column.examined()
         numbers = column.numbers if isinstance(column, Parsed) else column
+        if self.as_labels and (by_code := dict(self.meaning.codes)):
+            return self._relabelled(numbers.as_labels(), lambda code: by_code.get(code, code))
         if self.digits_as_text:
             return self._relabelled(numbers._replace(kind=None).as_labels(), str)
         return numbers
@@ -64,9 +71,10 @@ class Reader(NamedTuple):
 
     def _level_reader(self, source: str) -> Callable[[str], Any]:
         known = {level for level in self.known if isinstance(level, str)}
-        alike = {spellings.folded(level): level for level in known}
+        alike = {spellings.folded(level): level for level in known if self.meaning.folds}
         for group in spellings.lookalikes(known) if len(alike) < len(known) else ():
-            del alike[spellings.folded(group[0])]
+            alike.pop(spellings.folded(group[0]), None)
+        by_code = dict(self.meaning.codes)
         missing = cells.MISSING if source != "frame" or self.meaning.from_file else {""}
 
         def level(cell: str) -> Any:
@@ -78,6 +86,8 @@ class Reader(NamedTuple):
                 is_exact = cells.form_of(cell) is not cells.Form.CODE or cell[0] == "0"
                 value = self.value(cell) if is_exact else None
                 return value if value is not None or cells.is_gap(cell) else cell
+            if by_code and (code := level_key(cell)) in by_code:
+                return by_code[code]
             other = alike.get(spellings.folded(cell)) if alike else None
             return other if other is not None and spellings.are_one_level([cell, other]) else cell
 

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 from statistics import fmean
 
+from logitkit.data.meanings import spellings
 from logitkit.data.meanings.deciding import WORDS, kind_of
 from logitkit.data.meanings.looking import FEW
 from logitkit.data.meanings.survey import Survey
@@ -11,17 +12,21 @@ from logitkit.data.tables import cells
 from logitkit.data.tables.cells import FRACTIONS, NUMBERS, Form
 
 _IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|rownames?|rowid|mrn)$|^id[\W_]|^(no\.?|#|(row[\W_]?)?index|unnamed: \d+|column 1|)$)"
+    r"(?i:(^|[\W_])(id|uuid|key|rownames?|rowid|mrn)$|^id[\W_]|^(no\.|#|seqn|(row[\W_]?)?index|unnamed: \d+|column 1|)$"
+    r"|^(case|fall|pat|patient(en)?|subj|subject|participant|person|record|study|user|customer|sample|visit|hh|p|s|u)"
+    r"[\W_]?(id|no|nr|nummer|number)\.?$)|^[Nn]o$"
     r"|[a-z]I[Dd]$|编号|序号|住院号|病[案历]号|身份证"
 )
 _REMARK = re.compile(r"(?i)^(notes?|remarks?|comments?|备注)$")
 _DATE = re.compile(r"(?i)date|日期")
-_FIRST_DATE = 19000101  # Written as a whole number.
+_DATE_AS_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
+_CODE = re.compile(r"(?=.*\d).*[^\W\d]")  # Digits and letters.
 _SAMPLED = 50  # Distinct cells.
 # The most in a cell, on average.
 _SPACES_IN_NAMES = 1.5
 _SPACES_IN_LEVELS = 5
 _LEAST_CODES = 5  # Distinct words among digits. Fewer are slips, or ways to write "missing".
+_LEAST_SHARE_OF_CODES = 0.02
 _GRADES = range(3, 11)  # Distinct whole numbers that may well be codes for categories.
 
 
@@ -64,21 +69,28 @@ def _judge_numbers(name: str, survey: Survey) -> str | None:
         return "identifier"
     if survey.counts_up and survey.rows > FEW and min(values) in (0, 1):
         return "row number"
-    return "dates" if _DATE.search(name) and min(values) >= _FIRST_DATE else None
+    are_dates = _DATE.search(name) and all(_DATE_AS_NUMBER.fullmatch(f"{value:.0f}") for value in values)
+    return "dates" if are_dates else None
 
 
 def _are_mixed_codes(name: str, survey: Survey) -> bool:
     """Such as ticket numbers, some of which have letters."""
     if _IDENTIFIER.search(name) or _REMARK.match(name):
         return True
-    n_words = len(survey.cells_of(WORDS - {Form.BOUND}))
-    is_varied = n_words >= max(_LEAST_CODES, survey.count(NUMBERS) / 50)
+    n_codes = sum(bool(_CODE.match(cell)) for cell in survey.cells_of(WORDS - {Form.BOUND}))
+    all_differ = survey.has_more_cells or len(survey.cells) == survey.filled > FEW
+    is_varied = n_codes >= (1 if all_differ else max(_LEAST_CODES, _LEAST_SHARE_OF_CODES * survey.count(NUMBERS)))
     return is_varied and survey.count(FRACTIONS) < survey.count(NUMBERS) / 2
+
+
+def _is_one_word(survey: Survey) -> bool:
+    spelt = list(survey.cells) if len(survey.cells) <= FEW and "categories" not in survey.stores else []
+    return len(set(map(spellings.folded, spelt))) == 1 and len(spelt[0]) > 1 and spellings.are_one_level(spelt)
 
 
 def _judge_labels(name: str, survey: Survey) -> str | None:
     n_levels = len(survey.cells) + len(survey.values)
-    if n_levels == 1:
+    if n_levels == 1 or _is_one_word(survey):
         return "constant"
     if _REMARK.match(name):
         return "free text"

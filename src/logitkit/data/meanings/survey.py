@@ -33,6 +33,7 @@ class Survey:
     units: dict[str, str] = field(default_factory=dict)  # A number that has each sign, such as %, or none.
     cells: Counter[Any] = field(default_factory=Counter)  # Rows, by cell or by category.
     has_more_cells: bool = False  # Than were counted.
+    codes: dict[float, str] = field(default_factory=dict)  # The numbers that its categories label.
     is_parsed: bool = False  # Whether the text of some part was let go.
     # Of its numbers.
     values: set[float] = field(default_factory=set)  # All of them, if they are few and whole; else at least two.
@@ -60,6 +61,7 @@ class Survey:
                 survey._add_words(column, known)
             case Labels():
                 store = "categories"
+                survey.codes = dict(zip(column.numbers, column.levels, strict=False))
                 survey._add_cells(column.levels, column.counts())
             case Dates():
                 store = "dates"
@@ -118,6 +120,7 @@ class Survey:
             units=other.units | self.units,
             cells=both,
             has_more_cells=self.has_more_cells or other.has_more_cells or len(both) > MOST_DISTINCT,
+            codes=other.codes | self.codes,
             is_parsed=self.is_parsed or other.is_parsed,
             values=self.values if len(self.values) > FEW else self.values | other.values,
             counts_up=self.counts_up and other.counts_up,

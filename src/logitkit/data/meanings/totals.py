@@ -15,7 +15,7 @@ from logitkit.matrix.sources.parts import Parts
 
 # Less than these could come about by chance.
 _LEAST_ROWS = 9
-_LEAST_ADDENDS = 3  # That are not zero, in a column.
+_LEAST_ADDENDS = 7  # That are not zero, in a column.
 _LEAST_COLUMNS = 2
 _LEAST_SHARE = 0.25  # Of its numbers. The others may be means or rates.
 _ROUNDING = 1e-4

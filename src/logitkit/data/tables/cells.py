@@ -50,8 +50,8 @@ _DATE = re.compile(
 )
 _AMOUNT = r"[$€£¥]?(-?\d+(?:,\d{3})*(?:\.\d+)?)"
 _RANGE = re.compile(
-    r"(?i)(?:(?P<below><=?|≤|under|below|less than|up to|小于|不足)"
-    r"|(?P<above>>=?|≥|over|above|more than|大于|超过)|[\[(])?"
+    r"(?i)(?:(?P<below><=?|≤|under|below|less than|up to|unter|bis|小于|不足)"
+    r"|(?P<above>>=?|≥|over|above|more than|über|ab|大于|超过)|[\[(])?"
     rf"\s*{_AMOUNT}(?P<thousands>k)?(?:\s*(?:-|–|—|~|～|to|至|,)\s*{_AMOUNT})?(?P<rest>\D*)"
 )
 _AND_BELOW = re.compile(r"(?i)or (less|fewer|under|younger)|and (under|below)|以下")
@@ -72,6 +72,8 @@ def undressed(cell: str) -> tuple[str, str]:
         return cell[:-1].rstrip(), cell[-1]
     if cell[:1] and cell[0] in _UNITS[1:]:
         return cell[1:].lstrip(), cell[0]
+    if cell[1:2] and cell[0] == "-" and cell[1] in _UNITS[1:]:
+        return f"-{cell[2:].lstrip()}", cell[1]
     return cell, ""
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, permutations
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,9 @@ from logitkit.data.tables import cells
 _PAIRS = (
     "no/yes n/y f/t false/true control/case controls/cases negative/positive neg/pos -/+ absent/present "
     "failure/success fail/pass alive/dead benign/malignant healthy/diseased healthy/sick normal/abnormal nein/ja "
-    "non/oui 否/是 无/有 阴性/阳性 对照/病例 对照组/病例组 未患病/患病 存活/死亡 正常/异常"
+    "non/oui 否/是 无/有 阴性/阳性 对照/病例 对照组/病例组 未患病/患病 存活/死亡 正常/异常 "
+    "survived/died survived/dead survival/death survivor/death alive/died alive/death alive/deceased living/deceased "
+    "living/dead lived/died kontrolle/fall überlebt/verstorben 生存/死亡 良性/恶性"
 )
 _POSITIVES = {frozenset(pair.split("/")): pair.split("/")[1] for pair in _PAIRS.split()}
 # These are the baseline beside any others, and the first that a factor has is taken.
@@ -24,10 +26,13 @@ _BASELINE_WORDS = (
 )
 _NEGATION = re.compile(r"(?:never|without|non)[-_ ]*|no[-_ ]+|[未不无非]")
 _NEGATION_OF_TWO = re.compile(rf"{_NEGATION.pattern}|(?:not|no|un)[-_ ]*")  # On a longer scale, these are mere steps.
+_NOT = re.compile(r"not[-_ ]*")
+_SIGN_AFTER = re.compile(r"(?<=[阴阳]性)\s*[(（][-+][)）]$")
 _UNKNOWN = re.compile(
-    r"unknown|unk|missing|n/?a|not (known|stated|recorded|reported|applicable|available|specified)|unspecified"
-    r"|don['’]?t know|do not know|no (answer|info|information|data|response)|refused|declined|[-?/.]+"
-    r"|不详|未知|不明|不清楚|缺失|未测|未查"
+    r".*\b(unknown|missing|not sure|unsure)\b.*|unk|n/?a"
+    r"|not (known|stated|recorded|reported|applicable|available|specified)"
+    r"|unspecified|don['’]?t know|do not know|no (answer|info|information|data|response)|refused|declined|[-?/.]+"
+    r"|不详|未知|不明|不清楚|缺失|未测|未查|失访"
 )
 _MOST_RANGES = 1000  # More levels are codes, which are sorted as they are spelt.
 _MOST_GROUPS = 12  # A factor with more levels holds names or codes, among which NO is Norway.
@@ -73,9 +78,15 @@ def in_natural_order(levels: Sequence[Any]) -> list[Any]:
 
 
 def positive_of(pair: Sequence[Any]) -> Any:
-    """Of two levels, such as no and yes, or None if they are no known pair."""
-    words = {str(level).casefold(): level for level in pair}
-    return words.get(_POSITIVES.get(frozenset(words), ""))
+    """Of two levels such as no and yes, AKI and no AKI, or HIV- and HIV+. None if they are no such pair."""
+    words = {_SIGN_AFTER.sub("", str(level).casefold()): level for level in pair}
+    if known := _POSITIVES.get(frozenset(words)):
+        return words[known]
+    for word, other in permutations(words, 2):
+        match = _NEGATION.match(other) or _NOT.match(other)
+        if (match and other[match.end() :] == word) or (word[-1:] + other[-1:] == "+-" and word[:-1] == other[:-1]):
+            return words[word]
+    return None
 
 
 def default_reference(levels: Sequence[Any], *, first_is_meant: bool) -> int:

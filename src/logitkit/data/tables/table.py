@@ -32,6 +32,8 @@ class Table:
     decimal: str | None = None  # The mark that the first rows of a file show beyond doubt, if they do.
     guessed_encoding: str | None = None  # Unless it is UTF-8, or was given.
     labels: Mapping[str, str] = field(default_factory=dict)  # What the file says that each column is.
+    value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)  # And what each of its codes is.
+    missing: Mapping[str, Sequence[float]] = field(default_factory=dict)  # The codes that the file declares missing.
     notes: Sequence[str] = ()  # What the reader decided.
     skipped: Mapping[str, int] = field(default_factory=dict)  # Rows below these that are no observations, by reason.
     frame: Any = None  # The cells as they came, if polars or Arrow holds them.
@@ -86,6 +88,9 @@ class Table:
             hint = f"Did you mean {' or '.join(map(repr, close))}?"
         else:
             hint = f"The columns are {listed(self.names, _MOST_NAMED)}."
+        hint += "".join(
+            f" This is {note}; set the option sheet for another." for note in self.notes if note.startswith("sheet ")
+        )
         if self.guessed_encoding:
             hint += f" The file was read as {self.guessed_encoding}; if that is wrong, set the option encoding."
         raise DataError(f"There is no column {name!r}{(self.origin and f' in {self.origin}') or ''}. {hint}")

@@ -1,6 +1,8 @@
 """One expression in standard SQL, with EXP, LN and their kin."""
 
 import math
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from logitkit._support.arrays import Array
@@ -8,6 +10,8 @@ from logitkit._support.trees import Tree
 from logitkit._support.wording import listed
 from logitkit.data.formula.expressions import TESTS
 from logitkit.data.formula.variables import Factor, find_level
+from logitkit.data.meanings.meaning import Meaning
+from logitkit.data.tables.levels import level_key
 from logitkit.errors import DataError, SettingError
 from logitkit.fitting.result import Result
 from logitkit.model.export.score import Program, Score
@@ -48,6 +52,10 @@ def _expression(tree: Tree) -> str:
             return _number(value)
         case ("column", name):
             return f"""CAST({_quoted(name, '"')} AS DOUBLE PRECISION)"""
+        case ("column", name, *words):  # SQLite would take a word for zero.
+            column = _quoted(name, '"')
+            is_missing = f"CAST({column} AS VARCHAR(255)) IN ({', '.join(map(_literal, words))})"
+            return f"CAST(CASE WHEN {is_missing} THEN NULL ELSE {column} END AS DOUBLE PRECISION)"
         case ("is", name, text):
             return _flag(f"""{_quoted(name, '"')} = {_literal(text)}""")
     sign = tree[0]
@@ -84,10 +92,20 @@ def _total(parts: list[str]) -> str:
     return "(" + "\n  + ".join(parts) + ")"
 
 
-def _log_odds(score: Score) -> str:
-    products = (
-        " * ".join([_lookup(each.factors, each.table), *map(_expression, each.trees)]) for each in score.summands
-    )
+def _with_words(meanings: Mapping[str, Meaning], tree: Tree) -> Tree:
+    """Each column of numbers is followed by the words that mean missing in it."""
+    if tree[0] == "column":
+        codes = meanings.get(tree[1], Meaning()).missing
+        return (*tree, *(code for code in codes if isinstance(level_key(code), str)))
+    return tree if tree[0] in ("number", "is") else (tree[0], *(_with_words(meanings, part) for part in tree[1:]))
+
+
+def _log_odds(meanings: Mapping[str, Meaning], score: Score) -> str:
+    guarded = partial(_with_words, meanings)
+    products = []
+    for each in score.summands:
+        factors = [factor._replace(tree=guarded(factor.tree)) for factor in each.factors]
+        products.append(" * ".join([_lookup(factors, each.table), *map(_expression, map(guarded, each.trees))]))
     return _total([_number(score.constant), *products])
 
 
@@ -117,4 +135,4 @@ def to_sql(result: Result, event: Any) -> str:
         raise SettingError(f"Databases differ in how they count days, so fit with {dated[0]} as a number to write SQL.")
     program = Program.of(result)
     tree = program.probabilities[1 if event is None else find_level(event, classes, result.outcome.name)]
-    return _probability(tree, list(map(_log_odds, program.scores)))
+    return _probability(tree, [_log_odds(meanings, score) for score in program.scores])

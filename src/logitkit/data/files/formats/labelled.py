@@ -58,6 +58,7 @@ def labelled_table(frame: pl.DataFrame, about: Any, value_labels: Mapping[str, M
         n_rows=frame.height,
         read=read,
         labels={name: label for name, label in about.column_names_to_labels.items() if label},
+        value_labels=value_labels,
         frame=pl.DataFrame([series.alias(name) for name, series in shown.items()]),
     )
 
