@@ -153,8 +153,10 @@ def test_a_row_with_too_many_cells_is_named():
         ("Total,15750,225\n", {"totals": 1}),
         ("合 计,15750,225\n注：数据来自调查,,\n", {"totals": 1, "footnote": 1}),
         ("Source: survey\n\nGrand total,15750,225\n* provisional\n", {"footnote": 2, "totals": 1}),
-        ("Mean,35.02,0.5\nSD,9,1\n" + ",,\n" * 300, {"totals": 2}),
-        ("Average,35,\n", {"totals": 1}),
+        ("\nMean,35.02,0.5\nSD,9,1\n" + ",,\n" * 300, {"totals": 2}),
+        ("Mean,35.02,0.5\nTotal,15750,225\nMax,50,1\n", {"totals": 3}),
+        ("Total,,225\n", {"totals": 1}),
+        ("Total,15750,225\n\nPrepared by John, 2020\n", {"totals": 1, "footnote": 1}),
         (",Sum,225\n", {"totals": 1}),
         ("\nConfidential\n", {"footnote": 1}),
         ("Figures were checked twice,,\n", {"footnote": 1}),
@@ -168,7 +170,13 @@ def test_totals_and_footnotes_are_left_out(below, skipped):
     assert table["skipped"] == skipped
 
 
-@pytest.mark.parametrize("last", ["s999,,", "\ns999", "Average,33,1", "Total,50,0", "Max,,1", ",33,", "*s9,33,1"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        *("s999,,", "\ns999", "Average,33,1", "Total,50,0", "Max,,1", ",33,", "*s9,33,1", "Max,0.2,", "Total,33,"),
+        *("Total Energies,5000,1", "All Saints,500,1", "SD,7.5,1", "Median,33,1", "Subtotal,33,1", "Total,99999,1"),
+    ],
+)
 def test_a_real_last_row_is_kept(last):
     table = read(CLEAN + last)
     assert len(table["rows"]) == 451
@@ -177,10 +185,35 @@ def test_a_real_last_row_is_kept(last):
 
 @pytest.mark.parametrize(
     ("last", "n_rows"),
-    [("Average,15,60", 4), ("all,45,50", 4), ("N,45,90", 4), ("All,52,152", 3), ("Total,60,170", 3), ("Mean,17,51", 3)],
+    [("Average,15,60", 4), ("N,45,90", 4), ("All,52,152", 4), ("Total,60,170", 4), ("Total,52,152", 3)],
 )
 def test_in_a_short_table_the_numbers_must_agree_with_a_doubtful_label(last, n_rows):
     assert len(read(f"grade,k,n\nPoor,10,50\nGood,20,52\nFine,22,50\n{last}")["rows"]) == n_rows
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,smoker,x\n1,Y,1\n2,Y,2\n3,N,1.5",
+        "op,x\nPartial,1\nTotal,2\nSubtotal,1.2",
+        "op,x\nPartial,1\nPartial,2\nTotal,3",
+        "op,x,z\nPoor,1,10\nGood,3,30\nAverage,2,20",
+        "smoker,x\nY,1\n\nN,2",
+    ],
+)
+def test_a_few_rows_lose_none_by_chance(text):
+    assert not read(text)["skipped"]
+
+
+@pytest.mark.parametrize("level", ["N", "Median", "Subtotal", "Total"])
+def test_the_last_level_of_a_sorted_file_is_kept(level):
+    assert len(read(CLEAN + "".join(f"{level},{k * 999.5},{k * 99}\n" for k in range(40)))["rows"]) == 490
+    assert not read(CLEAN + f"{level},30,1\n" * 300 + BODY + f"{level},30.5,1\n")["skipped"]
+
+
+@pytest.mark.parametrize(("last", "n_rows"), [("Mean,5.5,0.5", 12), ("Mean,5.5,1", 13), ("Mean,6.5,0.5", 13)])
+def test_a_mean_must_be_that_of_the_table(last, n_rows):
+    assert len(read("site,x,y\n" + "".join(f"s{k},{k},{k % 2}\n" for k in range(12)) + last)["rows"]) == n_rows
 
 
 def test_a_level_is_no_label():

@@ -90,8 +90,8 @@ def _without_trailer(rows: _Rows, dialect: Dialect, n_tail: int) -> tuple[_Rows,
         if step > 1:
             tail.append([])
         tail.append([cell or "" for cell in row])
-    above = dialect.first_rows[: numbers[0] - 1 - dialect.layout.body]
-    skipped = find_trailer(tail, above).skipped
+    n_above = numbers[0] - 1 - dialect.layout.body
+    skipped = find_trailer(tail, dialect.first_rows[:n_above], is_whole=n_above <= len(dialect.first_rows)).skipped
     if not skipped:
         return rows, skipped
     end = -sum(skipped.values())

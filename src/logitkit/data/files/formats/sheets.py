@@ -99,8 +99,8 @@ def _body(sheet: _Sheet, start: int) -> tuple[list[int], dict[str, int]]:
         raise FileError("it has no rows of data")
     # However long a gap is, one blank row stands for it.
     tail = sorted({*body[-TAIL_ROWS:], *(k + 1 for k in body[-TAIL_ROWS:-1])})[-TAIL_ROWS:]
-    above = takewhile(tail[0].__gt__, body[:HEAD_ROWS])
-    trailer = find_trailer(sheet.text(tail), sheet.text(list(above)))
+    above = list(takewhile(tail[0].__gt__, body))
+    trailer = find_trailer(sheet.text(tail), sheet.text(above[:HEAD_ROWS]), is_whole=len(above) <= HEAD_ROWS)
     cut = set(tail[len(tail) - trailer.n_rows :])
     return [k for k in body if k not in cut], trailer.skipped
 
