@@ -209,6 +209,16 @@ def test_a_folder_is_scored_with_its_partition_columns(folder):
     assert pl.read_parquet(folder / "out.parquet")[:, :2].rows() == [(20, "no"), (30.5, "yes")]
 
 
+@pytest.mark.parametrize(
+    ("name", "is_data"), [("out.parquet", True), ("a/out.parquet", True), ("_out.parquet", False), ("out.csv", False)]
+)
+def test_no_output_joins_the_folder_that_is_read(name, is_data, folder):
+    (folder / "set" / "a").mkdir(parents=True)
+    pl.DataFrame({"age": [20], "smoke": "no"}).write_parquet(folder / "set" / "0.parquet")
+    result = command("predict", folder / "m.json", folder / "set", "-o", out := folder / "set" / name)
+    assert ("outside that folder" in result.err, out.exists()) == (is_data, not is_data)
+
+
 def test_files_are_written_under_one_header(folder):
     (folder / "a1.csv").write_text("age,smoke\n20,no\n")
     (folder / "a2.csv").write_text("smoke,age\nyes,30\n")

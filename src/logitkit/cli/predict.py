@@ -36,13 +36,14 @@ def predict(
     logitkit predict model.json new.csv -o scored.xlsx
     """
     from logitkit.data.files import writing
-    from logitkit.data.files.listing import matching_files
+    from logitkit.data.files.listing import matching_files, refuse_joining
     from logitkit.data.inputs import tables_in
     from logitkit.model.model import load
     from logitkit.model.scoring import in_order_of, with_predictions
 
     if output is not None:
         check_output(output, [model_file, *matching_files(file)], writing.KINDS)
+        refuse_joining(output, file)
     model = load(model_file)
     if threshold is not None:
         model.threshold = threshold

@@ -24,6 +24,19 @@ def matching_files(path: str | os.PathLike[str]) -> list[Path]:
     return files
 
 
+def refuse_joining(output: Path, path: str | os.PathLike[str]) -> None:
+    """An output must not become one of the files of the folder that is read."""
+    folder = Path(path).expanduser().resolve()
+    target = output.expanduser().resolve()
+    if not (folder.is_dir() and target.is_relative_to(folder) and target.suffix.lower() in PARQUET):
+        return
+    if not any(map(_is_bookkeeping, target.relative_to(folder).parts)):
+        raise FileError(
+            f"Cannot write {str(output)!r}: it would be read as more rows of {os.fspath(path)!r}. "
+            "Write it outside that folder."
+        )
+
+
 def _in_dataset(folder: Path) -> list[Path]:
     files = []
     for parent, folders, names in os.walk(folder):
