@@ -197,6 +197,16 @@ def test_a_sheet_is_believed(tmp_path):
         table_of(tmp_path / "a.xlsx", skip_rows=2_000_000)
 
 
+@pytest.mark.parametrize(("text", "value"), [("2", 2), ("未测", np.nan)])
+def test_a_numeric_cell_beside_text_is_never_doubtful(text, value, tmp_path):
+    numbers = [1.125, 2.375, 3] * 10
+    y = DATA.y[:31].tolist()
+    path = write_rows(tmp_path / "a.xlsx", [["x", "y"], *zip([*numbers, text], y, strict=True)])
+    right = logitkit.fit("y ~ x", pd.DataFrame({"x": [*numbers, value], "y": y}))
+    assert_same(logitkit.fit("y ~ x", path, na_values=["未测"]), right)
+    assert table_of(path).frame["x"][0] == 1.125
+
+
 def test_totals_and_footnotes_of_a_sheet_are_left_out(tmp_path):
     rows = [*ROWS, [DATA.x.sum(), "Total", int(DATA.y.sum())], [], ["Source: the hospital's records"]]
     path = write_rows(tmp_path / "a.xlsx", rows)

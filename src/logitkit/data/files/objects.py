@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from logitkit.data.tables.cells import Form, form_of
 from logitkit.data.tables.columns import EXACT, Numbers
 from logitkit.data.tables.frames import from_series
 from logitkit.data.tables.stored import Source, Stored, Text, Unusable
@@ -102,4 +103,10 @@ def _stored(series: pl.Series, source: Source, missing: Collection[str]) -> Stor
         return Numbers(pl.Series(cells, dtype=pl.Float64, strict=False).to_numpy(), None)
     if kinds == {bool} or kinds <= {dt.date, dt.datetime}:
         return from_series(_series(cells), source)
-    return Text(as_text(given), "file")
+    return Text(as_text(list(map(_beyond_doubt, given))), "file")
+
+
+def _beyond_doubt(cell: Any) -> Any:
+    """As text, 1.125 could be 1125. With one more digit it cannot."""
+    is_doubtful = isinstance(cell, float) and form_of(cell_text(cell)) is Form.TWO_WAY_POINT
+    return f"{cell}0" if is_doubtful else cell
