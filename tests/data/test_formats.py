@@ -280,6 +280,14 @@ def test_a_folder_is_a_dataset(tmp_path):
         find_files(folder)
 
 
+def test_a_partition_called_na_is_a_level(tmp_path):
+    frame = DATA.assign(ward=rng.choice(["NA", "EU", "7", None], 300), year=rng.choice([1, 2, 5], 300))
+    pq.write_to_dataset(pa.table(frame), tmp_path, ["ward", "year"])
+    model = logitkit.fit("y ~ x + ward + year", tmp_path)
+    assert_same(model, logitkit.fit("y ~ x + ward + year", frame))
+    np.testing.assert_allclose(np.isnan(model.predict(tmp_path)).sum(), frame.ward.isna().sum())
+
+
 @pytest.mark.parametrize("suffix", ["sav", "dta"])
 def test_value_labels_are_levels_in_the_order_of_their_codes(suffix, tmp_path):
     is_spss = suffix == "sav"

@@ -9,7 +9,7 @@ import tempfile
 import weakref
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -21,7 +21,7 @@ import polars as pl
 from logitkit.data.files import packing
 from logitkit.data.files.formats.registry import HEAD_BYTES, format_of, packing_of
 from logitkit.data.files.listing import matching_files
-from logitkit.data.files.partitions import partition_of, with_partition
+from logitkit.data.files.partitions import partition_of, text_columns, with_partition
 from logitkit.data.files.reading import Reading
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
@@ -47,13 +47,14 @@ class File:
     name: str  # As the user gave it.
     origin: str | None = None  # For messages, if the data has several files.
     partition: Mapping[str, str | None] = field(default_factory=dict)  # Columns that its folders' names give.
+    texts: Collection[str] = ()  # Those of them that hold text, judged by all the files.
     kept: Path | None = None  # A copy, if it is a pipe, which can be read only once.
 
     def batches(self, reading: Reading, size: int) -> Iterator[Table]:
         """At least one, each from about `size` bytes if the format can be read in parts."""
         with _naming(self.name), ExitStack() as stack:
             for table in self._tables(reading, size, stack):
-                yield replace(with_partition(table, self.partition), origin=self.origin)
+                yield replace(with_partition(table, self.partition, self.texts), origin=self.origin)
 
     def whole(self, reading: Reading) -> Table:
         (table,) = self.batches(reading, sys.maxsize)
@@ -84,14 +85,17 @@ class File:
 
 def find_files(path: str | os.PathLike[str]) -> list[File]:
     found = matching_files(path)
+    partitions = [partition_of(file, Path(path).expanduser()) for file in found]
+    texts = text_columns(partitions)
     files = [
         File(
             path=file if file == STANDARD_INPUT else file.absolute(),
             name=str(file),
             origin=str(file) if len(found) > 1 else None,
-            partition=partition_of(file, Path(path).expanduser()),
+            partition=partition,
+            texts=texts,
         )
-        for file in found
+        for file, partition in zip(found, partitions, strict=True)
     ]
     for file in files:
         file.keep_if_piped()
