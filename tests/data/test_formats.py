@@ -248,6 +248,16 @@ def test_categories_keep_their_order_in_every_batch(levels, memory, tmp_path):
         assert_same(logitkit.fit("y ~ x + arm", source, memory=memory), right)
 
 
+def test_an_order_that_parquet_does_not_keep_is_noted(tmp_path):
+    grade = pd.Categorical([1, 2, 3], [3, 1, 2], ordered=True)
+    frame = pd.DataFrame({"grade": grade, "text": grade.rename_categories(str), "plain": grade.as_unordered()})
+    frame.to_parquet(tmp_path / "a.parquet")
+    table = table_of(tmp_path / "a.parquet")
+    (note,) = table.notes
+    assert "'grade' in ascending order" in note
+    assert (table.read("grade").levels, table.read("text").levels) == ([1, 2, 3], ["3", "1", "2"])
+
+
 def test_polars_categories_mean_what_they_do_in_polars(tmp_path):
     words = ["c", "a", "b"]
     frame = pl.DataFrame({"enum": words, "plain": words}, {"enum": pl.Enum(["b", "c", "a"]), "plain": pl.Categorical})

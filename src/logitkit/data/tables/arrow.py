@@ -26,11 +26,7 @@ class ArrowColumns:
                 self.index.append(name)
         self.table = table
         self._places = {name: j for j, name in enumerate(table.column_names)}
-        self._is_ordered = {
-            column.get("field_name"): bool((column.get("metadata") or {}).get("ordered"))
-            for column in noted.get("columns", ())
-            if column.get("pandas_type") == "categorical"
-        }
+        self._is_ordered = _categoricals(noted)
 
     def alone(self, name: str) -> Any:
         """A table of one column."""
@@ -53,6 +49,23 @@ class ArrowColumns:
         values = alone.column(0).combine_chunks()
         labels = _of_dictionary(values.dictionary_encode(), self._is_ordered[name])
         return labels._replace(has_own_order=False).renamed(labels.levels)
+
+
+def lost_orders(schema: Any) -> list[str]:
+    """Ordered categoricals that are stored as plain values. Of numbers, pandas notes only that they had an order."""
+    import pyarrow as pa
+
+    ordered = {name for name, is_ordered in _categoricals(_pandas_notes(schema)).items() if is_ordered}
+    return [field.name for field in schema if field.name in ordered and not pa.types.is_dictionary(field.type)]
+
+
+def _categoricals(noted: dict[str, Any]) -> dict[str, bool]:
+    """Whether each is ordered."""
+    return {
+        column.get("field_name"): bool((column.get("metadata") or {}).get("ordered"))
+        for column in noted.get("columns", ())
+        if column.get("pandas_type") == "categorical"
+    }
 
 
 def _pandas_notes(schema: Any) -> dict[str, Any]:

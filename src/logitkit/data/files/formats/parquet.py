@@ -1,12 +1,14 @@
 """Parquet files."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from logitkit.data.files.reading import Reading
+from logitkit.data.tables.arrow import lost_orders
 from logitkit.data.tables.frames import from_arrow
 from logitkit.data.tables.table import Table
 from logitkit.errors import FileError
@@ -18,9 +20,13 @@ _LEAST_ROWS = 1000  # That repay the cost of a batch.
 def batches(path: Path, reading: Reading, size: int) -> Iterator[Table]:
     try:
         with ParquetFile(path, pre_buffer=False) as file:
+            notes = [
+                f"the levels of {name!r} in ascending order, as the file lacks their own (save them as text to keep it)"
+                for name in lost_orders(file.schema_arrow)
+            ]
             start = 0
             for part in _parts(file, rows_in_batch(size, len(file.schema_arrow))):
-                yield from_arrow(part, first_row=start, n_rows_in_all=file.metadata.num_rows)
+                yield replace(from_arrow(part, first_row=start, n_rows_in_all=file.metadata.num_rows), notes=notes)
                 start += part.num_rows
     except (pa.ArrowException, OSError) as error:
         raise FileError(f"it is damaged or not a Parquet file ({str(error).splitlines()[0].rstrip('.')})") from None
