@@ -266,6 +266,17 @@ def test_names(text, names):
     assert read(text)["names"] == names
 
 
+@pytest.mark.parametrize(("n_spanning", "n_grouped"), [(1, 2), (8, 6), (1, 9), (3, 6), (9, 2)])
+@pytest.mark.parametrize(("title", "skip_rows"), [("", None), ("Study\n", None), ("Study\n", 1)])
+def test_a_merged_header_gives_the_lower_name_or_else_the_upper(n_spanning, n_grouped, title, skip_rows):
+    spanning, grouped = list("abcdefghi"[:n_spanning]), list("pqrstuvwx"[:n_grouped])
+    upper = [*spanning, "实验室检查", *[""] * (n_grouped - 1), "结局"]
+    lower = [*[""] * n_spanning, *grouped, ""]
+    rows = [(*["男女"[k % 2]] * n_spanning, *[str(k)] * n_grouped, "是否"[k % 2]) for k in range(20)]
+    table = read(title + "\n".join(map(",".join, [upper, lower, *rows])), skip_rows=skip_rows)
+    assert (table["names"], table["rows"]) == ([*spanning, *grouped, "结局"], rows)
+
+
 def test_skipped_units_are_noted():
     assert read("site,x,y\n,years,\n" + BODY)["notes"] == ["skipped the units in row 2"]
 

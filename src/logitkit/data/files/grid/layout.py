@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 from logitkit._support.wording import counted
@@ -72,16 +73,20 @@ def find_layout(head: Grid, reading: Reading) -> Layout:
     else:
         top = 0
         has_header = _holds_names(rows, width, indices[0]) if reading.header is None else reading.header
+    if has_header and top and _is_merged_header(rows[top - 1 :]):
+        top -= 1
+    bottom = top + (has_header and _is_merged_header(rows[top:]))  # The header's last row.
     if has_header:
-        names = _names(rows[top], rows[top + 1 :], width)
+        rows[bottom] = _merged(rows[top], rows[bottom])
+        names = _names(rows[bottom], rows[bottom + 1 :], width)
     else:
         names = [f"x{j + 1}" for j in range(max(width, len(rows[top])))]
     require_few_columns(len(names))
     titles = list(written).index(indices[top])
     notes = [f"skipped {counted(titles, 'row')} above the table"] if titles else []
-    body = indices[top] + has_header
-    if has_header and _has_units_below(rows[top:]):
-        body = indices[top + 1] + 1
+    body = indices[bottom] + has_header
+    if has_header and _has_units_below(rows[bottom:]):
+        body = indices[bottom + 1] + 1
         notes.append(f"skipped the units in row {body}")
     return Layout(names, body, has_header, titles, tuple(notes))
 
@@ -181,6 +186,26 @@ def _words_over_numbers(row: list[str], sample: Sample) -> list[str]:
         or sample.has_identifier(row)
     )
     return [] if is_data else words
+
+
+def _merged(upper: list[str], lower: list[str]) -> list[str]:
+    return [below or above for above, below in zip_longest(upper, lower, fillvalue="")]
+
+
+def _is_merged_header(rows: Grid) -> bool:
+    """Whether some names span the first two rows, while the others stand below the name of their group."""
+    if len(rows) < 3:
+        return False
+    upper, lower = rows[:2]
+    # Each column as U, L or B, for a name in the upper row, the lower or both. A group's is over its first column.
+    pattern = "".join(" ULB"[bool(above) + 2 * bool(below)] for above, below in zip_longest(upper, lower))
+    if "U" not in pattern or "BL" not in pattern or re.search(r"(?<![BL])L", pattern):
+        return False
+    names = list(filter(None, _merged(upper, lower)))
+    sample = Sample(rows[2 : 2 + _SAMPLE_ROWS])
+    return (
+        len(set(names)) == len(names) and bool(_words_over_numbers(lower, sample)) and not sample.n_known_levels(lower)
+    )
 
 
 def _are_codes(row: list[str]) -> bool:
