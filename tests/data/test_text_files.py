@@ -287,6 +287,14 @@ def test_skip_rows_overrides_the_search():
     assert "nothing below" in read(CLEAN, skip_rows=999)
 
 
+@pytest.mark.parametrize("title", ['"Study of 2020', 'Study,"of 2020', '"Study\nof 2020",,', '"Study\n",,'])
+@pytest.mark.parametrize("header", ["site,x,y", '"site","x","y"'])
+def test_skip_rows_gets_past_any_quote_in_a_title(title, header):
+    table = read(f"{title}\n{header}\n{BODY}", skip_rows=1)
+    assert (table["names"], table["rows"], table["numbers"][0]) == (NAMES, ROWS, 3)
+    assert "quotation mark on line" in read(f'{title}\nsite,"x,y\n{BODY}', skip_rows=1)
+
+
 def test_a_repeated_name_needs_the_same_cells():
     assert read("x,x,y\n1,1,0\n2,2,1\n")["names"] == ["x", "y"]
     assert "two different columns" in read("x,x,y\n1,1,0\n2,3,1\n")

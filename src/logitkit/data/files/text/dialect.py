@@ -53,12 +53,15 @@ def sniff(blocks: Iterator[bytes], reading: Reading) -> tuple[Dialect, bytes]:
         top = top[stated.end() :]
     lines = _first_lines(top if is_whole else top[: last_line_end(top)], skip)
     head = b"".join(lines)
-    separator = _find_separator(head, skip) if separator is None else _checked(separator)
+    separator = None if separator is None else _checked(separator)
+    if any(b'"' in line for line in lines[:skip]):
+        head = _with_titles_closed(head, skip, separator or _find_separator(head.replace(b'"', b""), skip))
+    separator = separator or _find_separator(head, skip)
     numbered = list(numbered_rows(head, separator))
     if (found := quoting.scan(head + b"\n", separator)).unclosed is not None:
         # What it swallows must not decide the layout. With no data above it, there is no layout to find.
         numbered = list(numbered_rows(head[: found.end], separator))
-        if found.is_hopeless or (is_whole and head == top) or not numbered[skip:]:
+        if found.is_hopeless or (is_whole and len(head) == len(top)) or not numbered[skip:]:
             raise quoting.unclosed_quote(quoting.count_lines(head[: found.unclosed]) + 1)
     rows = [row for row, _ in numbered]
     layout = find_layout(rows, reading)
@@ -106,6 +109,15 @@ def _first_lines(text: bytes, skip: int) -> list[bytes]:
         if _is_enough(n_written, match.end()):
             break
     return lines
+
+
+def _with_titles_closed(head: bytes, skip: int, separator: str) -> bytes:
+    """With an apostrophe for each mark that opens a cell in the rows to skip, and does not close it."""
+    while (found := quoting.scan(head + b"\n", separator)).unclosed is not None:
+        if len(list(numbered_rows(head[: found.end], separator))) >= skip:
+            break
+        head = head[: found.unclosed] + head[found.unclosed :].replace(b'"', b"'", 1)
+    return head
 
 
 def _checked(separator: str) -> str:
