@@ -281,6 +281,12 @@ def test_skipped_units_are_noted():
     assert read("site,x,y\n,years,\n" + BODY)["notes"] == ["skipped the units in row 2"]
 
 
+def test_the_rows_above_are_counted_as_skip_rows_counts_them():
+    text = "Study\n\nof 2020\n\n" + CLEAN
+    assert read(text)["notes"] == ["skipped 4 rows above the table"]
+    assert read(text, skip_rows=4) == read(text)
+
+
 def test_skip_rows_overrides_the_search():
     assert read("a;b\n\n" * 300 + CLEAN, skip_rows=600)["rows"] == ROWS
     assert read("Q1,Q2,Q3\n" + CLEAN, skip_rows=0)["names"] == ["Q1", "Q2", "Q3"]

@@ -29,7 +29,6 @@ class Layout(NamedTuple):
     names: list[str]  # Empty for a column with no name.
     body: int  # The index of the first row of data.
     has_header: bool
-    titles: int  # Rows with text above the table.
     notes: tuple[str, ...] = ()  # What was skipped, titles included, in words for `Table.notes`.
 
 
@@ -82,13 +81,13 @@ def find_layout(head: Grid, reading: Reading) -> Layout:
     else:
         names = [f"x{j + 1}" for j in range(max(width, len(rows[top])))]
     require_few_columns(len(names))
-    titles = list(written).index(indices[top])
-    notes = [f"skipped {counted(titles, 'row')} above the table"] if titles else []
+    has_titles = indices[top] > min(written)
+    notes = [f"skipped {counted(indices[top], 'row')} above the table"] if has_titles else []
     body = indices[bottom] + has_header
     if has_header and _has_units_below(rows[bottom:]):
         body = indices[bottom + 1] + 1
         notes.append(f"skipped the units in row {body}")
-    return Layout(names, body, has_header, titles, tuple(notes))
+    return Layout(names, body, has_header, tuple(notes))
 
 
 def _search(rows: Grid, width: int, header: bool | None, indices: list[int]) -> tuple[int, bool]:
