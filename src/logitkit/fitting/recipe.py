@@ -1,9 +1,11 @@
 """How a dataset is fitted. A model keeps its recipe, so that folds, resamples and smaller models repeat it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from logitkit._support.checks import require_seed
+from logitkit.data.formula.schema import Schema
 from logitkit.data.specification import Specification
 from logitkit.fitting.covariances import MODEL_BASED, as_covariance
 from logitkit.fitting.covariances.base import Covariance
@@ -13,11 +15,20 @@ from logitkit.solvers import Control
 from logitkit.solvers.names import as_solver
 
 
+class Selection(NamedTuple):
+    """One stepwise choice of terms."""
+
+    among: Schema
+    criterion: str
+    keep: Sequence[str]
+
+
 class Recipe(NamedTuple):
     method: Method
     covariance: Covariance = MODEL_BASED
     solving: Solving = Solving()
     remedy: str | None = None  # For infinite estimates, where the method's own advice would not suit the caller.
+    selections: tuple[Selection, ...] = ()  # That led to these terms. They saw the outcome, so validation repeats them.
 
     @classmethod
     def of(

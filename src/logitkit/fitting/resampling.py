@@ -14,6 +14,7 @@ from logitkit.data.observations import Sample
 from logitkit.fitting import folds
 from logitkit.fitting.covariances.sandwich import CLUSTERS
 from logitkit.fitting.result import Training
+from logitkit.fitting.selection import select_again
 from logitkit.matrix import Design
 
 
@@ -77,5 +78,13 @@ class Resampler:
         (used,) = counts.nonzero()
         response = self.cases.pick(used)._replace(weight=(counts * self.unit_weights)[used], repeats=counts[used])
         part = replace(dataset, observations=Sample(self._sample.rows.take(self.rows[used]), response))
-        coef = recipe.method.fit(part, recipe.solving).against_first_class().coef
-        return self._risks.probabilities(coef, self._design, self._sample.response.offset)[self.rows]
+        if recipe.selections:
+            # Its cases are single trials with repeats, whatever the rows were.
+            outcome = dataset.outcome._replace(trials=None, weights="repeats")
+            chosen = select_again(replace(part, outcome=outcome), recipe)
+            coef = chosen.coef
+            design = self._sample.rows.design(chosen.schema)
+        else:
+            coef = recipe.method.fit(part, recipe.solving).against_first_class().coef
+            design = self._design
+        return self._risks.probabilities(coef, design, self._sample.response.offset)[self.rows]

@@ -13,10 +13,11 @@ from logitkit.data.files.listing import matching_files
 from logitkit.data.inputs import is_path
 from logitkit.data.tables.frames import make_frame
 from logitkit.errors import SettingError
+from logitkit.fitting import selection
 from logitkit.fitting.inference.wald import Test
 from logitkit.fitting.result import Result
 from logitkit.metrics import Evaluation
-from logitkit.model import diagnostics, effects, hypotheses, intervals, odds, performance, predictions, selection
+from logitkit.model import diagnostics, effects, hypotheses, intervals, odds, performance, predictions
 from logitkit.model.export.onnx import to_onnx
 from logitkit.model.export.single import quick_scorer
 from logitkit.model.export.sql import to_sql
@@ -402,10 +403,9 @@ class Model:
         Returns
         -------
         Model
-            The one reached. Its p-values do not allow for the selection.
+            The one reached. Its p-values do not allow for the selection, but its `evaluate` selects again.
         """
-        chosen = selection.select(self._result, criterion, keep)
-        return self if chosen is self._result else type(self)(chosen)
+        return type(self)(selection.select(self._result, criterion, keep))
 
     @property
     def labels(self) -> dict[str, str]:
@@ -545,7 +545,7 @@ class Model:
     ) -> Evaluation:
         """Measure how well the model predicts.
 
-        Folds and resamples refit the terms as they stand, keep clusters together, and tune a penalty afresh.
+        Folds and resamples keep clusters together, and repeat any selection of terms or tuning of a penalty.
 
         Parameters
         ----------

@@ -11,6 +11,11 @@ from logitkit.plots import style
 
 _SIZE = (4.8, 4.4)  # Inches.
 _RESOLUTION = 400  # Points along an axis that a reader could tell apart.
+_APPARENT = "Apparent: from training rows (optimistic)"  # The bootstrap corrects single figures, and no curve.
+
+
+def _figure(evaluation: Evaluation, name: str, value: float) -> str:
+    return f"{name} {value:.3f}{', corrected for optimism' * evaluation.corrected}"
 
 
 def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
@@ -22,7 +27,7 @@ def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def _done(ax: Any, evaluation: Evaluation, x: str, y: str) -> Any:
-    style.note(ax, f"From {evaluation.basis}")
+    style.note(ax, _APPARENT if evaluation.corrected else f"From {evaluation.basis}")
     return style.finished(ax, x, y, legend=True)
 
 
@@ -32,12 +37,13 @@ def roc(evaluation: Evaluation, ax: Any = None) -> Any:
     ax.plot(
         *_thinned(np.append(0, ranking.fall_out), np.append(0, ranking.sensitivity)),
         color=style.colour(0),
-        label=f"AUC {ranking.auc:.3f}",
+        label=_figure(evaluation, "AUC", evaluation.auc),
     )
     ax.plot([0, 1], [0, 1], ":", color=style.GREY)
+    rates = evaluation.confusion.diagonal() / evaluation.confusion.sum(axis=1)  # Never corrected, so on the curve.
     ax.plot(
-        1 - evaluation.specificity,
-        evaluation.sensitivity,
+        1 - rates[0],
+        rates[1],
         "o",
         color=style.colour(1),
         label=f"Threshold {evaluation.threshold:.3g}",
@@ -48,7 +54,7 @@ def roc(evaluation: Evaluation, ax: Any = None) -> Any:
 def precision_recall(evaluation: Evaluation, ax: Any = None) -> Any:
     ax = style.axes(ax, _SIZE)
     ranking = evaluation.ranking
-    label = f"Average precision {ranking.average_precision:.3f}"
+    label = _figure(evaluation, "Average precision", evaluation.average_precision)
     ax.step(*_thinned(ranking.sensitivity, ranking.precision), color=style.colour(0), label=label)
     ax.axhline(ranking.precision[-1], linestyle=":", color=style.GREY, label="Overall rate")
     ax.set_ylim(0, 1.03)
