@@ -109,6 +109,8 @@ def _usable(plan: Plan, tables: Parts) -> tuple[Parts, _Counts]:
 def _usable_rows(plan: Plan, table: Table) -> Rows:
     given = plan.specification
     rows = Rows.complete(table).without_zeros(given.weights, given.sampling_weights, given.trials)
+    rows.require_whole(given.weights, " Survey weights go in sampling_weights.")
+    rows.require_whole(given.trials)
     return rows._replace(dropped=rows.dropped | dict(table.skipped), n_skipped=sum(table.skipped.values()))
 
 
@@ -139,7 +141,8 @@ def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
 def _schema(
     plan: Plan, parts: Parts, label_columns: set[str], family: Family, meanings: Mapping[str, Meaning]
 ) -> Schema:
-    variables = [spec.learn(parts, label_columns, plan.references.get(spec.name)) for spec in plan.variables]
+    repeats = [name for name in (plan.specification.weights, plan.specification.trials) if name]
+    variables = [spec.learn(parts, label_columns, plan.references.get(spec.name), repeats) for spec in plan.variables]
     intercept = plan.intercept or not family.has_intercept_term
     return Schema(variables, plan.products, intercept, plan.specification.every_level, meanings)
 

@@ -130,6 +130,9 @@ class Rows(NamedTuple):
         require_weights(name, self.values(name), self.place)
         return self.values(name).copy()
 
+    def require_whole(self, name: str | None, advice: str = "") -> None:
+        self._whole(name, self.weights(name), advice)
+
     def _whole(self, name: str | None, values: Array, advice: str = "") -> Array:
         if (fractional := values != np.floor(values)).any():
             row = int(fractional.argmax())

@@ -87,8 +87,10 @@ def _units(result: Result, per: Units) -> dict[str, float]:
 
 def _deviation(result: Result, tree: Tree) -> float:
     sample = result.rows_for("A unit of one SD", columns_of(tree))
-    variance = np.cov(evaluate(tree, sample.rows.columns), aweights=sample.response.weights(), ddof=0)
-    return math.sqrt(variance * result.n_obs / (result.n_obs - 1))
+    weight = sample.response.weights()
+    variance = np.cov(evaluate(tree, sample.rows.columns), aweights=weight, ddof=0)
+    count = result.n_obs if result.outcome.survey else weight.sum()
+    return math.sqrt(variance * count / (count - 1))
 
 
 def _is_flag(result: Result, tree: Tree) -> bool:

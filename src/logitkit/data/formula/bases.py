@@ -62,6 +62,8 @@ def _knots(values: ColumnSummary, inner: int, given: Sequence[float] | None, dis
         middle = np.sort(given)
     else:
         middle = np.quantile(values.distinct(), shares) if distinct else values.quantiles(shares)
+        if not (np.diff([values.low, *middle, values.high]) > 0).all():  # As when many rows have no exposure.
+            middle = np.quantile(values.distinct(), shares)
     knots = np.concatenate([[values.low], middle, [values.high]], dtype=np.float64)
     if len(knots) > _MOST_DF + 1 or not (np.diff(knots) > 0).all():
         raise FormulaError(

@@ -1,8 +1,8 @@
 """Levels, moments and quantiles over all the rows, which may be held in many parts."""
 
 import operator
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from logitkit.errors import DataError
 from logitkit.matrix.sources.parts import Parts
 
 T = TypeVar("T")
+Repeats = Array | None
 _BINS = 4096  # Of a histogram. Two rounds of it narrow a trillion values down to a few.
 _FEW = 100_000  # Values, which are cheap to gather and sort.
 _MOST_DISTINCT = 10_000_000  # 80 MB.
@@ -44,37 +45,48 @@ def present_levels(parts: Parts, labels_in: Callable[[Any], Labels]) -> Labels:
 
 
 class ColumnSummary:
-    """The values of a tree."""
+    """The values of a tree, each repeated by the product of the columns `repeats`."""
 
-    def __init__(self, tree: Tree, parts: Parts) -> None:
+    def __init__(self, tree: Tree, parts: Parts, repeats: Sequence[str] = ()) -> None:
         self._tree = tree
-        self._census = parts
+        self._parts = parts
+        self._repeats = repeats
         self.count, total, self.low, self.high = self._reduce(
-            lambda x: (len(x), x.sum(), x.min(), x.max()),
+            lambda x, w: (len(x) if w is None else round(w.sum()), _weighted(x, w).sum(), x.min(), x.max()),
             lambda a, b: (a[0] + b[0], a[1] + b[1], np.minimum(a[2], b[2]), np.maximum(a[3], b[3])),
         )
         self.mean = total / self.count
 
-    def _reduce(self, summarise: Callable[[Array], T], merge: Callable[[T, T], T]) -> T:
+    def _reduce(self, summarise: Callable[[Array, Repeats], T], merge: Callable[[T, T], T]) -> T:
         tree = self._tree
-        return self._census.reduce(lambda rows: summarise(evaluate(tree, rows.columns)), merge)
+        names = self._repeats
+
+        def of_rows(rows: Any) -> T:
+            repeats = reduce(np.multiply, map(rows.values, names)) if names else None
+            return summarise(evaluate(tree, rows.columns), repeats)
+
+        return self._parts.reduce(of_rows, merge)
 
     def deviation(self, lost: int = 0) -> float:
         mean = self.mean
-        return float(self._reduce(lambda x: np.square(x - mean).sum(), operator.add) / max(self.count - lost, 1)) ** 0.5
+        squares = self._reduce(lambda x, w: _weighted(np.square(x - mean), w).sum(), operator.add)
+        return float(squares / max(self.count - lost, 1)) ** 0.5
 
     def triangle(self, columns: Callable[[Array], Array]) -> Array:
         """R of the QR factorisation of `columns(values)`."""
         upper: Any = partial(np.linalg.qr, mode="r")
-        return self._reduce(lambda x: upper(columns(x)), lambda a, b: upper(np.vstack([a, b])))
+        return self._reduce(
+            lambda x, w: upper(columns(x) if w is None else columns(x) * np.sqrt(w)[:, None]),
+            lambda a, b: upper(np.vstack([a, b])),
+        )
 
     def distinct(self) -> Array:
         def merge(left: Array, right: Array) -> Array:
             if len(both := np.union1d(left, right)) > _MOST_DISTINCT:
-                raise DataError("cr cannot stream so many distinct values. Use ns, or give its knots.")
+                raise DataError("There are too many distinct values to place knots among as they stream. Give knots.")
             return both
 
-        return self._reduce(np.unique, merge)
+        return self._reduce(lambda x, _: np.unique(x), merge)
 
     def quantiles(self, shares: Array) -> Array:
         """Exact, and interpolated as NumPy does by default."""
@@ -91,7 +103,7 @@ class ColumnSummary:
             if low == high:
                 found[wanted] = low
             elif count <= _FEW:
-                values = self._reduce(partial(_between, low, high), lambda a, b: np.concatenate([a, b]))
+                values = self._reduce(partial(_repeated_between, low, high), lambda a, b: np.concatenate([a, b]))
                 found[wanted] = np.sort(values)[ranks[wanted] - before]
             else:
                 counts, lows, highs = self._reduce(partial(_histogram, low, high), _add_histograms)
@@ -103,18 +115,28 @@ class ColumnSummary:
         return found
 
 
-def _between(low: float, high: float, x: Array) -> Array:
-    return x[(x >= low) & (x <= high)]
+def _weighted(x: Array, repeats: Repeats) -> Array:
+    return x if repeats is None else x * repeats
 
 
-def _histogram(low: float, high: float, x: Array) -> tuple[Array, Array, Array]:
-    x = _between(low, high, x)
+def _between(low: float, high: float, x: Array, repeats: Repeats) -> tuple[Array, Repeats]:
+    inside = (x >= low) & (x <= high)
+    return x[inside], None if repeats is None else repeats[inside]
+
+
+def _repeated_between(low: float, high: float, x: Array, repeats: Repeats) -> Array:
+    x, repeats = _between(low, high, x, repeats)
+    return x if repeats is None else x.repeat(repeats.astype(np.intp))
+
+
+def _histogram(low: float, high: float, x: Array, repeats: Repeats) -> tuple[Array, Array, Array]:
+    x, repeats = _between(low, high, x, repeats)
     lows = np.full(_BINS + 1, np.inf)
     highs = np.full(_BINS + 1, -np.inf)
     bins = ((x - low) / (high - low) * _BINS).astype(np.intp)
     np.minimum.at(lows, bins, x)
     np.maximum.at(highs, bins, x)
-    return np.bincount(bins, minlength=_BINS + 1), lows, highs
+    return np.bincount(bins, repeats, _BINS + 1).astype(np.int64), lows, highs
 
 
 def _add_histograms(left: Any, right: Any) -> tuple[Array, Array, Array]:

@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +75,10 @@ class VariableSpec(NamedTuple):
             return {self.tree[1]: self.function and "label"}
         return {leaf[1]: "label" if leaf[0] == "is" else "number" for leaf in leaves(self.tree)}
 
-    def learn(self, parts: Parts, label_columns: set[str], reference: Any = None) -> Variable:
+    def learn(
+        self, parts: Parts, label_columns: set[str], reference: Any = None, repeats: Sequence[str] = ()
+    ) -> Variable:
+        """`repeats` are the columns that say how many observations a row stands for."""
         for _, name, text in (leaf for leaf in leaves(self.tree) if leaf[0] == "is"):
             find_level(text, levels_of(("column", name), parts).levels, name)
         if self.function == "C" or (self.tree[0] == "column" and self.tree[1] in label_columns):
@@ -84,7 +87,7 @@ class VariableSpec(NamedTuple):
             raise SettingError(f"{self.name} holds numbers, so it has no reference level. Write C({self.name}).")
         with np.errstate(all="ignore"):
             # If a value is not finite, the design will name its row.
-            if self.function is None or not np.isfinite((values := ColumnSummary(self.tree, parts)).mean):
+            if self.function is None or not np.isfinite((values := ColumnSummary(self.tree, parts, repeats)).mean):
                 return Numeric(self.name, self.tree, {"": self.tree})
         try:
             return Numeric(self.name, self.tree, BASES[self.function](self.tree, values, **self.options))

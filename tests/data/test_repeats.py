@@ -1,0 +1,36 @@
+"""Frequency weights and trials are repeated rows, for whatever a formula learns from the data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import logitkit
+
+rng = np.random.default_rng(2)
+DATA = pd.DataFrame({"x": rng.normal(size=80), "z": rng.normal(size=80)})
+DATA["n"] = np.where(DATA.x > 0.3, 9, 2)
+DATA["k"] = rng.binomial(DATA.n, expit(DATA.x))
+BY_OUTCOME = pd.concat([DATA.assign(y=1, w=DATA.k), DATA.assign(y=0, w=DATA.n - DATA.k)], ignore_index=True)
+EACH = BY_OUTCOME.loc[BY_OUTCOME.index.repeat(BY_OUTCOME.w)]
+
+
+@pytest.mark.parametrize("few", [100_000, 5])
+@pytest.mark.parametrize("terms", ["ns(x, 3) + scale(z)", "bs(x, 5) + center(z)", "poly(x, 2) + cr(z, 3)"])
+def test_bases_are_those_of_the_repeated_rows(terms, few, monkeypatch):
+    monkeypatch.setattr("logitkit.data.formula.summaries._FEW", few)
+    expected = logitkit.fit(f"y ~ {terms}", EACH).coef
+    np.testing.assert_allclose(logitkit.fit(f"y ~ {terms}", BY_OUTCOME, weights="w").coef, expected, rtol=1e-6)
+    np.testing.assert_allclose(logitkit.fit(f"k ~ {terms}", DATA, trials="n").coef, expected, rtol=1e-6)
+
+
+def test_a_deviation_is_that_of_the_trials():
+    model = logitkit.fit("k ~ x", DATA, trials="n")
+    assert model.odds_ratios(per="sd").odds_ratio[0] == pytest.approx(np.exp(model.coef[1] * EACH.x.std()))
+
+
+def test_tied_quantiles_give_way_to_those_of_the_distinct_values():
+    data = EACH.assign(x=np.maximum(EACH.x.round(1) - 0.8, 0))
+    knots = np.quantile(data.x.unique(), [1 / 3, 2 / 3]).tolist()
+    assert np.quantile(data.x, 1 / 3) == 0
+    np.testing.assert_allclose(*(logitkit.fit(f"y ~ ns(x, {how})", data).coef for how in (3, f"knots={knots}")))
