@@ -491,6 +491,7 @@ def test_initials_are_one_level_only_beside_their_partner():
     ("other", "event"),
     [
         ("Survived", "Died"),
+        ("Normal", "Cancer"),
         ("No AKI", "AKI"),
         ("未复发", "复发"),
         ("Kontrolle", "Fall"),
@@ -522,3 +523,14 @@ def test_other_rows_never_turn_a_fraction_into_thousands(written):
     for new in {"w": ["1.500", "2,5"]}, written(w=["1.500", "2,5"], k=[1, 2]):
         with pytest.raises(DataError, match="could be"):
             model.predict(new)
+
+
+def test_a_categoricals_own_order_gives_the_event_unless_it_is_a_known_pair():
+    for order, classes in (["stayed", "left"], ["stayed", "left"]), (["yes", "no"], ["no", "yes"]):
+        frame = pd.DataFrame({"y": pd.Categorical.from_codes(Y, order), "x": X})
+        assert logitkit.fit("y ~ x", frame).classes == classes
+
+
+def test_a_reference_never_reorders_an_order():
+    with pytest.raises(SettingError, match="order cannot be combined with a reference"):
+        logitkit.fit("g ~ x", {"g": cycled("a", "b", "c"), "x": X}, order=["a", "b", "c"], reference={"g": "c"})

@@ -81,8 +81,7 @@ def choose_classes(name: str, tallied: Tallied, event: Any, order: Sequence[Any]
     if len(found) == 2:
         if (usual := positive_of(found)) is not None:
             return found[::-1] if found[0] == usual else found, False
-        # A file's codes say which comes second.
-        return found if ordered or tallied.labels.numbers else in_natural_order(found), False
+        return found if tallied.labels.has_own_order else in_natural_order(found), False
     if not ordered:
         _check_classes(name, tallied, found)
     return found, False

@@ -130,6 +130,8 @@ def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
     tallied = parts.reduce(partial(Tallied.of, outcome.tree, given.weights), Tallied.merge)
     classes, pooled = choose_classes(outcome.name, tallied, given.event, given.order)
     first = plan.references.get(outcome.name)
+    if first is not None and given.order is not None:
+        raise SettingError(f"order cannot be combined with a reference for {outcome.name}: an ordinal model has none.")
     if first is not None:
         classes.insert(0, classes.pop(find_level(first, classes, outcome.name)))
     ordered = given.order is not None or (tallied.labels.ordered and first is None)

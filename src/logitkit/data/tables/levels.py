@@ -24,6 +24,7 @@ _BASELINE_WORDS = (
     "placebo control controls unexposed untreated never no none negative absent normal healthy "
     "安慰剂 安慰剂组 对照 对照组 从不 从未 否 无 阴性 正常"
 )
+_NOT_EVENTS = {"control", "controls", "normal", "healthy", "negative", "none", "对照", "对照组", "正常", "健康", "阴性"}
 _NEGATION = re.compile(r"(?:never|without|non)[-_ ]*|no[-_ ]+|[未不无非]")
 _NEGATION_OF_TWO = re.compile(rf"{_NEGATION.pattern}|(?:not|no|un)[-_ ]*")  # On a longer scale, these are mere steps.
 _NOT = re.compile(r"not[-_ ]*")
@@ -86,7 +87,8 @@ def positive_of(pair: Sequence[Any]) -> Any:
         match = _NEGATION.match(other) or _NOT.match(other)
         if (match and other[match.end() :] == word) or (word[-1:] + other[-1:] == "+-" and word[:-1] == other[:-1]):
             return words[word]
-    return None
+    others = [level for word, level in words.items() if word not in _NOT_EVENTS]
+    return others[0] if len(others) == 1 and len(words) == 2 else None
 
 
 def default_reference(levels: Sequence[Any], *, first_is_meant: bool) -> int:
