@@ -112,3 +112,9 @@ def test_any_text_gives_a_model_or_our_own_error():
         max_leaves=4,
     )
     fuzz(attempt, noise | sound | st.builds(str.__add__, sound, noise), examples=600, least_accepted=80)
+
+
+@pytest.mark.parametrize("formula", ["y ~ I(log(x) > 1)", "y ~ C(1 < sqrt(x))", "I(log(x) > 1) ~ y"])
+def test_a_comparison_hides_no_value_that_cannot_be_computed(formula):
+    with pytest.raises(DataError, match="row 2"):
+        logitkit.fit(formula, {"y": [0, 1, 0, 1], "x": [1.0, 5.0, -1.0, 9.0]})

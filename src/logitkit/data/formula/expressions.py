@@ -127,6 +127,8 @@ def evaluate(tree: Tree, columns: Columns) -> Any:
             labels = columns[name].as_labels()
             matches = [level == (text if isinstance(level, str) else level_key(text)) for level in labels.levels]
             return labels.mapped(np.array([*matches, False], np.float64))
+    operands = [evaluate(operand, columns) for operand in tree[1:]]
     with np.errstate(all="ignore"):
-        result = OPERATIONS[tree[0]](*(evaluate(operand, columns) for operand in tree[1:]))
-    return result * 1.0 if tree[0] in TESTS else result
+        result = OPERATIONS[tree[0]](*operands)
+    # A comparison would hide a value that could not be computed.
+    return np.where(np.isnan(operands[0]) | np.isnan(operands[1]), np.nan, result) if tree[0] in TESTS else result
