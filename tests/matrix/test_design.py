@@ -62,10 +62,10 @@ def test_every_verb(kind, shape):
     A = np.column_stack([np.ones(len(X)), X - whole.centre])
     chosen = np.arange(0, len(A), 2)
     for design, part in (whole, A), (whole.slice(1, len(A)), A[1:]), (whole.take(chosen), A[chosen]):
-        check(design, part, rng, powers="repeats" not in kind)
+        check(design, part, rng)
 
 
-def check(design, A, rng, powers):
+def check(design, A, rng):
     def same(got, expected, tolerance=1e-10):
         np.testing.assert_allclose(got, expected, atol=tolerance * (1 + np.abs(expected).max()))
 
@@ -90,6 +90,5 @@ def check(design, A, rng, powers):
     same(value, w @ (np.logaddexp(0, z) - y * z))
     same(gradient, A.T @ (w * (expit(z) - y)))
     same(curvature, w * expit(z) * expit(-z))
-    if powers:
-        same(design.margins(b, 2), A**2 @ b)
-        same(design.transposed(w, 4), A.T**4 @ w)
+    same(design.margins(b, 2), A**2 @ b)
+    same(design.transposed(w, 4), A.T**4 @ w)

@@ -136,14 +136,27 @@ class Sparse(Design):
         pairs[::2] = inputs
         return pairs
 
+    def _storage_for(self, power: int | None) -> tuple[Array, Array, Array]:
+        """Entries in one place add up, so their powers are taken only once they are summed."""
+        return self._storage if power is None else self._summed
+
+    @cached_property
+    def _summed(self) -> tuple[Array, Array, Array]:
+        starts, columns, _ = self._storage
+        if not kernels.has_repeats(starts, columns, np.full(self.width, -1, np.int64)):
+            return self._storage
+        X = self._matrix().astype(np.float64)
+        X.sum_duplicates()
+        return type(self)(X.indptr, X.indices, X.data, self.centre)._storage
+
     def margins(self, coef: Array, power: int | None = None) -> Array:
         out = np.empty(self.n_rows)
-        kernels.margins(*self._storage, power, self._pairs(coef), out)
+        kernels.margins(*self._storage_for(power), power, self._pairs(coef), out)
         return out
 
     def transposed(self, values: Array, power: int | None = None) -> Array:
         pairs = self._pairs(0.0)
-        kernels.transposed(*self._storage, power, values, pairs)
+        kernels.transposed(*self._storage_for(power), power, values, pairs)
         return pairs[1::2].copy()
 
     def sweep(self, coef: Array, loss: int, response: Response, curvature: Array) -> tuple[float, Array]:
@@ -164,7 +177,7 @@ class Sparse(Design):
     def transposed_times(self, matrix: Array, power: int | None = None) -> Array:
         # Whole vectors can be added to padded rows, which is much faster than storing part of one.
         out = np.zeros((self.width, padded(matrix.shape[1], LANES)))
-        kernels.transposed_times(*self._storage, power, np.ascontiguousarray(matrix), out)
+        kernels.transposed_times(*self._storage_for(power), power, np.ascontiguousarray(matrix), out)
         return out[:, : matrix.shape[1]]
 
     def squared_lengths(self, matrix: Array) -> Array:

@@ -160,3 +160,14 @@ def count_selected(columns: Array, moved: Array) -> int:
     for k in range(len(columns)):
         count += moved[columns[k]] >= 0
     return count
+
+
+@kernel
+def has_repeats(starts: Array, columns: Array, last_rows: Array) -> bool:
+    """Whether any row has two entries in one column. `last_rows` starts as -1 for each column."""
+    for i in range(len(starts) - 1):
+        for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+            if last_rows[columns[k]] == i:
+                return True
+            last_rows[columns[k]] = i
+    return False
