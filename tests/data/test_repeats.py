@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 import logitkit
+from logitkit.errors import DataError
 
 rng = np.random.default_rng(2)
 DATA = pd.DataFrame({"x": rng.normal(size=80), "z": rng.normal(size=80)})
@@ -34,3 +35,16 @@ def test_tied_quantiles_give_way_to_those_of_the_distinct_values():
     knots = np.quantile(data.x.unique(), [1 / 3, 2 / 3]).tolist()
     assert np.quantile(data.x, 1 / 3) == 0
     np.testing.assert_allclose(*(logitkit.fit(f"y ~ ns(x, {how})", data).coef for how in (3, f"knots={knots}")))
+
+
+def test_a_share_of_trials_is_its_count(tmp_path):
+    data = {"dose": [1, 2, 3, 4, 5], "n": [40, 50, 40, 25, 20], "share": [0.1, 0.28, 0.45, 0.72, 0.9]}
+    model = logitkit.fit("share ~ dose", data, trials="n")
+    assert model.coef[1] == pytest.approx(1.024234, abs=1e-6)  # R: glm(share ~ dose, binomial, weights = n).
+    np.testing.assert_allclose(logitkit.fit("I(share * n) ~ dose", data, trials="n").coef, model.coef)
+    model.save(tmp_path / "m.json")
+    assert logitkit.load(tmp_path / "m.json").evaluate(data).log_loss == pytest.approx(model.evaluate().log_loss)
+    rounded = logitkit.fit("share ~ x", DATA.assign(share=(DATA.k / DATA.n).round(2)), trials="n")
+    np.testing.assert_allclose(rounded.coef, logitkit.fit("k ~ x", DATA, trials="n").coef)
+    with pytest.raises(DataError, match=r"0\.28 in row 1, which is no share of 3"):
+        logitkit.fit("share ~ dose", data | {"n": [40, 3, 40, 25, 20]}, trials="n")

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from logitkit._support.trees import Tree, number
 from logitkit._support.wording import counted, listed
 from logitkit.data.dataset import Dataset, Grouping, Provenance
+from logitkit.data.formula.expressions import evaluate
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.summaries import present_levels
 from logitkit.data.formula.variables import find_level
@@ -126,7 +128,7 @@ def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
         survey=given.sampling_weights is not None,
     )
     if given.trials is not None:
-        return outcome, family_for(2)
+        return outcome._replace(tree=_events(outcome, parts)), family_for(2)
     tallied = parts.reduce(partial(Tallied.of, outcome.tree, given.weights), Tallied.merge)
     classes, pooled = choose_classes(outcome.name, tallied, given.event, given.order)
     first = plan.references.get(outcome.name)
@@ -138,6 +140,20 @@ def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
     family = family_for(len(classes), ordered=ordered, matched=given.strata is not None)
     family.require(family.takes_offset or given.offset is None, "offset")
     return outcome._replace(classes=classes, pooled=pooled), family
+
+
+def _events(outcome: Outcome, parts: Parts) -> Tree:
+    """The tree that counts them. An outcome that has fractions, and is never above 1, is their share of the trials."""
+    found = parts.each(partial(_fractions, outcome.tree))
+    if not any(has_fractions for has_fractions, _ in found) or max(highest for _, highest in found) > 1:
+        return outcome.tree
+    parts.each(lambda rows: rows.require_shares(outcome))
+    return ("floor", ("+", ("*", outcome.tree, ("column", outcome.trials)), number(0.5)))
+
+
+def _fractions(tree: Tree, rows: Rows) -> tuple[bool, float]:
+    values = evaluate(tree, rows.columns)
+    return bool((values != np.floor(values)).any()), values.max()
 
 
 def _schema(

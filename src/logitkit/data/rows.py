@@ -20,6 +20,9 @@ from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix import ABSENT, Design, Response
 
+_ARITHMETIC = 1e-12  # Of a count, that rounding can add.
+_TWO_PLACES = 0.005 + _ARITHMETIC  # How far a share may be from events over trials, once it has been rounded.
+
 
 class Rows(NamedTuple):
     columns: dict[str, Column]
@@ -155,10 +158,23 @@ class Rows(NamedTuple):
             weight = weight * trials if len(weight) else trials
         return Response(y, weight=weight, offset=self.offsets(outcome.offset), repeats=repeats, trials=trials)
 
+    def require_shares(self, outcome: Outcome) -> None:
+        shares = evaluate(outcome.tree, self.columns)
+        require_weights(outcome.name, shares, self.place)
+        trials = self.weights(outcome.trials)
+        if (is_off := np.abs(np.rint(shares * trials) / trials - shares) > _TWO_PLACES).any():
+            row = int(is_off.argmax())
+            raise DataError(
+                f"{outcome.name} is {shares[row]:g} in {self.place(row)}, which is no share of {trials[row]:g} trials."
+            )
+
     def _share_of_events(self, outcome: Outcome, trials: Array) -> Array:
         events = evaluate(outcome.tree, self.columns)
         require_weights(outcome.name, events, self.place)
-        share = self._whole(outcome.name, events) / trials
+        whole = np.rint(events)  # 0.28 * 50 is a hair above 14.
+        share = (
+            self._whole(outcome.name, np.where(np.abs(events - whole) <= _ARITHMETIC * whole, whole, events)) / trials
+        )
         if share.max() > 1:
             row = int((share > 1).argmax())
             raise DataError(f"{outcome.name} is more than {outcome.trials} in {self.place(row)}.")

@@ -64,7 +64,7 @@ def fit(
     sampling_weights : str, optional
         A column of survey weights, which imply robust errors.
     trials : str, optional
-        A column of trials, of which the outcome counts the events.
+        A column of trials, of which the outcome is the count of events, or their share.
     offset : str, optional
         A column that is added to the log-odds.
     cov : {"model", "hc0", "hc1", "hc3"}, optional
