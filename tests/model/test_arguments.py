@@ -78,3 +78,15 @@ def test_risks_are_given_at_a_level_however_it_is_spelt_and_at_no_other(data):
     assert model.adjusted_risks("k", at=["2"]).equals(model.adjusted_risks("k", at=[2]))
     with pytest.raises(DataError, match="no level 7"):
         model.adjusted_risks("k", at=[7])
+
+
+@pytest.mark.parametrize("term", ["I(age >= 65)", "I(age > 64.5)", "C(age >= 65)", "C(floor(age / 65))"])
+def test_the_effect_through_a_step_is_its_risk_difference(data, term):
+    data = data.assign(age=40 + np.arange(200) % 45)
+    rates = data.groupby(data.age >= 65).y.agg(["mean", "size"])
+    (effect,) = logitkit.fit(f"y ~ {term}", data).marginal_effects().itertuples()
+    assert (effect.type, effect.level) == ("difference", "from 65")
+    assert effect.estimate == pytest.approx(rates["mean"].diff().iloc[1])
+    assert effect.se == pytest.approx(np.sqrt((rates["mean"] * (1 - rates["mean"]) / rates["size"]).sum()))
+    with pytest.raises(SettingError, match="jumps"):
+        logitkit.fit(f"y ~ age + {term}", data).marginal_effects()

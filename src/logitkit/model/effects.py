@@ -9,8 +9,9 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.checks import as_numbers
 from logitkit._support.progress import tracked
-from logitkit.data.formula.expressions import columns_of
-from logitkit.data.formula.variables import find_level
+from logitkit._support.trees import Tree
+from logitkit.data.formula.expressions import TESTS, columns_of, evaluate
+from logitkit.data.formula.variables import Factor, find_level
 from logitkit.data.observations import Sample
 from logitkit.data.tables.columns import Numbers, is_flag
 from logitkit.errors import SettingError
@@ -21,6 +22,7 @@ from logitkit.model.records import Record, as_frame, class_label
 
 _STEP = 1e-5  # Of a value. Near the cube root of the rounding error, where a central difference is at its best.
 _LEAST_SCALE = 1e-3  # Of a column's range. A value nearer to zero than that gets this for its scale.
+_STEPS = {*TESTS, "floor"}  # Operations whose result jumps, and is flat elsewhere.
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 
 
@@ -103,13 +105,42 @@ def _values_to_try(result: Result, sample: Sample, name: str, at: Sequence[Any] 
 def _contrasts(result: Result, sample: Sample, name: str) -> Iterator[_Contrast]:
     levels = levels_of(result, sample, name)
     if not levels:
-        yield _Contrast(term=name, level="", type="slope", risks=_mean_slopes(result, sample, name))
+        yield from _contrasts_of_numbers(result, sample, name)
         return
     reference, *others = levels
     base = _mean_risks(result, sample, name, reference)
     for value in others:
         difference = _mean_risks(result, sample, name, value) - base
         yield _Contrast(term=levels[value], level=str(value), type="difference", risks=difference)
+
+
+def _contrasts_of_numbers(result: Result, sample: Sample, name: str) -> Iterator[_Contrast]:
+    """A slope, unless the column acts only in steps. Each step is then set against the lowest."""
+    variables = [variable for variable in result.schema.used if name in columns_of(variable.tree)]
+    stepped = [variable for variable in variables if isinstance(variable, Factor) or _has_steps(variable.tree, name)]
+    if not stepped:
+        yield _Contrast(term=name, level="", type="slope", risks=_mean_slopes(result, sample, name))
+        return
+    is_flat = (isinstance(each, Factor) or each.tree[0] in _STEPS for each in variables)
+    if not all(is_flat) or any(set(columns_of(each.tree)) != {name} for each in variables):
+        raise SettingError(
+            f"{name} has no one marginal effect, since the risk jumps through {stepped[0].name}. "
+            f"Use adjusted_risks({name!r}, at=[...])."
+        )
+    values = np.unique(sample.rows.values(name))
+    patterns = np.column_stack([evaluate(each.tree, {name: Numbers(values)}) for each in variables])
+    lowest, *others = np.sort(np.unique(patterns, axis=0, return_index=True)[1])
+    base = _mean_risks(result, sample, name, values[lowest])
+    for start in values[others]:
+        difference = _mean_risks(result, sample, name, start) - base
+        term = " and ".join(each.name for each in variables)
+        yield _Contrast(term=term, level=f"from {start:g}", type="difference", risks=difference)
+
+
+def _has_steps(tree: Tree, name: str) -> bool:
+    if tree[0] in ("column", "is", "number"):
+        return False
+    return name in columns_of(tree) if tree[0] in _STEPS else any(_has_steps(part, name) for part in tree[1:])
 
 
 def _mean_risks(result: Result, sample: Sample, name: str, value: Any, scale: Array | float = 1.0) -> Array:
