@@ -1,7 +1,7 @@
 """Opens any data, in memory, on disk or on a cluster, and gives its columns one meaning over all of its tables."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -15,9 +15,11 @@ from logitkit.data.files.reading import Reading
 from logitkit.data.inputs import BATCH_BYTES, is_path, tables_in
 from logitkit.data.meanings.columns import Wanted, evidence_on, gathered, read_with
 from logitkit.data.meanings.deciding import decide
+from logitkit.data.meanings.meaning import Reader
 from logitkit.data.meanings.screening import could_be_categories, reason_to_leave_out
+from logitkit.data.meanings.survey import Survey
 from logitkit.data.meanings.totals import without_totals
-from logitkit.data.plan import Request
+from logitkit.data.plan import Plan, Request
 from logitkit.data.preparation import Decisions, prepare
 from logitkit.data.specification import Specification
 from logitkit.data.tables.columns import SparseNumbers
@@ -67,30 +69,29 @@ def open_dataset(
             tables = stack.enter_context(read(replace(wanted, keep_text=again)))
             surveys = wanted.survey(tables)
         plan = request.plan({name: why for name in request.dot if (why := reason_to_leave_out(name, surveys[name]))})
-        spelt = plan.spellings
-        decided = {
-            name: decide(
-                evidence_on(name, surveys[name], tables, head, reading.decimal), role, request.missing[name], spelt
-            )
-            for name, role in plan.roles.items()
-        }
-        readers = {name: reader for name, (reader, _) in decided.items()}
-        notes = tables.reduce(lambda table: dict.fromkeys(table.notes), operator.or_)
-        decisions = Decisions(
-            meanings={name: reader.meaning for name, reader in readers.items()},
-            remarks=[*notes, *(remark for _, remarks in decided.values() for remark in remarks)],
-            few_values=[
-                name
-                for name in plan.plain_columns
-                if not readers[name].as_labels and could_be_categories(surveys[name])
-            ],
-        )
+        readers, decisions = _decided(request, plan, surveys, tables, reading.decimal)
         tables = without_totals(tables.map(partial(read_with, readers)))
         if tables.in_memory:
             tables = Held([gathered(tables.each(lambda table: table))])
         elif any(survey.cells for survey in surveys.values()):  # Text is slow to read again at every pass.
             tables = tables.persist()
         yield prepare(plan, tables, head, decisions)
+
+
+def _decided(
+    request: Request, plan: Plan, surveys: Mapping[str, Survey], tables: Parts, decimal: str | None
+) -> tuple[dict[str, Reader], Decisions]:
+    """A reader for each column that the plan uses, and what the summary should say of them."""
+    readers = {}
+    remarks = list(tables.reduce(lambda table: dict.fromkeys(table.notes), operator.or_))
+    spelt = plan.spellings
+    for name, role in plan.roles.items():
+        evidence = evidence_on(name, surveys[name], tables, request.head, decimal)
+        readers[name], own_remarks = decide(evidence, role, request.missing[name], spelt)
+        remarks += own_remarks
+    as_numbers = [name for name in plan.plain_columns if not readers[name].as_labels]
+    few_values = [name for name in as_numbers if could_be_categories(surveys[name])]
+    return readers, Decisions({name: reader.meaning for name, reader in readers.items()}, remarks, few_values)
 
 
 def _of_frame(data: Any, reading: Reading) -> _Opened:
