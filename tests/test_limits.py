@@ -10,6 +10,7 @@ from support import problem, quietly
 
 import logitkit
 from logitkit._support.wording import listed
+from logitkit.data.budget import budget_in_bytes
 from logitkit.data.files import writing
 from logitkit.errors import DataError, LogitkitError
 from logitkit.plots.style import label
@@ -69,3 +70,8 @@ def test_a_long_list_is_cut_with_a_count():
 def test_a_long_label_is_cut_with_dots():
     assert label("x" * 48) == "x" * 48
     assert label("x" * 49) == "x" * 47 + "…"
+
+
+@pytest.mark.parametrize(("power", "prefix"), list(enumerate("kMGT", 1)))
+def test_a_budget_has_decimal_and_binary_units(power, prefix):
+    assert (budget_in_bytes(f"2{prefix}B"), budget_in_bytes(f"2 {prefix}iB")) == (2 * 1000**power, 2 * 1024**power)

@@ -211,3 +211,21 @@ def test_a_categoricals_own_order_gives_the_event_unless_it_is_a_known_pair():
 def test_a_reference_never_reorders_an_order():
     with pytest.raises(SettingError, match="order cannot be combined with a reference"):
         logitkit.fit("g ~ x", {"g": cycled("a", "b", "c"), "x": X}, order=["a", "b", "c"], reference={"g": "c"})
+
+
+@pytest.mark.parametrize("kind", [pl.Enum(["b", "a", "c"]), pl.Categorical])
+def test_a_null_among_polars_categories_is_missing(kind):
+    frame = pl.DataFrame({"y": Y, "g": pl.Series(cycled("a", "b", "c", None), dtype=kind)})
+    assert logitkit.fit("y ~ g", frame).n_dropped == N // 4
+
+
+def test_many_different_numbers_beside_one_common_word_are_measurements(written):
+    path = written(y=Y, dose=[*["low"] * 200, *range(40)])
+    with pytest.raises(DataError, match="A column of numbers has 'low'"):
+        logitkit.fit("y ~ dose", path)
+
+
+def test_text_read_as_numbers_is_reported_only_where_nobody_asked():
+    frame = {"y": Y, "w": list(map(str, X))}
+    assert "as numbers" in facts(logitkit.fit("y ~ w", frame))["Reading"]
+    assert "Reading" not in facts(logitkit.fit("y ~ I(w)", frame))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from support import coefficients, problem
 
-from logitkit import LogisticRegression
+from logitkit import LogisticRegression, LogisticRegressionCV
 from logitkit.errors import LogitkitError
 
 X, Y = problem(60, 2)
@@ -41,3 +41,9 @@ def test_chunks_far_from_zero_give_the_whole_fit(intercept):
     settings = {"fit_intercept": intercept, "tol": 1e-10}
     chunked = LogisticRegression(**settings).fit(dask.array.from_array(far, (20, 2)), Y)
     np.testing.assert_allclose(coefficients(chunked), coefficients(LogisticRegression(**settings).fit(far, Y)), 1e-6)
+
+
+@pytest.mark.parametrize("Cs", [[1.0, 0.0], [1.0, -1.0], [np.inf, 1.0], []])
+def test_a_grid_is_of_positive_finite_numbers(Cs):
+    with pytest.raises(LogitkitError, match="positive, finite"):
+        LogisticRegressionCV(Cs=Cs).fit(X, Y)

@@ -90,3 +90,11 @@ def test_the_effect_through_a_step_is_its_risk_difference(data, term):
     assert effect.se == pytest.approx(np.sqrt((rates["mean"] * (1 - rates["mean"]) / rates["size"]).sum()))
     with pytest.raises(SettingError, match="jumps"):
         logitkit.fit(f"y ~ age + {term}", data).marginal_effects()
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1.0, 1e6])
+def test_a_slope_is_exact_in_any_unit_even_beside_zero(data, unit):
+    data = data.assign(x=unit * np.append(1e-13, data.x[1:]))
+    model = logitkit.fit("y ~ x", data)
+    p = model.predict()
+    assert model.marginal_effects().estimate[0] == pytest.approx(model.coef[1] * np.mean(p * (1 - p)), rel=1e-6)

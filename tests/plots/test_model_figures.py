@@ -356,3 +356,15 @@ def test_the_shading_behind_a_boundary_covers_every_point(ax):
     margin = 0.06 * np.ptp(X[:, :2], axis=0)
     same(low, X[:, :2].min(axis=0) - margin)
     same(high, X[:, :2].max(axis=0) + margin)
+
+
+def test_contours_of_a_chosen_pair_let_the_other_coefficients_follow(ax):
+    logitkit.plots.solver_routes(
+        logitkit.LogisticRegression(C=np.inf, solver="gd").fit(X, Y), X, Y, ax, features=(2, 0)
+    )
+    same(marked(ax, "*"), [BEST[[3, 1]]], 1e-3)
+    (contours,) = ax.collections
+    level, outline = contours.levels[1], contours.get_paths()[1]
+    held = X[:, [2, 0]] @ outline.vertices[0]
+    rest = plain_newton(X[:, [1]], Y, offset=held)
+    same(metrics.log_loss(Y, expit(rest[0] + rest[1] * X[:, 1] + held), normalize=False), level, 1e-4)
