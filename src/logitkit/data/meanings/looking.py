@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 FEW = 20  # Distinct values. A column with no more is a factor or a count.
-_SAMPLED = 32  # Cells, spread over the column.
+_SAMPLED = 32  # Cells at the top, which suggest how to parse the rest.
 _MOST_ODD = 100  # Distinct cells that the parser left. With more, they are not all ways to write "missing".
 _CANONICAL_DIGITS = r"^(\+|-?0\d|-?\d{16})"  # What a whole number would not give back.
 
@@ -112,7 +112,7 @@ def _parsed(text: Text, role: str | None, missing: MissingCodes, marks: Collecti
         return cells.is_gap(cell := cells.tidy(cell)) or cell in missing
 
     series = text.cells
-    sample = set(series.gather_every(len(series) // _SAMPLED + 1).drop_nulls().to_list())
+    sample = set(series.slice(0, _SAMPLED).to_list()) - {None}
     is_text_on_purpose = text.source != "file" and role != "number"
     if is_text_on_purpose and (role or len(sample) <= FEW):
         return None
