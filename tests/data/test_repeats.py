@@ -48,3 +48,11 @@ def test_a_share_of_trials_is_its_count(tmp_path):
     np.testing.assert_allclose(rounded.coef, logitkit.fit("k ~ x", DATA, trials="n").coef)
     with pytest.raises(DataError, match=r"0\.28 in row 1, which is no share of 3"):
         logitkit.fit("share ~ dose", data | {"n": [40, 3, 40, 25, 20]}, trials="n")
+
+
+def test_trials_are_whole_in_a_fit_and_in_new_data():
+    halves = DATA.assign(n=DATA.n + 0.5)
+    with pytest.raises(DataError, match="n must hold whole numbers"):
+        logitkit.fit("k ~ x", halves, trials="n")
+    with pytest.raises(DataError, match="n must hold whole numbers"):
+        logitkit.fit("k ~ x", DATA, trials="n").evaluate(halves)

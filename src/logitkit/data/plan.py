@@ -130,7 +130,8 @@ class Request(NamedTuple):
 
 def _with_the_files_codes(codes: tuple[str, ...], name: str, head: Table) -> tuple[str, ...]:
     """Those that it declares missing, and those whose labels the user gave."""
-    labelled = (code for code, label in head.value_labels.get(name, {}).items() if label in MissingCodes(codes))
+    given = MissingCodes(codes)
+    labelled = (code for code, label in head.value_labels.get(name, {}).items() if label in given)
     return (*codes, *map(str, head.missing.get(name, ())), *map(str, labelled))
 
 

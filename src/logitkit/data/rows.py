@@ -143,14 +143,17 @@ class Rows(NamedTuple):
         return values
 
     def response(self, outcome: Outcome, mean_weight: float | None = None) -> Response:
-        """A part of the data is given the `mean_weight` of the whole, by which sampling weights are divided."""
+        """Of rows whose repeats and trials have passed `require_whole`.
+
+        A part of the data is given the `mean_weight` of the whole, by which sampling weights are divided.
+        """
         weight = self.weights(outcome.weights)
         repeats = ABSENT
         if outcome.survey:
             weight /= mean_weight or weight.mean()
         else:
-            repeats = self._whole(outcome.weights, weight, " Survey weights go in sampling_weights.")
-        trials = self._whole(outcome.trials, self.weights(outcome.trials))
+            repeats = weight
+        trials = self.weights(outcome.trials)
         if outcome.trials is None:
             y = class_codes(outcome, labels_of(outcome.tree, self.columns), self.place)
         else:
@@ -172,9 +175,8 @@ class Rows(NamedTuple):
         events = evaluate(outcome.tree, self.columns)
         require_weights(outcome.name, events, self.place)
         whole = np.rint(events)  # 0.28 * 50 is a hair above 14.
-        share = (
-            self._whole(outcome.name, np.where(np.abs(events - whole) <= _ARITHMETIC * whole, whole, events)) / trials
-        )
+        events = np.where(np.abs(events - whole) <= _ARITHMETIC * whole, whole, events)
+        share = self._whole(outcome.name, events) / trials
         if share.max() > 1:
             row = int((share > 1).argmax())
             raise DataError(f"{outcome.name} is more than {outcome.trials} in {self.place(row)}.")

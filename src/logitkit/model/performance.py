@@ -102,6 +102,7 @@ def _on_new_rows(result: Result, new: NewData, threshold: float, weights: str | 
         raise DataError("No row has both an outcome and every predictor.")
     if (rows.weights(weights) % 1).any():
         outcome = outcome._replace(survey=True)
+    rows.require_whole(outcome.trials)
     response = rows.response(outcome)
     origins, cases = response.one_class_at_a_time()
     p = probabilities(result, rows)[origins]

@@ -1,5 +1,6 @@
 """The wanted columns of all the tables: looked at, surveyed, and then read with their meanings."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -105,10 +106,5 @@ def gathered(tables: list[Table]) -> Table:
         n_rows=n_rows,
         row_numbers=np.concatenate(numbers) if is_one_file and numbers else None,
         origin=first.origin if is_one_file else "all the files together",
-        skipped=sum_of_skipped(tables),
+        skipped=sum((Counter(table.skipped) for table in tables), Counter()),
     )
-
-
-def sum_of_skipped(tables: list[Table]) -> dict[str, int]:
-    reasons = dict.fromkeys(reason for table in tables for reason in table.skipped)
-    return {reason: sum(table.skipped.get(reason, 0) for table in tables) for reason in reasons}
