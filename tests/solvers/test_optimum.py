@@ -137,3 +137,17 @@ def test_a_diagonal_block_is_factored_like_any_other_matrix(first):
     assert 0.99 < factor.reciprocal_condition() * np.linalg.cond(scaled, 1) < 3
     trap = np.column_stack([np.ones(4000), dummies])
     assert factorise(trap.T @ trap, damp=False).reciprocal_condition() < 1e-12
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("code", [99999, -9999, 999999999])
+def test_a_few_far_outliers_cost_only_a_few_steps(classes, code):
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(20_000, 15))
+    z = X @ rng.normal(size=15) / 4 + rng.logistic(size=len(X))
+    y = np.digitize(z, [0] if classes == 2 else [-1, 1])
+    X[rng.choice(len(X), 3), 0] = X[rng.choice(len(X), 4), 1] = code
+    model = LogisticRegression().fit(X, y)
+    assert model.converged_ and model.n_iter_[0] < 30
+    residuals = (model.predict_proba(X) - np.eye(classes)[y])[:, -len(model.coef_) :]
+    np.testing.assert_allclose((residuals.T @ X + model.coef_) / np.linalg.norm(X, axis=0), 0, atol=1e-3)

@@ -25,6 +25,7 @@ _SECANTS = 20  # More steps than one Hessian usually lasts.
 _SLOW = 0.3
 _SLOW_IF_DEAR = 0.6
 _DEAR_PASSES = 2
+_DEEP_CUT = 0.01  # Of a step. After a line search that takes less of it, every Hessian is exact.
 _GROWTH = 3  # Of a sketch that gave a slow step.
 # While the decrement is above this share of the value a Hessian is soon replaced, so part of a sketch will do.
 _FAR = 0.3
@@ -83,6 +84,10 @@ class FactoredDirection:
         if self._last is None:
             self._drift.reset()
             return self.factor.solve(-point.gradient) if self._reuses_guide else None
+        if length < _DEEP_CUT:  # The Hessian missed the few rows that decide, such as far outliers.
+            self._share = 1.0
+            self._single_precision = False
+            return None
         self._drift.add(max(self._last_decrement, 0.0), point.value, length)
         if self._drift.is_stale:
             return None

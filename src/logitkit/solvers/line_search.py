@@ -1,6 +1,7 @@
 """How far to go along a direction. The objective is convex, so slopes say as much as values."""
 
 import math
+from typing import NamedTuple
 
 from logitkit._support.arrays import Array
 from logitkit.solvers.objective import Objective, Point
@@ -21,8 +22,15 @@ _LONGEST = 0.5
 _TRIALS = 60  # So many halvings or doublings span more than a double's 53 bits.
 
 
+class _Trial(NamedTuple):
+    point: Point
+    length: float
+    slope: float
+
+
 def line_search(objective: Objective, start: Point, step: Array, decrement: float) -> tuple[Point, float] | None:
     """A lower point and the multiple of `step` that reaches it. `decrement` is the initial rate of descent."""
+    beyond = None  # The nearest trial that went too far.
     length = min(1.0, _MOST_PROMISED * (abs(start.value) + TINY) / decrement)
     for _ in range(_TRIALS):
         trial = objective.evaluate(start.x + step if length == 1 else start.x + length * step)
@@ -31,6 +39,11 @@ def line_search(objective: Objective, start: Point, step: Array, decrement: floa
         if length == 1 and slope < -_STILL_STEEP * decrement:
             return _stretch(objective, start, step, decrement, trial)
         if rise <= -SUFFICIENT_DECREASE * length * decrement:
+            if length < 1 and slope > _STILL_STEEP * decrement:
+                beyond = _Trial(trial, length, slope)
+                return _close_in(objective, start, step, decrement, _Trial(start, 0.0, -decrement), beyond)
+            if beyond is not None and slope < -_STILL_STEEP * decrement:
+                return _close_in(objective, start, step, decrement, _Trial(trial, length, slope), beyond)
             return trial, length
         # Near the optimum the values differ by rounding alone, while the slope can still be trusted.
         if rise <= _NOISE * start.value:
@@ -38,6 +51,7 @@ def line_search(objective: Objective, start: Point, step: Array, decrement: floa
                 return trial, length
             if slope <= 0:
                 return None
+        beyond = _Trial(trial, length, slope) if trial.finite else None
         # The minimum of the parabola through both values; an overflow says only that the step was far too long.
         promised = length * decrement
         shrink = promised / (2 * (rise + promised)) if math.isfinite(rise) else 0.0
@@ -58,3 +72,26 @@ def _stretch(objective: Objective, start: Point, step: Array, decrement: float, 
         if slope >= -_STILL_STEEP * decrement:
             break
     return best, length
+
+
+def _close_in(
+    objective: Objective, start: Point, step: Array, decrement: float, short: _Trial, beyond: _Trial
+) -> tuple[Point, float]:
+    """Between a trial that is still steep and one that went too far, try where their tangents meet.
+
+    A far outlier puts a corner in the loss. Its curvature shows only there, so Newton's steps miss it until one lands.
+    """
+    for _ in range(_TRIALS):
+        width = beyond.length - short.length
+        if not beyond.slope > short.slope:
+            break
+        meeting = (short.point.value - beyond.point.value + beyond.slope * width) / (beyond.slope - short.slope)
+        if not 0 < meeting < width:  # Rounding has the last word.
+            break
+        point = objective.evaluate(start.x + (short.length + meeting) * step)
+        trial = _Trial(point, short.length + meeting, float(point.gradient.dot(step)))
+        if point.value < short.point.value and abs(trial.slope) <= _STILL_STEEP * decrement:
+            return point, trial.length
+        short, beyond = (trial, beyond) if trial.slope < 0 else (short, trial)
+    best = min(short, beyond, key=lambda trial: trial.point.value)
+    return best.point, best.length
