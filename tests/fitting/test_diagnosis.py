@@ -102,3 +102,17 @@ def test_columns_at_the_edge_of_suspicion(noise):
     best = plain_newton(X, y)
     found = LogisticRegression(C=np.inf).fit(sparse.csr_array(near), y).decision_function(near)
     np.testing.assert_allclose(found, best[0] + X @ best[1:], atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", [2, 7, 11])
+def test_rounding_between_two_nearly_equal_columns_does_not_pass_for_overlap(seed):
+    rng = np.random.default_rng(seed)
+    n = 100_000
+    billed, z = rng.normal(5000, 1000, n).round(2), rng.normal(size=n)
+    y, paid = z + rng.logistic(size=n) > 0, billed.copy()
+    rows = rng.choice(n, 2, replace=False)
+    paid[rows] += 1
+    y[rows] = True
+    with pytest.warns(SeparationWarning, match="2 rows"):
+        model = LogisticRegression(C=np.inf).fit(np.c_[z, billed, paid], y)
+    assert model.model_.coef[2:].tolist() == [-np.inf, np.inf]

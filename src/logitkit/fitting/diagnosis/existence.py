@@ -8,6 +8,8 @@ so it asks for a half, and for a Hessian that is far from singular.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from logitkit._support.arrays import Array
 from logitkit.matrix import Block
 from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky, factorise
@@ -17,6 +19,7 @@ from logitkit.solvers.truncated import conjugate_gradients
 
 _PROOF = 0.5  # The change in the log-odds that is asked for, in place of 1.
 _WORST_CONDITION = 1e-10  # A reciprocal. The step still has about six digits.
+_MIXING_ROUNDING = 1e-14  # In the gradient of a combination of columns, beside the lengths of its terms.
 _SETTLED = 1e-6  # The Hessian before a step this short serves for the point after it.
 _MOST_STEPS = 4  # Convergence is quadratic here, and the solver has done most of it.
 # Where the Hessian is too large to factor: the share of the squared residual that a solve may leave, and the least
@@ -58,7 +61,22 @@ def polish(objective: Objective, x: Array) -> Polished:
         x = x + step
         if change < _SETTLED:
             break
-    return Polished(x, point.value + 0.5 * float(step @ point.gradient), factor, proven=True)
+    proven = factor is None or not _rests_on_rounding(objective, x, factor)
+    return Polished(x, point.value + 0.5 * float(step @ point.gradient), factor, proven)
+
+
+def _rests_on_rounding(objective: Objective, x: Array, factor: Cholesky) -> bool:
+    """A column that stands in for a nearly aliased one holds rounding error, which can pass for overlap."""
+    mixing = objective.coordinates.mixing
+    if mixing is None:
+        return False
+    lengths = np.sqrt(column_squares(objective)[: len(mixing)] * objective.totals.weight / objective.totals.rows)
+    for column, terms in enumerate(lengths @ np.abs(mixing), len(mixing)):
+        for position in objective.family.positions(np.array([column]), objective.width):
+            error = np.eye(1, objective.size, position)[0] * _MIXING_ROUNDING * terms
+            if _largest_change(objective, x, factor.solve(objective.without_fixed(error))) >= _PROOF:
+                return True
+    return False
 
 
 def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Array, bool]:
