@@ -38,6 +38,7 @@ AXES = {
         "default": {},
         **{name: {"cov": name} for name in [covariance.name for covariance in COVARIANCES]},
         "cluster": {"cluster": "group"},
+        "cluster hc1": {"cluster": "group", "cov": "hc1"},
     },
     "weight": {
         "none": {},
@@ -69,7 +70,8 @@ class Refusal(NamedTuple):
 
 PENALISED = {"lasso", "ridge", "elastic-net"}
 NOT_ML = {"firth", *PENALISED}
-ROBUST = {"hc0", "hc1", "hc3", "cluster"}
+CLUSTERED = {"cluster", "cluster hc1"}
+ROBUST = {"hc0", "hc1", "hc3", *CLUSTERED}
 SEVERAL_CLASSES = {"multinomial", "ordinal"}
 NOT_BINARY = {"conditional", *SEVERAL_CLASSES}
 NOT_ORDINAL = {"binary", "multinomial", "conditional"}
@@ -82,12 +84,14 @@ REFITS = {*LIKELIHOOD_RATIOS, "odds_ratios crude", "proportional_odds_test", "se
 TESTS = {*LIKELIHOOD_RATIOS, "term_tests", "term_tests wald", "wald_test", "vif"}
 RISKS = {"predict", "predict own rows", "predict_class", "predict_one", "evaluate data", "to_sql", "to_onnx"}
 DEFAULT_INTERVALS = {"summary", "p_values", "conf_int", "odds_ratios", "odds_table", "plot forest", "report"}
+DEFAULT_INTERVALS |= {"odds_table curved"}
 
 REFUSALS = [
     # Settings that do not go together.
     Refusal({"method": NOT_ML, "family": {"ordinal", "conditional"}}, "firth|lasso|ridge|elastic|penal"),
     Refusal({"method": "firth", "family": "multinomial"}, "firth"),
     Refusal({"method": NOT_ML, "cov": ROBUST}, "hc[013]|cluster|robust"),
+    Refusal({"cov": "cr2"}, "cluster"),
     Refusal({"method": "firth", "weight": "sampling_weights"}, "sampling.weights"),
     Refusal({"cov": "model", "weight": "sampling_weights"}, "sampling.weights"),
     Refusal({"family": SEVERAL_CLASSES, "cov": "hc3"}, "hc3"),
@@ -99,9 +103,10 @@ REFUSALS = [
     Refusal({"family": "conditional", "cov": ROBUST}, "hc[013]|cluster|robust"),
     Refusal({"family": "conditional", "route": "streamed"}, "stream|memory"),
     # What needs the rows.
-    Refusal({"route": NO_ROWS}, "rows", {*REFITS, *AVERAGES, *OWN_EVALUATIONS}),
+    Refusal({"route": NO_ROWS}, "rows", {*REFITS, *AVERAGES, *OWN_EVALUATIONS} - {"conf_int profile"}),
+    Refusal({"route": NO_ROWS, "method": {"ml", *PENALISED}}, "rows", {"conf_int profile"}),
     Refusal({"route": NO_ROWS}, "rows", {"predict own rows", "influence", "penalized_loglik"}),
-    Refusal({"route": NO_ROWS, "method": "firth"}, "rows", DEFAULT_INTERVALS),
+    Refusal({"route": NO_ROWS, "method": "firth"}, "rows", {"odds_table curved"}),
     # What a family lacks.
     Refusal({"family": NOT_BINARY}, "binary|multinomial|ordinal|conditional", {"influence", "predict interval"}),
     Refusal({"family": "conditional"}, "conditional|strata", {*RISKS, *AVERAGES, *OWN_EVALUATIONS}),
@@ -203,6 +208,13 @@ def ratios(model, **settings):
     return model.odds_ratios(**settings).drop_nulls("term").with_columns(pl.col(pl.Int64).fill_null(-1))
 
 
+def curved(cell):
+    """The lines of a table with a curve and an interaction, whose numbers are tested elsewhere."""
+    rows = fitted(cell, "ns(x, 2) + f * noise").odds_table(crude=False).rows
+    assert len(rows) > 17 and "not estimable" not in str(rows)
+    return {"lines": [[row[1], *row[-2 + (cell.method in PENALISED) :]] for row in rows]}
+
+
 def shown(text, **columns):
     """The columns, once each of their numbers has been found in the text."""
     numbers = np.array(re.findall(r"-?\d+\.?\d*(?:e[-+]\d+)?", str(text)), float)
@@ -212,7 +224,9 @@ def shown(text, **columns):
 
 
 def shown_ratios(text, model):
-    return shown(text, **ratios(model)["odds_ratio", "lower", "upper"].to_dict())
+    lines = ratios(model)
+    lines = lines.filter(~pl.col("dropped")) if model.method in PENALISED else lines
+    return shown(text, **lines["odds_ratio", "lower", "upper"].to_dict())
 
 
 def as_predicted(found, expected):
@@ -293,7 +307,7 @@ LABELS = [
     "labels",
 ]
 LABELS += ["n_parameters"]
-ESTIMATES = ["coef", "se", "cov", "p_values", "thresholds", "thresholds_se"]
+ESTIMATES = ["coef", "se", "cov", "coef_df", "p_values", "thresholds", "thresholds_se"]
 FIGURES = ["loglik", "null_loglik", "penalized_loglik", "deviance", "null_deviance", "aic", "bic"]
 USES = {name: attribute(name) for name in LABELS + ESTIMATES + FIGURES} | {
     "pseudo_r2": lambda model, cell: model.pseudo_r2,
@@ -305,6 +319,7 @@ USES = {name: attribute(name) for name in LABELS + ESTIMATES + FIGURES} | {
     "odds_ratios": lambda model, cell: ratios(model),
     "odds_ratios crude": lambda model, cell: ratios(model, crude=True),
     "odds_table": lambda model, cell: shown_ratios(model.odds_table().to_csv(), model),
+    "odds_table curved": lambda model, cell: curved(cell),
     "term_tests": lambda model, cell: model.term_tests(),
     "term_tests wald": lambda model, cell: model.term_tests("wald"),
     "term_tests lr": lambda model, cell: model.term_tests("lr"),
@@ -339,10 +354,10 @@ USES = {name: attribute(name) for name in LABELS + ESTIMATES + FIGURES} | {
     "report": report,
 }
 
-SLOW = {"plot forest", "plot effect", "report"}
+SLOW = {"odds_table curved", "plot forest", "plot effect", "report"}
 RANDOM = {"evaluate folds", "evaluate bootstrap"}
 # These may stay the same when the method or the weights change.
-STEADY = {*LABELS, "history", "predict_class", "plot forest", "plot effect"}
+STEADY = {*LABELS, "history", "predict_class", "plot forest", "plot effect", "coef_df"}
 # These must change with the covariance. No others may.
 FROM_ERRORS = {"se", "cov", "thresholds_se", "conf_int wald", "conf_int profile", "odds_ratios crude", "select", "save"}
 FROM_ERRORS |= {*DEFAULT_INTERVALS, *AVERAGES, *TESTS, "predict interval"} - {"vif", *STEADY}
@@ -356,6 +371,8 @@ def is_tried(cell, use):
     if cell.method in ("ridge", "elastic-net"):
         full = plain and cell.family == "binary"
         return use not in SLOW if full else (use, cell.cov, cell.route) == ("coef", "default", "memory")
+    if cell.cov == "cluster hc1" and cell.weight != "none":
+        return use in ("coef", "se")
     if cell.cov == "model":
         return use in ("coef", "se") and (cell.method, cell.route) != ("lasso", "streamed")
     return plain or use not in SLOW
@@ -410,7 +427,7 @@ def check_finite(cell, use):
         if cell.method in PENALISED and re.fullmatch(BLANK_IF_PENALISED, name):
             assert np.isnan(column).all(), name
         elif column.dtype.kind == "f":
-            assert np.isfinite(column).all(), name
+            assert (np.isfinite(column) == (name != "coef_df" or cell.cov == "cluster")).all(), name
 
 
 def check_route(cell, use):
@@ -452,7 +469,9 @@ def must_change(cell, other, use):
     implied = "hc0" if cell.weight == "sampling_weights" else "model"
     if {cell.cov, other.cov} == {"default", implied}:
         return False
-    return use in FROM_ERRORS or (use in RANDOM and "cluster" in (cell.cov, other.cov))
+    if use == "coef_df":
+        return "cluster" in (cell.cov, other.cov)
+    return use in FROM_ERRORS or (use in RANDOM and (cell.cov in CLUSTERED) != (other.cov in CLUSTERED))
 
 
 def check(cell, use):

@@ -8,7 +8,8 @@ from support import ROOT
 import logitkit
 from logitkit.errors import SettingError
 from logitkit.fitting import covariances, methods
-from logitkit.fitting.covariances.base import Covariance, Variance
+from logitkit.fitting.covariances.base import Covariance
+from logitkit.fitting.covariances.variance import Variance
 from logitkit.fitting.covariances.sandwich import group_scores, sandwich_root
 from logitkit.fitting.methods.maximum_likelihood import MaximumLikelihood
 from logitkit.matrix.matrices import dense

@@ -27,13 +27,18 @@ def coefficient_rows(name, rows):
     return zip(rows, numbers(name, "coef").ravel(), numbers(name, "se").ravel(), strict=True)
 
 
+def in_an_interaction(name, term):
+    return any(term.split(":")[0] in other.split(":") for other in CASES[name]["terms"] if ":" in other)
+
+
 @cases(*LIKELIHOODS, "survey")
 def test_the_summary_shows_each_coefficient_with_its_inference(name):
     summary = fitted(name).summary()
     for rows in text_rows(summary), html_rows(summary._repr_html_()):
         assert ["Term", "Coefficient", "Std. error", "p-value", "Odds ratio", "95% interval"] in rows
         for (row, coef, se), p in zip(coefficient_rows(name, rows), numbers(name, "p").ravel(), strict=True):
-            shows(" ".join(row[1:]), coef, se, p, np.exp(coef), np.exp(limits(coef, se)))
+            ratios = [] if in_an_interaction(name, row[0]) else [np.exp(coef), np.exp(limits(coef, se))]
+            shows(" ".join(row[1:]), coef, se, p, *ratios)
 
 
 def test_the_summary_takes_a_level():
@@ -120,19 +125,21 @@ def test_a_penalised_model_shows_estimates_alone():
     model = logitkit.fit("low ~ lwt + C(race)", BIRTHS, method="ridge")
     lines = lines_of(model.summary())
     assert lines["Term"] == "Coefficient  Odds ratio"
-    assert not {"AIC, BIC", "Reference"} & set(lines)
-    for term, coef in zip(model.terms, model.coef, strict=True):
-        shows(lines[term], coef, np.exp(coef))
-    for row, coef in zip(model.odds_table().rows[1:], model.coef[1:], strict=True):
-        shows(row[-1], np.exp(coef))
+    assert "AIC, BIC" not in lines and lines["Reference"] == "C(race) = 1"
+    ratios = np.exp(model.coef - model.coef[2] * np.array([0, 0, 1, 1, 1]))
+    for term, coef, ratio in zip(model.terms, model.coef, ratios, strict=True):
+        shows(lines[term], coef, ratio)
+    for row, ratio in zip(model.odds_table().rows[1:], ratios[1:], strict=True):
+        shows(row[-1], ratio)
+    np.testing.assert_allclose(model.odds_ratios()["odds_ratio"], ratios[1:])
 
 
 def test_estimates_that_are_not_finite_are_shown_as_such(tmp_path):
     with pytest.warns((AliasingWarning, SeparationWarning)):
         model = logitkit.fit("low ~ lwt + kg + rare", BIRTHS.assign(kg=BIRTHS.lwt / 2, rare=(BIRTHS.ptl > 2) * 1))
     lines, table = lines_of(model.summary()), {row[0]: row for row in model.odds_table(crude=False).rows}
-    assert (lines["kg"], lines["rare"]) == ("aliased", "-inf  0")
-    assert (table["kg"][-2:], table["rare"][-2:]) == (["aliased", ""], ["0", ""])
+    assert (lines["kg"], lines["rare"]) == ("not estimable", "-inf  0")
+    assert (table["kg"][-2:], table["rare"][-2:]) == (["not estimable", ""], ["0", ""])
     assert "separation" in model.summary()
     assert "separation" in model.summary()._repr_html_()
     model.report(tmp_path / "report.html")
@@ -184,7 +191,9 @@ def test_each_format_of_a_table_holds_the_same_cells(tmp_path):
     for suffix in "csv", "md", "tex":
         table.save(tmp_path / f"table.{suffix}")
     text, markdown, latex = ((tmp_path / f"table.{suffix}").read_text().splitlines() for suffix in ("csv", "md", "tex"))
-    assert list(csv.reader(text)) == html_rows(table._repr_html_()) == table.rows
+    *cells, note = csv.reader(text)
+    assert note == ["Event: low = 1 (against 0). Rows: 189 used, with 59 events.", *[""] * 5]
+    assert cells == html_rows(table._repr_html_()) == table.rows
     assert markdown.pop(1) == "| --- | --- | --: | --: | --: | --: |"
     assert [line[2:-2].split(" | ") for line in markdown] == table.rows
     assert latex[:2] + latex[3:4] == [r"\begin{tabular}{llrrrr}", r"\toprule", r"\midrule"]

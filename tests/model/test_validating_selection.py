@@ -24,6 +24,6 @@ def test_a_figure_shows_the_corrected_auc_and_calls_its_curve_apparent():
     corrected = model.evaluate(bootstrap=20)
     ax = model.plot.roc(corrected, Figure().subplots())
     assert ax.get_legend().get_texts()[0].get_text() == f"AUC {corrected.auc:.3f}, corrected for optimism"
-    assert ax.get_title("right").startswith("Apparent")
+    assert ax.get_title("right").splitlines()[1].startswith("Apparent")
     apparent = model.evaluate()
     np.testing.assert_allclose(ax.lines[-1].get_xydata(), [[1 - apparent.specificity, apparent.sensitivity]])

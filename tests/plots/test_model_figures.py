@@ -138,7 +138,7 @@ def test_the_forest_has_a_log_scale_with_room_for_every_interval(model, ax):
     assert ax.get_xscale() == "log"
     assert list(ax.lines[0].get_xdata()) == [1, 1]
     assert "Odds ratio" in ax.get_xlabel() and "95%" in ax.get_xlabel()
-    assert not ax.get_title("right")
+    assert ax.get_title("right") == "189 rows"
 
 
 def test_the_forest_names_the_class_of_each_ratio(ax):
@@ -154,14 +154,14 @@ def test_the_forest_points_off_its_edge_to_an_infinite_estimate(ax):
     same(marked(ax, "<"), [[ax.get_xlim()[0], 0]])
     same(marked(ax, ">"), [[ax.get_xlim()[1], 1]])
     assert list(marked(ax, "s")[:, 1]) == [2]
-    assert [words(ax.texts)[k] for k in (0, 1, 3)] == ["0", "+inf", "aliased"]
+    assert [words(ax.texts)[k] for k in (0, 1, 3)] == ["0", "+inf", "not estimable"]
 
 
 def test_long_figures_are_cut_short_and_say_so(ax):
     cells = pd.DataFrame({"g": np.arange(70), "events": np.arange(70) + 10, "n": 100})
     model = logitkit.fit("events ~ C(g)", cells, trials="n")
     assert len(model.plot.forest(ax).get_yticks()) == 60
-    shows(ax.get_title("right"), 60, 70)
+    shows(ax.get_title("right"), 70, 60, 70)
     effect = model.plot.effect("g", Figure().subplots())
     same(marked(effect, "o")[:, 1], cells.events[:20] / 100)
     shows(effect.get_xlabel(), 20)
@@ -169,7 +169,8 @@ def test_long_figures_are_cut_short_and_say_so(ax):
 
 
 def test_a_penalised_forest_promises_no_intervals(ax):
-    assert logitkit.fit("low ~ lwt + smoke", BIRTHS, method="ridge").plot.forest(ax).get_xlabel() == "Odds ratio"
+    model = logitkit.fit("low ~ lwt + smoke", BIRTHS, method="ridge")
+    assert model.plot.forest(ax).get_xlabel() == "Odds ratio of low = 1"
 
 
 def test_the_effect_of_a_number_is_its_adjusted_risk_over_its_range(model, ax):
@@ -203,7 +204,7 @@ def test_the_effect_of_the_first_variable_has_a_series_for_each_class(ax):
     assert (np.diff(x.ravel()) > 0).all()
     assert legend(ax) == ["Low", "Medium", "High"]
     assert len({line.get_color() for line in ax.lines}) == 3
-    assert axis_labels(ax) == ("Infl", "Risk")
+    assert axis_labels(ax) == ("Infl", "Risk of each Sat")
 
 
 def test_an_effect_over_many_rows_is_near_the_mean_over_all(ax):

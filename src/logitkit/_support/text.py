@@ -11,6 +11,7 @@ from rich.cells import cell_len
 from logitkit._support.wording import printable
 
 Rows = list[list[str]]
+NOT_ESTIMABLE = "not estimable"
 _WIDTH = 100  # Characters, which most terminals show.
 _FACT_WIDTH = 88  # That, less a heading.
 
@@ -30,6 +31,11 @@ def p_value(value: float) -> str:
 
 def span(low: float, high: float) -> str:
     return "" if math.isnan(low) else f"{number(low)} to {number(high)}"
+
+
+def with_limits(estimate: float, low: float, high: float) -> str:
+    limits = span(low, high)
+    return f"{number(estimate)} ({limits})" if limits else number(estimate) or NOT_ESTIMABLE
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:

@@ -117,7 +117,8 @@ def fit(
             result.rows_for("--folds")
         model = Model(result)
         training = result.training
-        share = accuracy(training.dataset, result.coef) if training and result.family.gives_risks else None
+        has_classes = result.family.gives_risks and not result.outcome.fractional
+        share = accuracy(training.dataset, result.coef) if training and has_classes else None
     if threshold is not None:
         model.threshold = threshold
     if as_json or not (sys.stdout.isatty() and sys.stderr.isatty()):  # On a terminal the summary shows them.

@@ -82,7 +82,7 @@ class SpecificationOptions:
     trials: Annotated[str | None, Option(help="A column of trials, of which the outcome counts events.")] = None
     offset: Annotated[str | None, Option(help="A column that is added to the log-odds.")] = None
     order: Annotated[str | None, Option(help="For an ordinal model: the outcome's values, as in low,mid,high.")] = None
-    strata: Annotated[str | None, Option(help="For a conditional model: a column of matched sets.")] = None
+    strata: Annotated[list[str] | None, Option(help="A column of matched sets; may be repeated.")] = None
     factor: Factors = None
     na: MissingCodes = None
 
@@ -103,8 +103,10 @@ class SpecificationOptions:
 @dataclass
 class RecipeOptions:
     method: Annotated[str, Option(help="ml, firth, lasso, ridge or elastic-net.")] = "ml"
-    cov: Annotated[str | None, Option(help="Standard errors: model, hc0, hc1 or hc3.")] = None
-    cluster: Annotated[str | None, Option(help="A column of clusters, for robust errors.")] = None
+    cov: Annotated[str | None, Option(help="Standard errors: model, hc0, hc1, hc3 or cr2.")] = None
+    cluster: Annotated[list[str] | None, Option(help="A column of clusters, for robust errors; may be repeated.")] = (
+        None
+    )
     solver: Annotated[str, Option(help="auto, newton, newton-cg, bfgs, lbfgs, gd, sgd or minibatch.")] = "auto"
 
 

@@ -12,6 +12,7 @@ from logitkit.data.outcome import Outcome
 from logitkit.errors import DataError
 from logitkit.families import Family
 from logitkit.matrix import Source
+from logitkit.matrix.sources.parts import Parts
 
 Remark = tuple[str, str]  # A heading and its text, for the summary.
 
@@ -32,7 +33,7 @@ class Provenance(NamedTuple):
 class Grouping(NamedTuple):
     """Rows that belong together, such as clusters or matched sets. Their codes are in `Response.groups`."""
 
-    column: str
+    name: str  # Of its column, or columns.
     n_groups: int
 
 
@@ -41,6 +42,10 @@ class Observations(ABC):
 
     @abstractmethod
     def source(self, schema: Schema, family: Family) -> Source: ...
+
+    def row_parts(self) -> Parts | None:
+        """Of `Rows`, if these are a table's."""
+        return None
 
     def bad_value(self) -> DataError | None:
         """The error for a value that is not finite, where the rows were not checked as they were read."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from logitkit.data.matching import matched_source
 from logitkit.data.rows import Rows
 from logitkit.families import Family
 from logitkit.matrix import Block, Response, Source
+from logitkit.matrix.sources.held import Held
 from logitkit.matrix.sources.memory import InMemory
 from logitkit.matrix.sources.parts import Partitioned, Parts
 
@@ -28,6 +30,9 @@ class Sample(Observations):
             return matched_source(self.rows.design(schema), self.response)
         block = Block(self.rows.design(schema, centred=schema.intercept), self.response)
         return InMemory.split(block, None, family.pass_factor)
+
+    def row_parts(self) -> Parts:
+        return Held([self.rows])
 
     def quantiles(self, name: str, shares: Array) -> Array:
         """Of a column, with its rows repeated as their frequency weights say, and interpolated as NumPy does."""
@@ -56,6 +61,9 @@ class Stream(Observations):
         first = self.samples.only([k == 0 for k in range(len(self.samples.items))])
         centre = first.reduce(partial(_centre, schema))
         return Partitioned(self.samples.map(partial(_block, schema, centre)).persist())
+
+    def row_parts(self) -> Parts:
+        return self.samples.map(attrgetter("rows"))
 
 
 def _centre(schema: Schema, sample: Sample) -> Array:

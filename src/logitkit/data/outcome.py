@@ -28,6 +28,12 @@ class Outcome(NamedTuple):
     offset: str | None = None
     weights: str | None = None
     survey: bool = False  # Whether those are sampling weights.
+    fractional: bool = False  # Whether it is a share from 0 to 1, with no count behind it.
+
+    @property
+    def repeats(self) -> list[str]:
+        """The columns whose product is the number of observations in a row."""
+        return [name for name in (None if self.survey else self.weights, self.trials) if name]
 
 
 class Tallied(NamedTuple):
@@ -91,7 +97,8 @@ def _check_classes(name: str, tallied: Tallied, found: list[Any]) -> None:
     if len(found) > MOST_CLASSES or any(isinstance(level, float) and not level.is_integer() for level in found):
         raise DataError(
             f"The outcome {name} has values such as {listed(found[:4])}, and does not look like classes (at most "
-            f"{MOST_CLASSES:,}). For events out of trials give trials; for a cut-off write I({name} > 5) ~ ..."
+            f"{MOST_CLASSES:,}). For events out of trials give trials; for a fraction from 0 to 1, cov='hc0'; "
+            f"for a cut-off write I({name} > 5) ~ ..."
         )
     rising = sorted(found, key=lambda level: tallied.found[level][0])
     sizes = [tallied.found[level][0] for level in rising]

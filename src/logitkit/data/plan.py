@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     roles: Roles
     references: dict[str, object]  # By variable.
     left_out: dict[str, str]  # Columns that a dot does not stand for, and why.
-    groupings: dict[str, str]  # The column for each.
+    groupings: dict[str, list[str]]  # The columns for each.
     specification: Specification  # With the columns' names as the table spells them.
 
     @property
@@ -48,7 +48,7 @@ class Request(NamedTuple):
     formula: str
     head: Table
     specification: Specification  # With the columns' names as the table spells them.
-    groupings: dict[str, str]
+    groupings: dict[str, list[str]]
     outcome: VariableSpec
     named: dict[str, VariableSpec]  # The variables that the formula spells out, by their text.
     factors: set[str]  # Columns that are factors under their own names.
@@ -60,7 +60,8 @@ class Request(NamedTuple):
     def of(cls, formula: str, head: Table, given: Specification) -> "Request":
         numbers: dict[str, Any] = {key: head.resolve(name) for key in NUMBER_COLUMNS if (name := getattr(given, key))}
         given = replace(given, **numbers)
-        groupings = {key: head.resolve(name) for key, name in {**given.groupings, SETS: given.strata}.items() if name}
+        asked = {**given.groupings, SETS: given.strata}
+        groupings = {key: list(map(head.resolve, as_list(names))) for key, names in asked.items() if names}
         parsed = parse(formula, [], head.resolve)
         outcome = VariableSpec.parse(parsed.outcome, head.resolve)
         named = {text: VariableSpec.parse(text, head.resolve) for text in parsed.named}
@@ -135,13 +136,12 @@ def _with_the_files_codes(codes: tuple[str, ...], name: str, head: Table) -> tup
     return (*codes, *map(str, head.missing.get(name, ())), *map(str, labelled))
 
 
-def _own_roles(outcome: VariableSpec, given: Specification, groupings: Mapping[str, str]) -> Roles:
+def _own_roles(outcome: VariableSpec, given: Specification, groupings: Mapping[str, list[str]]) -> Roles:
     """Of the columns that are not predictors."""
     numbers = [name for key in NUMBER_COLUMNS if (name := getattr(given, key))]
     counts = list(outcome.roles()) if given.trials and outcome.is_plain else []
-    return _strongest(
-        [outcome.roles(), dict.fromkeys(groupings.values(), "identifier"), dict.fromkeys(numbers + counts, "number")]
-    )
+    identifiers = {name: "identifier" for names in groupings.values() for name in names}
+    return _strongest([outcome.roles(), identifiers, dict.fromkeys(numbers + counts, "number")])
 
 
 def _strongest(uses: Iterable[Mapping[str, str | None]]) -> Roles:

@@ -4,25 +4,24 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree, number
 from logitkit._support.wording import counted, listed
-from logitkit.data.dataset import Dataset, Grouping, Provenance
-from logitkit.data.formula.expressions import evaluate
+from logitkit.data.dataset import Dataset, Provenance
+from logitkit.data.formula.expressions import columns_of, evaluate
 from logitkit.data.formula.schema import Schema
-from logitkit.data.formula.summaries import present_levels
 from logitkit.data.formula.variables import find_level
+from logitkit.data.grouping import with_groups
 from logitkit.data.matching import uninformative
 from logitkit.data.meanings.meaning import Meaning
 from logitkit.data.observations import Sample, Stream
 from logitkit.data.outcome import Outcome, Tallied, choose_classes
 from logitkit.data.plan import Plan
 from logitkit.data.rows import Rows
-from logitkit.data.tables.columns import Labels, require_exact
-from logitkit.data.tables.levels import positions
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError, SettingError
 from logitkit.families import Family, family_for
@@ -77,15 +76,16 @@ def prepare(plan: Plan, tables: Parts, head: Table, decisions: Decisions) -> Dat
     """`head` says where the tables came from. Classes, levels and knots are settled over all of their rows."""
     parts, counts = _usable(plan, tables)
     try:
-        outcome, family = _outcome_and_family(plan, parts)
+        outcome, family = _outcome_and_family(plan, parts, counts.label_columns)
     except DataError as error:
         raise DataError(f"{error} Rows were dropped for: {counts.reasons()}." if counts.dropped else error) from None
     if not (family.independent_rows or parts.in_memory):
         raise SettingError(
             "A model with strata cannot be streamed, since a set's rows must be together. Load the data."
         )
-    schema = _schema(plan, parts, counts.label_columns, family, decisions.meanings)
-    samples, groupings = _samples(plan, parts, outcome, counts.sampling_weight / counts.used)
+    schema = _schema(plan, parts, counts.label_columns, family, decisions.meanings, outcome.repeats)
+    grouped, groupings = with_groups(parts, plan.groupings)
+    samples = grouped.map(partial(_sample, outcome, counts.sampling_weight / counts.used))
     dataset = Dataset(
         schema=schema,
         outcome=outcome,
@@ -116,7 +116,7 @@ def _usable_rows(plan: Plan, table: Table) -> Rows:
     return rows._replace(dropped=rows.dropped | dict(table.skipped), n_skipped=sum(table.skipped.values()))
 
 
-def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
+def _outcome_and_family(plan: Plan, parts: Parts, label_columns: set[str]) -> tuple[Outcome, Family]:
     given = plan.specification
     outcome = Outcome(
         name=plan.outcome.name,
@@ -129,6 +129,9 @@ def _outcome_and_family(plan: Plan, parts: Parts) -> tuple[Outcome, Family]:
     )
     if given.trials is not None:
         return outcome._replace(tree=_events(outcome, parts)), family_for(2)
+    could_be_fraction = given.robust and given.event is None and given.order is None and given.strata is None
+    if could_be_fraction and label_columns.isdisjoint(columns_of(outcome.tree)) and _is_fraction(outcome.tree, parts):
+        return outcome._replace(fractional=True), family_for(2)
     tallied = parts.reduce(partial(Tallied.of, outcome.tree, given.weights), Tallied.merge)
     classes, pooled = choose_classes(outcome.name, tallied, given.event, given.order)
     first = plan.references.get(outcome.name)
@@ -156,40 +159,34 @@ def _fractions(tree: Tree, rows: Rows) -> tuple[bool, float]:
     return bool((values != np.floor(values)).any()), values.max()
 
 
+def _is_fraction(tree: Tree, parts: Parts) -> bool:
+    """Whether it has more than two values, all from 0 to 1."""
+    values = np.unique(parts.each(partial(_ends_and_another, tree)))
+    return len(values) > 2 and bool(((values >= 0) & (values <= 1)).all())
+
+
+def _ends_and_another(tree: Tree, rows: Rows) -> list[float]:
+    values = evaluate(tree, rows.columns)
+    low, high = values.min(), values.max()
+    return [low, high, values[((values > low) & (values < high)).argmax()]]
+
+
 def _schema(
-    plan: Plan, parts: Parts, label_columns: set[str], family: Family, meanings: Mapping[str, Meaning]
+    plan: Plan,
+    parts: Parts,
+    label_columns: set[str],
+    family: Family,
+    meanings: Mapping[str, Meaning],
+    repeats: list[str],
 ) -> Schema:
-    repeats = [name for name in (plan.specification.weights, plan.specification.trials) if name]
     variables = [spec.learn(parts, label_columns, plan.references.get(spec.name), repeats) for spec in plan.variables]
     intercept = plan.intercept or not family.has_intercept_term
     return Schema(variables, plan.products, intercept, plan.specification.every_level, meanings)
 
 
-def _samples(plan: Plan, parts: Parts, outcome: Outcome, mean_weight: float) -> tuple[Parts, dict[str, Grouping]]:
-    grouped = parts.map(partial(_with_group_labels, plan.groupings))
-    levels = {}
-    for name, column in plan.groupings.items():
-        labels = present_levels(grouped, partial(_group_labels, name))
-        require_exact(column, labels)
-        levels[name] = labels.levels
-    groupings = {name: Grouping(column, len(levels[name])) for name, column in plan.groupings.items()}
-    return grouped.map(partial(_sample, outcome, mean_weight, levels)), groupings
-
-
-def _with_group_labels(columns: Mapping[str, str], rows: Rows) -> tuple[Rows, dict[str, Labels]]:
-    return rows, {name: rows.columns[column].as_labels() for name, column in columns.items()}
-
-
-def _group_labels(name: str, part: tuple[Rows, dict[str, Labels]]) -> Labels:
-    return part[1][name]
-
-
-def _sample(
-    outcome: Outcome, mean_weight: float, levels: dict[str, list[Any]], part: tuple[Rows, dict[str, Labels]]
-) -> Sample:
+def _sample(outcome: Outcome, mean_weight: float, part: tuple[Rows, dict[str, Array]]) -> Sample:
     rows, groups = part
-    codes = {name: own.mapped(np.append(positions(own.levels, levels[name]), -1)) for name, own in groups.items()}
-    return Sample(rows, rows.response(outcome, mean_weight)._replace(groups=codes))
+    return Sample(rows, rows.response(outcome, mean_weight)._replace(groups=groups))
 
 
 def _provenance(plan: Plan, parts: Parts, counts: _Counts, head: Table, decisions: Decisions) -> Provenance:
@@ -219,7 +216,7 @@ def _without_uninformative_sets(dataset: Dataset) -> Dataset:
     idle, n_idle_sets = uninformative(sample.response)
     sets = dataset.groupings[SETS]
     provenance = dataset.provenance
-    remark = f"{sets.n_groups - n_idle_sets:,} of {sets.column}"
+    remark = f"{sets.n_groups - n_idle_sets:,} of {sets.name}"
     if n_idle_sets:
         remark += f"; {n_idle_sets:,} with only cases or only controls left out"
         provenance = provenance._replace(

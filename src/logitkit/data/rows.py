@@ -154,7 +154,9 @@ class Rows(NamedTuple):
         else:
             repeats = weight
         trials = self.weights(outcome.trials)
-        if outcome.trials is None:
+        if outcome.fractional:
+            y = np.array(evaluate(outcome.tree, self.columns))
+        elif outcome.trials is None:
             y = class_codes(outcome, labels_of(outcome.tree, self.columns), self.place)
         else:
             y = self._share_of_events(outcome, trials)

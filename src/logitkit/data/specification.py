@@ -20,7 +20,7 @@ _CONFLICTS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Specification:
-    """All but the last two are arguments of `logitkit.fit`. Those are what a method or a covariance asks for."""
+    """All but the last three are arguments of `logitkit.fit`. Those are what a method or a covariance asks for."""
 
     event: Any = None
     reference: Mapping[str, Any] | None = None
@@ -29,11 +29,12 @@ class Specification:
     trials: str | None = None
     offset: str | None = None
     order: Sequence[Any] | None = None
-    strata: str | None = None
+    strata: str | Sequence[str] | None = None
     factors: Sequence[str] = ()
     na_values: Any = None  # Codes, or a dict of them by column, with None for every column.
-    groupings: Mapping[str, str] = field(default_factory=dict)  # The column for each, such as the clusters.
+    groupings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # The columns for each, such as the clusters.
     every_level: bool = False  # Whether a reference level has a coefficient too.
+    robust: bool = False  # Whether the errors hold without the likelihood, so that the outcome may be a fraction.
 
     def __post_init__(self) -> None:
         is_mapping = self.reference is None or isinstance(self.reference, Mapping)
@@ -42,11 +43,10 @@ class Specification:
             isinstance(self.order, Collection) and not isinstance(self.order, str) and len(self.order) > 1
         )
         require(is_list, "order", "a list of the outcome's values", self.order)
-        columns = {name: getattr(self, name) for name in (*NUMBER_COLUMNS, "strata")}
-        for name, column in (columns | dict(self.groupings)).items():
-            if not isinstance(column, str | None):
-                raise SettingError(f"{name} must be the name of a column; got {type(column).__name__}.")
-            require(column != "", name, "the name of a column", column)
+        for name in NUMBER_COLUMNS:
+            if (column := getattr(self, name)) is not None:
+                _require_name(name, column)
+        column_names("strata", self.strata)
         for first, others in _CONFLICTS.items():
             for other in others:
                 if getattr(self, first) is not None and getattr(self, other) is not None:
@@ -64,6 +64,20 @@ def as_list(given: Any) -> list[Any]:
     if given is None:
         return []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def column_names(setting: str, given: Any) -> list[str]:
+    """Of a setting that takes one column or several."""
+    names = list(given) if isinstance(given, list | tuple) and given else [] if given is None else [given]
+    for name in names:
+        _require_name(setting, name)
+    return list(dict.fromkeys(names))
+
+
+def _require_name(setting: str, column: Any) -> None:
+    if not isinstance(column, str):
+        raise SettingError(f"{setting} must be the name of a column; got {type(column).__name__}.")
+    require(column != "", setting, "the name of a column", column)
 
 
 def _as_codes(given: Any) -> tuple[str, ...]:

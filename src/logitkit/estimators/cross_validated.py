@@ -174,7 +174,9 @@ class LogisticRegressionCV(LinearClassifier):
         ratio, best = search.best()
         start = None if solver.has_learning_rate else search.coef[:, ratio, best].mean(axis=0)
         method = settings.as_method(penalties[ratio], search.strengths[best])
-        self._store(estimate(dataset, settings.as_recipe(method, Solving(solver, self._control(), start))), classes)
+        self._store(
+            estimate(dataset, settings.as_recipe(dataset, method, Solving(solver, self._control(), start))), classes
+        )
         if not self.refit:
             ratio, best = search.best_in_each_fold()
             self._set_matrix(search.coef[np.arange(len(splits)), ratio, best].mean(axis=0))

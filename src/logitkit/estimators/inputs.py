@@ -9,7 +9,7 @@ from logitkit._support.arrays import Array
 from logitkit.data.arrays import factors
 from logitkit.data.arrays.features import Features
 from logitkit.data.arrays.labels import encode_labels
-from logitkit.data.arrays.weights import as_offsets, row_weights
+from logitkit.data.arrays.weights import weighted_response
 from logitkit.errors import DataError
 from logitkit.matrix import Response
 from logitkit.matrix.sources.cluster import is_dask
@@ -60,5 +60,6 @@ def as_response(
 ) -> tuple[Array, Response]:
     """The classes, and what the loss needs of each row."""
     classes, codes = encode_labels(as_labels(y, n_rows))
-    weight = row_weights(sample_weight, class_weight, classes, codes)
-    return classes, Response(codes, weight=weight, offset=as_offsets(offset, n_rows))
+    return classes, weighted_response(
+        codes, classes, sample_weight=sample_weight, class_weight=class_weight, offset=offset
+    )

@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from logitkit._support.arrays import Array
 from logitkit.data.arrays import partitioned
 from logitkit.data.arrays.labels import encode_batch
-from logitkit.data.arrays.weights import as_offsets, row_weights
+from logitkit.data.arrays.weights import weighted_response
 from logitkit.data.dataset import Dataset
 from logitkit.estimators import inputs, settings
 from logitkit.estimators.base import LinearClassifier
@@ -17,7 +17,6 @@ from logitkit.fitting.methods.base import Solving
 from logitkit.fitting.methods.online import Online
 from logitkit.fitting.pipeline import estimate
 from logitkit.fitting.result import Result
-from logitkit.matrix import Response
 from logitkit.matrix.sources.cluster import is_dask
 from logitkit.solvers import Solver
 from logitkit.solvers.names import as_solver
@@ -127,7 +126,7 @@ class LogisticRegression(LinearClassifier):
         y : array of shape (n_rows,)
             The classes.
         sample_weight : array of shape (n_rows,), optional
-            Multiplies each row's loss.
+            Multiplies each row's loss. For `model_`, whole numbers are repeats, and others are sampling weights.
         offset : array of shape (n_rows,), optional
             Added to each row's log-odds, for two classes.
 
@@ -183,13 +182,14 @@ class LogisticRegression(LinearClassifier):
         known = getattr(self, "classes_", None)
         features = self._learn_features(X, every_level=True) if known is None else self._features(X)
         classes, codes = encode_batch(inputs.as_labels(y, features.design.n_rows), classes, known)
-        weight = row_weights(sample_weight, self.class_weight, classes, codes, whole=False)
-        response = Response(codes, weight=weight, offset=as_offsets(offset, len(codes)))
+        response = weighted_response(
+            codes, classes, sample_weight=sample_weight, class_weight=self.class_weight, offset=offset, whole=False
+        )
         batch = features.dataset(classes, response, self.n_jobs)
         control = self._control()._replace(epoch=self._batches)
         solving = Solving(as_solver(self.solver), control, start=self._start(batch), previous=self._fit)
         method = Online(self._penalty(batch.schema, 0.0), self._strength())
-        self._store(estimate(batch, settings.as_recipe(method, solving)), classes)
+        self._store(estimate(batch, settings.as_recipe(batch, method, solving)), classes)
         self._batches += 1
         self.converged_ = False  # There is no one optimum to have reached.
         return self
@@ -203,7 +203,7 @@ class LogisticRegression(LinearClassifier):
         l1_ratio = settings.L1_RATIOS.get(str(self.penalty), self.l1_ratio or 0.0) if strength else 0.0
         method = settings.as_method(self._penalty(dataset.schema, l1_ratio), strength)
         solving = Solving(as_solver(self.solver), self._control(), self._start(dataset) if self.warm_start else None)
-        return estimate(dataset, settings.as_recipe(method, solving))
+        return estimate(dataset, settings.as_recipe(dataset, method, solving))
 
     def _start(self, dataset: Dataset) -> Array | None:
         """The present coefficients, if they have the shape that this data needs."""

@@ -8,8 +8,10 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require
+from logitkit.data.dataset import Dataset
 from logitkit.data.formula.schema import Schema
 from logitkit.errors import SettingError
+from logitkit.fitting.covariances import MODEL_BASED, SANDWICH
 from logitkit.fitting.methods.base import Method, Solving
 from logitkit.fitting.methods.maximum_likelihood import MaximumLikelihood
 from logitkit.fitting.methods.penalized import Penalized
@@ -87,8 +89,8 @@ def seed(random_state: Any) -> int:
     return int.from_bytes(random_state.bytes(8)) if hasattr(random_state, "bytes") else int(random_state or 0)
 
 
-def as_recipe(method: Method, solving: Solving) -> Recipe:
-    return Recipe(method, solving=solving, remedy=_REMEDY)
+def as_recipe(dataset: Dataset, method: Method, solving: Solving) -> Recipe:
+    return Recipe(method, SANDWICH if dataset.outcome.survey else MODEL_BASED, solving, _REMEDY)
 
 
 def as_method(penalty: Penalty, strength: float) -> Method:

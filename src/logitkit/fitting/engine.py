@@ -6,10 +6,11 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.families import Family, Totals
+from logitkit.fitting.diagnosis.constraints import InconclusiveError
 from logitkit.fitting.diagnosis.existence import Optimum, Polished, polish
 from logitkit.fitting.diagnosis.limits import find_family_limit
 from logitkit.fitting.diagnosis.rank import Rank, condition
-from logitkit.fitting.diagnosis.separation import InconclusiveError, Limit, Separation, find_limit
+from logitkit.fitting.diagnosis.separation import Limit, Separation, find_limit
 from logitkit.solvers import Auto, Control, History, Solution, Solver
 from logitkit.solvers.base import IllConditionedError
 from logitkit.solvers.objective import Objective
@@ -37,6 +38,7 @@ class Fit(NamedTuple):
     optimum: Optimum | None = None  # With the exact Hessian, if there is no penalty.
     aliased: Array = _NONE  # All the columns that the data cannot tell apart, counting the constant as 0 ...
     dropped: Array = _NONE  # ... and those of them whose coefficients were held at zero.
+    aliasing: Array | None = None  # As `Undetermined.aliased`.
     separation: Separation | None = None
     conclusive: bool = True  # Whether the checks for separation and aliasing reached a verdict.
     remarks: tuple[tuple[str, str], ...] = ()  # What its method decided, under headings for the summary.
@@ -46,6 +48,13 @@ class Fit(NamedTuple):
     @property
     def converged(self) -> bool:
         return self.failure is None and self.separation is None
+
+    def with_rank(self, rank: Rank) -> "Fit":
+        if not rank.null.size and rank.conclusive:
+            return self
+        return self._replace(
+            aliased=rank.involved(), dropped=rank.dropped, aliasing=rank.probe(), conclusive=rank.conclusive
+        )
 
     def against_first_class(self) -> "Fit":
         """With several classes' coefficients measured from the first's."""
@@ -106,7 +115,9 @@ def _follow_rule(objective: Objective, solver: Solver, control: Control, start: 
         own = own._replace(failure=f"the loss is {own.value:.7g}, and its least is {exact.value:.7g}")
     if own.failure is None and not len(exact.aliased):
         own = own._replace(optimum=exact.optimum)
-    return own._replace(aliased=exact.aliased, separation=exact.separation, conclusive=exact.conclusive)
+    return own._replace(
+        aliased=exact.aliased, aliasing=exact.aliasing, separation=exact.separation, conclusive=exact.conclusive
+    )
 
 
 def _maximise_likelihood(given: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
@@ -115,9 +126,7 @@ def _maximise_likelihood(given: Objective, solver: Solver, control: Control, sta
     # A start could leave a dropped column's coefficient away from zero.
     start = None if len(rank.dropped) else _working(objective, start)
     solution = solver.minimise(objective, control._replace(tol=tight.tol), start)
-    result = as_fit(objective, solution)._replace(
-        aliased=rank.involved(), dropped=rank.dropped, conclusive=rank.conclusive
-    )
+    result = as_fit(objective, solution).with_rank(rank)
     # The checks need the optimum even where the solver was stopped short of it.
     x = solution.x if solution.converged and solver.polished else Auto().minimise(objective, tight, solution.x).x
     polished = polish(objective, x)

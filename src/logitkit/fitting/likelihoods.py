@@ -19,23 +19,32 @@ class LogLikelihoods(NamedTuple):
     saturated: float
 
 
-def log_likelihoods(dataset: Dataset, fit: Fit) -> LogLikelihoods:
+def log_likelihoods(dataset: Dataset, fit: Fit, n_obs: int) -> LogLikelihoods:
     fitted = (fit.penalty or 0.0) - fit.value
     null = -_null_loss(dataset, fit)
+    if dataset.outcome.fractional:
+        return LogLikelihoods(fitted, null, dataset.source.reduce(lambda block: _of_perfect_fit(block.response)))
     if dataset.outcome.trials is None:
-        return LogLikelihoods(fitted, null, 0.0)
+        scale = n_obs / fit.totals.weight if dataset.outcome.survey else 1.0  # An estimator's weights are as given.
+        return LogLikelihoods(scale * fitted, scale * null, 0.0)
     ways, saturated = dataset.source.reduce(lambda block: binomial_terms(block.response))
     return LogLikelihoods(fitted + ways, null + ways, saturated + ways)
 
 
 def binomial_terms(response: Response) -> tuple[float, float]:
     """The logarithms of the binomial coefficients, and the log-likelihood without them of a perfect fit."""
-    from scipy.special import entr, gammaln
+    from scipy.special import gammaln
 
     y = response.y
     trials = response.trials
     ways = gammaln(trials + 1) - gammaln(trials * y + 1) - gammaln(trials * (1 - y) + 1)
-    return float(response.weight / trials @ ways), -float(response.weight @ (entr(y) + entr(1 - y)))
+    return float(response.weight / trials @ ways), _of_perfect_fit(response)
+
+
+def _of_perfect_fit(response: Response) -> float:
+    from scipy.special import entr
+
+    return -float(response.weights() @ (entr(response.y) + entr(1 - response.y)))
 
 
 def _null_loss(dataset: Dataset, fit: Fit) -> float:

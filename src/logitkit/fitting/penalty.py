@@ -7,6 +7,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
 from logitkit.fitting import engine
+from logitkit.fitting.diagnosis.separation import Separation
 from logitkit.fitting.engine import Fit
 from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control, Solver
@@ -119,6 +120,8 @@ def _diagnosed(fit: Fit, loss: Objective, columns: Array) -> Fit:
     if alone.separation is not None:
         signs = np.zeros((fit.family.outputs, loss.width))
         signs[-alone.family.outputs :, columns] = alone.family.runs(alone.separation.signs)
-        separation = alone.separation._replace(signs=signs.ravel(), splitters=columns[alone.separation.splitters])
-        fit = fit._replace(separation=separation, failure=None)
+        complete, rows, _, splitters = alone.separation[:4]
+        fit = fit._replace(separation=Separation(complete, rows, signs.ravel(), columns[splitters]), failure=None)
+    if alone.aliasing is not None:
+        fit = fit._replace(aliasing=np.bincount(columns, alone.aliasing, loss.width))
     return fit._replace(aliased=columns[alone.aliased])

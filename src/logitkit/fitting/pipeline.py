@@ -1,16 +1,17 @@
 """The one path from a `Dataset` to a `Result`, behind the formula, the estimators and the command line."""
 
-import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
-from logitkit._support.arrays import Array
 from logitkit.data.dataset import Dataset
 from logitkit.data.formula.schema import Term
 from logitkit.errors import LogitkitWarning
-from logitkit.fitting.covariances.base import Covariance, Variance
+from logitkit.fitting.covariances.base import Covariance
+from logitkit.fitting.covariances.sandwich import CLUSTERS
+from logitkit.fitting.covariances.variance import Variance
+from logitkit.fitting.diagnosis.estimability import Undetermined
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.likelihoods import log_likelihoods
 from logitkit.fitting.notes import has_notes, notes
@@ -31,9 +32,11 @@ def estimate(dataset: Dataset, recipe: Recipe) -> Result:
         family=dataset.family,
         method=recipe.method,
         coef=fit.coef,
-        signs=_signs(fit),
+        signs=np.zeros(len(fit.coef)) if fit.separation is None else fit.separation.signs,
+        dropped=fit.family.positions(fit.dropped, dataset.schema.width) if len(fit.dropped) else fit.dropped,
+        undetermined=_undetermined(fit),
         variance=_variance(recipe.covariance, fit, dataset, n_obs),
-        logliks=log_likelihoods(dataset, fit),
+        logliks=log_likelihoods(dataset, fit, n_obs),
         n_obs=n_obs,
         class_counts=_count_classes(dataset, fit),
         warnings=_warnings(dataset, recipe, fit),
@@ -59,9 +62,9 @@ def locating_bad_values(dataset: Dataset) -> Iterator[None]:
 
 
 def _count_observations(dataset: Dataset, fit: Fit) -> int:
-    if dataset.outcome.weights is None or dataset.outcome.survey:
+    if dataset.outcome.weights is None:
         return fit.totals.rows
-    return int(dataset.source.reduce(lambda block: block.response.repeats.sum()))
+    return int(dataset.source.reduce(lambda block: block.response.counts()[block.response.weight > 0].sum()))
 
 
 def _count_classes(dataset: Dataset, fit: Fit) -> tuple[float, ...]:
@@ -69,21 +72,22 @@ def _count_classes(dataset: Dataset, fit: Fit) -> tuple[float, ...]:
     if not dataset.outcome.survey:
         return fit.totals.class_weights
     family = dataset.family
-    return dataset.source.reduce(lambda block: family.totals(block.reweighted(block.response.trials)).class_weights)
+    return dataset.source.reduce(lambda block: family.totals(block.reweighted(block.response.people())).class_weights)
 
 
-def _signs(fit: Fit) -> Array:
-    signs = np.zeros(len(fit.coef)) if fit.separation is None else fit.separation.signs.copy()
-    if len(fit.dropped):
-        fit.family.runs(signs)[:, fit.dropped] = math.nan
-    return signs
+def _undetermined(fit: Fit) -> Undetermined:
+    if fit.separation is None:
+        return Undetermined(fit.aliasing)
+    return Undetermined(fit.aliasing, fit.separation.unbounded, fit.separation.opposed)
 
 
 def _variance(covariance: Covariance, fit: Fit, dataset: Dataset, n_obs: int) -> Variance:
+    clusters = tuple(covariance.groupings.get(CLUSTERS, ()))
     if fit.optimum is None:
-        return Variance(is_model_based=covariance.is_model_based)
+        return Variance(is_model_based=covariance.is_model_based, clusters=clusters)
     with dataset.source.working():
-        return covariance.variance(fit.optimum, dataset, n_obs)._replace(is_model_based=covariance.is_model_based)
+        found = covariance.variance(fit.optimum, dataset, n_obs)
+    return found._replace(is_model_based=covariance.is_model_based, clusters=clusters)
 
 
 def _warnings(dataset: Dataset, recipe: Recipe, fit: Fit) -> list[LogitkitWarning]:

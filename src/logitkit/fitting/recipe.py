@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from logitkit._support.checks import require_seed
 from logitkit.data.formula.schema import Schema
-from logitkit.data.specification import Specification
+from logitkit.data.specification import Specification, column_names
 from logitkit.fitting.covariances import MODEL_BASED, as_covariance
 from logitkit.fitting.covariances.base import Covariance
 from logitkit.fitting.methods import as_method
@@ -37,7 +37,7 @@ class Recipe(NamedTuple):
         *,
         method: str | Method = "ml",
         cov: str | Covariance | None = None,
-        cluster: str | None = None,
+        cluster: str | Sequence[str] | None = None,
         solver: Any = "auto",
         random_state: int = 0,
     ) -> "Recipe":
@@ -45,7 +45,7 @@ class Recipe(NamedTuple):
         require_seed(random_state)
         method = as_method(method)
         survey = specification.sampling_weights is not None
-        covariance = as_covariance(cov, cluster=cluster, survey=survey)
+        covariance = as_covariance(cov, cluster=column_names("cluster", cluster), survey=survey)
         method.require(method.takes_sampling_weights or not survey, "sampling_weights")
         needs_errors = method.has_inference or cov is not None or cluster is not None
         if needs_errors and not covariance.is_model_based:
@@ -55,4 +55,5 @@ class Recipe(NamedTuple):
     def completing(self, specification: Specification) -> Specification:
         """With what the method and the covariance ask of the data."""
         groupings = {**self.method.groupings, **self.covariance.groupings}
-        return replace(specification, groupings=groupings, every_level=self.method.every_level)
+        robust = self.method.takes_robust_errors and not self.covariance.is_model_based
+        return replace(specification, groupings=groupings, every_level=self.method.every_level, robust=robust)

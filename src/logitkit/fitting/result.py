@@ -1,7 +1,7 @@
 """What a fit found: the record that tests, figures, reports, exports and the model file are made from."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,12 +10,14 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.data.dataset import Dataset, Provenance
+from logitkit.data.formula.axes import Axes, Landmarks
 from logitkit.data.formula.schema import Schema, Term
 from logitkit.data.observations import Sample
 from logitkit.data.outcome import Outcome
 from logitkit.errors import LogitkitWarning, SettingError
 from logitkit.families import Family
-from logitkit.fitting.covariances.base import Variance
+from logitkit.fitting.covariances.variance import Variance
+from logitkit.fitting.diagnosis.estimability import Undetermined
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.likelihoods import LogLikelihoods
 from logitkit.fitting.methods.base import Method
@@ -40,7 +42,9 @@ class Result:
     family: Family
     method: Method
     coef: Array  # Finite, and right for predictions.
-    signs: Array  # 1 or -1 for an infinite estimate, NaN for an aliased one, and otherwise 0.
+    signs: Array  # 1 or -1 for an infinite estimate, NaN for one that could run either way, and otherwise 0.
+    dropped: Array  # The positions of the aliased coefficients, which were held at zero.
+    undetermined: Undetermined
     variance: Variance
     logliks: LogLikelihoods
     n_obs: int
@@ -50,6 +54,7 @@ class Result:
     history: History | None = None
     training: Training | None = None  # Until the rows are let go.
     kept_means: Array | None = None  # Of the design's columns, from then on.
+    kept_landmarks: Mapping[str, Landmarks] = field(default_factory=dict)  # Likewise. A file of version 1 has none.
     memo: dict[Any, Array] = field(default_factory=dict, init=False)  # Profiles, which are slow to find again.
 
     @property
@@ -74,7 +79,7 @@ class Result:
     def without_rows(self) -> "Result":
         if self.training is None:
             return self
-        light = replace(self, training=None, kept_means=self.column_means)
+        light = replace(self, training=None, kept_means=self.column_means, kept_landmarks=self.landmarks)
         light.memo.update(self.memo)
         return light
 
@@ -92,17 +97,47 @@ class Result:
         return sums / sums[0] + np.append(0.0, source.centre)
 
     @cached_property
+    def axes(self) -> Axes:
+        return Axes(self.schema)
+
+    @cached_property
+    def landmarks(self) -> Mapping[str, Landmarks]:
+        """The values at which curves and interactions are described."""
+        parts = None if self.training is None else self.training.dataset.observations.row_parts()
+        if parts is None:
+            return self.kept_landmarks
+        if self.has_rows:
+            self.rows_for("A quantile", self.schema.roles)
+        return self.axes.landmarks(parts, self.outcome.repeats)
+
+    @cached_property
     def estimates(self) -> Array:
-        """`coef`, with ±inf for an infinite estimate and NaN for an aliased one."""
+        """`coef`, with ±inf for an infinite estimate and NaN for one that is not estimable."""
         is_finite = self.signs == 0
         limits = np.where(is_finite, 1, self.signs) * np.inf  # Zero times infinity would warn.
-        return np.where(is_finite, self.coef, limits)
+        estimates = np.where(is_finite, self.coef, limits)
+        estimates[self.dropped] = np.nan
+        return estimates
+
+    @cached_property
+    def is_aliased(self) -> Array:
+        return np.bincount(self.dropped, minlength=len(self.coef)) > 0
+
+    @property
+    def is_separated(self) -> bool:
+        return bool(self.signs.any())
 
     @cached_property
     def root(self) -> Array:
         """Of the covariance, with a row of NaN for each estimate that has no standard error."""
         root = np.full((len(self.coef), 1), np.nan) if self.variance.root is None else self.variance.root
-        return np.where(np.isfinite(self.estimates)[:, None], root, np.nan)
+        has_error = np.isfinite(self.estimates) & ~np.isnan(self.df) & root.any(axis=1)
+        return np.where(has_error[:, None], root, np.nan)
+
+    @cached_property
+    def df(self) -> Array:
+        """Of each estimate's t distribution."""
+        return self.variance.df_of_coefficients(len(self.coef))
 
     @cached_property
     def se(self) -> Array:
@@ -123,22 +158,26 @@ class Result:
     def positions_of(self, term: Term) -> Array:
         """Of its coefficients, but for aliased ones."""
         positions = self.family.positions(np.array(term.columns, np.intp), self.schema.width)
-        return positions[~np.isnan(self.estimates[positions])]
+        return positions[~self.is_aliased[positions]]
 
     @property
     def n_parameters(self) -> int:
         """Those that are not aliased; after shrinkage, not zero."""
-        estimates = self.estimates[self.reported]
-        counted = ~np.isnan(estimates) if self.method.has_inference else estimates != 0
-        return int(counted.sum()) + self.family.n_thresholds
+        counted = ~self.is_aliased if self.method.has_inference else self.estimates != 0
+        return int(counted[self.reported].sum()) + self.family.n_thresholds
 
     @property
     def aic(self) -> float:
-        return 2 * self.n_parameters - 2 * self.logliks.fitted
+        return 2 * self.n_parameters - 2 * self._true_loglik
 
     @property
     def bic(self) -> float:
-        return math.log(self.n_obs) * self.n_parameters - 2 * self.logliks.fitted
+        return math.log(self.n_obs) * self.n_parameters - 2 * self._true_loglik
+
+    @property
+    def _true_loglik(self) -> float:
+        """A fraction has none."""
+        return math.nan if self.outcome.fractional else self.logliks.fitted
 
     @property
     def formula(self) -> str:

@@ -29,6 +29,10 @@ class Response(NamedTuple):
         """The observations that each row stands for."""
         return self.repeats if len(self.repeats) else np.ones(len(self.y))
 
+    def people(self) -> Array:
+        """What each row that has any weight adds to a count: its repeats times its trials, and no sampling weight."""
+        return self.counts() * (self.trials if len(self.trials) else 1.0) * (self.weights() > 0)
+
     def one_class_at_a_time(self) -> tuple[Array, "Response"]:
         """With each row of events out of trials as two: its events, and the rest. Also, the row that each came from."""
         rows = np.arange(len(self.y))

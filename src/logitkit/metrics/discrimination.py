@@ -1,4 +1,4 @@
-"""Measures that depend only on the order of the scores. Weights are repeats of a row."""
+"""Measures that depend only on the order of the scores."""
 
 import math
 from typing import Any, NamedTuple
@@ -29,7 +29,8 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def checked(y: Any, score: Any, weight: Any, classes: int = 2) -> tuple[Array, Array, Array]:
+def checked(y: Any, score: Any, weight: Any, classes: int = 2) -> tuple[Array, Array, Array, bool]:
+    """Also whether they are sampling weights, as any but whole numbers are. Those are scaled to a mean of 1."""
     try:
         y = np.asarray(y, np.float64)
         score = np.asarray(score, np.float64)
@@ -43,7 +44,8 @@ def checked(y: Any, score: Any, weight: Any, classes: int = 2) -> tuple[Array, A
     require_weights("weights", weight)
     if np.isnan(score).any() or not weight.any():
         raise DataError("Scores must not be missing, and weights must not all be zero.")
-    return y, score, weight
+    survey = bool((weight % 1).any())
+    return y, score, weight / weight[weight > 0].mean() if survey else weight, survey
 
 
 class Ranking:
@@ -83,7 +85,7 @@ class Ranking:
         return float(edges[costs.argmin() : costs.argmin() + 2].mean())
 
 
-def delong_se(placements: Array, y: Array, weight: Array, survey: bool = False) -> float:
+def delong_se(placements: Array, y: Array, weight: Array, survey: bool) -> float:
     variance = 0.0
     for rows in (y == 1) & (weight > 0), (y == 0) & (weight > 0):
         w = weight[rows]
@@ -94,9 +96,28 @@ def delong_se(placements: Array, y: Array, weight: Array, survey: bool = False) 
     return math.sqrt(variance)
 
 
-def interval_of(ranking: Ranking, y: Array, weight: Array, *, level: float, survey: bool = False) -> Estimate:
-    se = delong_se(ranking.placements(y), y, weight, survey)
-    return Estimate(ranking.auc, se, *np.clip(wald.interval(ranking.auc, se, level), 0, 1).tolist())
+def clustered_se(placements: Array, y: Array, weight: Array, clusters: Array) -> tuple[float, float]:
+    """Obuchowski's (1997), with its degrees of freedom. Both allow for each cluster's share of each class."""
+    sums = np.zeros(clusters.max() + 1)
+    mean_shares = np.zeros(len(sums))
+    for own in weight * y, weight * (1 - y):
+        if np.count_nonzero(totals := np.bincount(clusters, own)) < 2:
+            return math.nan, math.nan
+        shares = totals / totals.sum()
+        sums += np.bincount(clusters, own * placements) / totals.sum() / np.sqrt(1 - shares)
+        mean_shares += shares / 2
+    return float(np.linalg.norm(sums)), max(1 / float(mean_shares @ mean_shares) - 1, 1.0)
+
+
+def interval_of(
+    ranking: Ranking, y: Array, weight: Array, *, level: float, survey: bool, clusters: Array | None = None
+) -> Estimate:
+    placements = ranking.placements(y)
+    if clusters is None:
+        se, df = delong_se(placements, y, weight, survey), math.inf
+    else:
+        se, df = clustered_se(placements, y, weight, clusters)
+    return Estimate(ranking.auc, se, *np.clip(wald.interval(ranking.auc, se, level, df), 0, 1).tolist())
 
 
 def auc(y: Any, score: Any, weights: Any = None, level: float = 0.95) -> Estimate:
@@ -109,7 +130,7 @@ def auc(y: Any, score: Any, weights: Any = None, level: float = 0.95) -> Estimat
     score : array of shape (n_rows,)
         Higher for rows that are likelier to be 1.
     weights : array of shape (n_rows,), optional
-        Repeats of each row.
+        Whole numbers are repeats of each row, and any others are sampling weights.
     level : float, default 0.95
         The confidence level.
 
@@ -118,8 +139,8 @@ def auc(y: Any, score: Any, weights: Any = None, level: float = 0.95) -> Estimat
     Estimate
         The `estimate`, with DeLong's `se`, `lower` and `upper`.
     """
-    y, score, weight = checked(y, score, weights)
-    return interval_of(Ranking(y, score, weight), y, weight, level=level)
+    y, score, weight, survey = checked(y, score, weights)
+    return interval_of(Ranking(y, score, weight), y, weight, level=level, survey=survey)
 
 
 def delong_test(y: Any, first: Any, second: Any, weights: Any = None) -> Difference:
@@ -134,17 +155,17 @@ def delong_test(y: Any, first: Any, second: Any, weights: Any = None) -> Differe
     second : array of shape (n_rows,)
         The other.
     weights : array of shape (n_rows,), optional
-        Repeats of each row.
+        Whole numbers are repeats of each row, and any others are sampling weights.
 
     Returns
     -------
     Difference
         The first's AUC less the second's as `difference`, with `se`, `z` and `p_value`.
     """
-    y, first, weight = checked(y, first, weights)
+    y, first, weight, survey = checked(y, first, weights)
     second = checked(y, second, weights)[1]
     a = Ranking(y, first, weight)
     b = Ranking(y, second, weight)
-    se = delong_se(a.placements(y) - b.placements(y), y, weight)
+    se = delong_se(a.placements(y) - b.placements(y), y, weight, survey)
     z = (a.auc - b.auc) / se if se else 0.0
     return Difference(a.auc - b.auc, se, z, float(wald.p_values(z, 1.0)))

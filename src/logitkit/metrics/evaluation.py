@@ -51,6 +51,10 @@ class Evaluation:
         Which rows these are.
     survey : bool, default False
         Whether the weights are sampling weights, and not repeats.
+    clusters : ndarray of shape (n_rows,), optional
+        A code for each row's cluster.
+    event : str, optional
+        What is predicted, for captions.
     n_dropped : int, default 0
         The rows that could not be scored.
 
@@ -65,6 +69,8 @@ class Evaluation:
         With several classes, a value for each.
     ks, average_precision, calibration_slope, calibration_intercept : float
         For two classes.
+    is_simple_sample : bool
+        Whether there are neither sampling weights nor clusters, so that counts are binomial.
     """
 
     def __init__(
@@ -77,6 +83,8 @@ class Evaluation:
         threshold: float,
         basis: str,
         survey: bool = False,
+        clusters: Array | None = None,
+        event: str = "",
         n_dropped: int = 0,
     ) -> None:
         require_threshold(threshold)
@@ -84,6 +92,9 @@ class Evaluation:
         self._p = p
         self._weight = weight
         self._survey = survey
+        self._clusters = clusters
+        self.is_simple_sample = not survey and clusters is None
+        self.event = event
         self.classes = list(classes)
         self.threshold = threshold
         self.basis = basis
@@ -144,10 +155,12 @@ class Evaluation:
 
     @cached_property
     def auc_ci(self) -> tuple[float, float]:
-        """DeLong's 95% interval."""
+        """DeLong's 95% interval, allowing for sampling weights and clusters."""
         if self.corrected:
             return math.nan, math.nan
-        estimate = interval_of(self.ranking, self._y, self._weight, level=0.95, survey=self._survey)
+        estimate = interval_of(
+            self.ranking, self._y, self._weight, level=0.95, survey=self._survey, clusters=self._clusters
+        )
         return estimate.lower, estimate.upper
 
     def calibration(self, groups: int = 10) -> Groups:
@@ -169,7 +182,7 @@ class Evaluation:
     def hosmer_lemeshow(self) -> Test:
         """The test of calibration in ten groups. It loses two degrees of freedom only on the training rows."""
         test = hosmer_lemeshow(self.calibration(), fitted=self.basis == TRAINING)
-        return Test(math.nan, test.df, math.nan) if self._survey or self.corrected else test
+        return test if self.is_simple_sample and not self.corrected else Test(math.nan, test.df, math.nan)
 
     def lift(self, share: Any = 0.1) -> Any:
         """Compare the rate of events among the highest risks with the overall rate.
@@ -266,6 +279,8 @@ class Evaluation:
         """
         dropped = f", and {self.n_dropped:,} dropped" if self.n_dropped else ""
         facts = [("Figures from", self.basis), ("Rows", f"{self.n_obs:,}{dropped}")]
+        if self.event:
+            facts.insert(0, ("Event" if self.binary else "Outcome", self.event))
         if self.binary:
             facts.append(("Threshold", f"{self.classes[1]} where its probability is above {self.threshold:.4g}"))
         tables = {} if self.corrected else {"": self._confusion_table()}
@@ -309,7 +324,7 @@ def evaluate(y: Any, probability: Any, weights: Any = None, threshold: float = 0
     probability : array of shape (n_rows,) or (n_rows, n_classes)
         Of 1, or of each class.
     weights : array of shape (n_rows,), optional
-        Repeats of each row.
+        Whole numbers are repeats of each row, and any others are sampling weights.
     threshold : float, default 0.5
         Of two classes, 1 is predicted above this probability.
 
@@ -319,8 +334,8 @@ def evaluate(y: Any, probability: Any, weights: Any = None, threshold: float = 0
         Every measure.
     """
     classes = np.shape(probability)[1] if np.ndim(probability) == 2 else 2
-    y, p, weight = checked(y, probability, weights, classes)
+    y, p, weight, survey = checked(y, probability, weights, classes)
     if not ((p >= 0) & (p <= 1)).all():
         raise DataError("Probabilities must be from 0 to 1.")
     p = np.column_stack([1 - p, p]) if p.ndim == 1 else p
-    return Evaluation(y, p, weight, classes=range(classes), threshold=threshold, basis="the rows given")
+    return Evaluation(y, p, weight, classes=range(classes), threshold=threshold, basis="the rows given", survey=survey)

@@ -13,15 +13,14 @@ from logitkit._support.trees import Tree
 from logitkit.data.formula.expressions import TESTS, columns_of, evaluate
 from logitkit.data.formula.variables import Factor, find_level
 from logitkit.data.observations import Sample
-from logitkit.data.tables.columns import Numbers, is_flag
+from logitkit.data.tables.columns import Numbers
 from logitkit.errors import SettingError
 from logitkit.families.functions import logit, sigmoid
 from logitkit.fitting.inference import wald
 from logitkit.fitting.result import Result
-from logitkit.model.records import Record, as_frame, class_label
+from logitkit.model.averages import Average, levels_of, mean_risks, mean_slopes, with_errors
+from logitkit.model.records import Record, as_frame
 
-_STEP = 1e-5  # Of a value. Near the cube root of the rounding error, where a central difference is at its best.
-_LEAST_SCALE = 1e-3  # Of a column's range. A value nearer to zero than that gets this for its scale.
 _STEPS = {*TESTS, "floor"}  # Operations whose result jumps, and is flat elsewhere.
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 
@@ -30,7 +29,7 @@ class _Contrast(NamedTuple):
     term: str
     level: str
     type: str
-    risks: Array  # As `_mean_risks` gives them.
+    average: Average
 
 
 def marginal_effects(result: Result, level: float) -> Any:
@@ -40,9 +39,11 @@ def marginal_effects(result: Result, level: float) -> Any:
     for name in tracked(names, "Marginal effects", len(names)):
         for contrast in _contrasts(result, sample, name):
             labels = {"variable": name, "level": contrast.level, "term": contrast.term, "type": contrast.type}
-            for label, estimate, se in _estimates(result, name, contrast.risks):
-                lower, upper = wald.interval(estimate, se, level, result.variance.df)
-                p_value = float(wald.p_values(estimate, se or math.nan, result.variance.df))
+            for label, estimate, se, df in with_errors(
+                result, contrast.average, _own_coefficients(result, name, contrast)
+            ):
+                lower, upper = wald.interval(estimate, se, level, df)
+                p_value = float(wald.p_values(estimate, se or math.nan, df))
                 figures = {"estimate": estimate, "se": se, "lower": lower, "upper": upper, "p_value": p_value}
                 records.append(label | labels | figures)
     names_shown = ["variable", "level", "term", "type", "estimate", "se", "lower", "upper", "p_value"]
@@ -71,23 +72,12 @@ def require_column(result: Result, name: str | None) -> None:
 def risks_at(result: Result, sample: Sample, name: str, values: Sequence[Any], level: float) -> Iterator[Record]:
     """The mean risk in `sample` if every row had each of the values in one column."""
     for value in values:
-        for label, risk, se in _estimates(result, name, _mean_risks(result, sample, name, value)):
+        for label, risk, se, df in with_errors(result, mean_risks(result, sample, name, value), None):
             # On the scale of log-odds the limits stay between 0 and 1.
             inside = min(max(risk, 1e-300), 1 - 1e-16)
-            limits = wald.interval(logit(inside), se / (inside * (1 - inside)), level, result.variance.df)
+            limits = wald.interval(logit(inside), se / (inside * (1 - inside)), level, df)
             lower, upper = sigmoid(limits)
             yield label | {"variable": name, "level": value, "risk": risk, "se": se, "lower": lower, "upper": upper}
-
-
-def levels_of(result: Result, sample: Sample, name: str) -> dict[Any, str] | None:
-    """The values of a column of labels or flags, the reference first, each with the name of its contrast."""
-    for factor in result.schema.factors:
-        if factor.tree == ("column", name):
-            return {level: f"{factor.name}[T.{level}]" for level in [factor.levels[factor.reference], *factor.levels]}
-    column = sample.rows.columns[name]
-    if isinstance(column, Numbers):
-        return {0: name, 1: name} if is_flag(column.values) else None
-    return {level: f"{name}[T.{level}]" for level in column.present()}
 
 
 def _values_to_try(result: Result, sample: Sample, name: str, at: Sequence[Any] | None) -> Sequence[Any]:
@@ -108,10 +98,10 @@ def _contrasts(result: Result, sample: Sample, name: str) -> Iterator[_Contrast]
         yield from _contrasts_of_numbers(result, sample, name)
         return
     reference, *others = levels
-    base = _mean_risks(result, sample, name, reference)
+    base = mean_risks(result, sample, name, reference)
     for value in others:
-        difference = _mean_risks(result, sample, name, value) - base
-        yield _Contrast(term=levels[value], level=str(value), type="difference", risks=difference)
+        difference = mean_risks(result, sample, name, value).minus(base)
+        yield _Contrast(term=levels[value], level=str(value), type="difference", average=difference)
 
 
 def _contrasts_of_numbers(result: Result, sample: Sample, name: str) -> Iterator[_Contrast]:
@@ -119,7 +109,7 @@ def _contrasts_of_numbers(result: Result, sample: Sample, name: str) -> Iterator
     variables = [variable for variable in result.schema.used if name in columns_of(variable.tree)]
     stepped = [variable for variable in variables if isinstance(variable, Factor) or _has_steps(variable.tree, name)]
     if not stepped:
-        yield _Contrast(term=name, level="", type="slope", risks=_mean_slopes(result, sample, name))
+        yield _Contrast(term=name, level="", type="slope", average=mean_slopes(result, sample, name))
         return
     is_flat = (isinstance(each, Factor) or each.tree[0] in _STEPS for each in variables)
     if not all(is_flat) or any(set(columns_of(each.tree)) != {name} for each in variables):
@@ -130,11 +120,11 @@ def _contrasts_of_numbers(result: Result, sample: Sample, name: str) -> Iterator
     values = np.unique(sample.rows.values(name))
     patterns = np.column_stack([evaluate(each.tree, {name: Numbers(values)}) for each in variables])
     lowest, *others = np.sort(np.unique(patterns, axis=0, return_index=True)[1])
-    base = _mean_risks(result, sample, name, values[lowest])
+    base = mean_risks(result, sample, name, values[lowest])
     for start in values[others]:
-        difference = _mean_risks(result, sample, name, start) - base
+        difference = mean_risks(result, sample, name, start).minus(base)
         term = " and ".join(each.name for each in variables)
-        yield _Contrast(term=term, level=f"from {start:g}", type="difference", risks=difference)
+        yield _Contrast(term=term, level=f"from {start:g}", type="difference", average=difference)
 
 
 def _has_steps(tree: Tree, name: str) -> bool:
@@ -143,39 +133,12 @@ def _has_steps(tree: Tree, name: str) -> bool:
     return name in columns_of(tree) if tree[0] in _STEPS else any(_has_steps(part, name) for part in tree[1:])
 
 
-def _mean_risks(result: Result, sample: Sample, name: str, value: Any, scale: Array | float = 1.0) -> Array:
-    """With one column set to `value`: for each class, the mean of `scale` times its risk, then the gradient of that."""
-    risks = result.family.risks()
-    response = sample.response
-    design = sample.rows.replacing(name, value).design(result.schema)
-    weight = scale * response.weights() / response.weights().sum()
-    means = weight @ risks.probabilities(result.coef, design, response.offset)
-    return np.column_stack([means, risks.risk_gradients(result.coef, design, response.offset, weight)])
-
-
-def _mean_slopes(result: Result, sample: Sample, name: str) -> Array:
-    """By central differences, with steps that never cross zero, where logarithms and roots end."""
-    x = sample.rows.values(name)
-    usual_range = np.subtract(*np.quantile(x, [0.9, 0.1])) or x.std() or 1.0
-    size = np.clip(np.abs(x), _LEAST_SCALE * usual_range, usual_range)
-    step = _STEP * np.where(x == 0, usual_range, size)
-    would_cross = (x < step) & (x.min() >= 0)
-    up = x + step
-    down = np.where(would_cross, x, x - step)
-    scale = 1 / (up - down)
-    return _mean_risks(result, sample, name, up, scale) - _mean_risks(result, sample, name, down, scale)
-
-
-def _estimates(result: Result, name: str, risks: Array) -> Iterator[tuple[Record, float, float]]:
-    """For the event, or each of several classes: its label, its estimate, and the delta method's standard error."""
-    root = result.variance.root if _has_finite_coefficients(result, name) else None
-    classes = result.outcome.classes
-    for label, row in zip(classes, risks, strict=True) if len(classes) > 2 else [(None, risks[1])]:
-        yield class_label(label), row[0], math.nan if root is None else float(np.linalg.norm(row[1:] @ root))
-
-
-def _has_finite_coefficients(result: Result, name: str) -> bool:
+def _own_coefficients(result: Result, name: str, contrast: _Contrast) -> Array:
+    """A mask of those of the terms that read a column. For a level in no interaction, of just its own."""
     schema = result.schema
     variables = {v for v, variable in enumerate(schema.variables) if name in columns_of(variable.tree)}
-    terms = (term for term in schema.terms if variables.intersection(term.variables))
-    return all(np.isfinite(result.estimates[result.positions_of(term)]).all() for term in terms)
+    terms = [term for term in schema.terms if variables.intersection(term.variables)]
+    columns = [j for term in terms for j in term.columns]
+    named = [j for j in columns if schema.names[j] == contrast.term] if len(terms) == 1 else []
+    positions = result.family.positions(np.array(named or columns), schema.width)
+    return np.bincount(positions, minlength=len(result.coef)) > 0

@@ -7,15 +7,28 @@ import numpy as np
 from logitkit.fitting.result import Result
 from logitkit.metrics import Evaluation
 from logitkit.model import diagnostics
-from logitkit.model.effects import levels_of, require_column, risks_at
-from logitkit.model.odds import Units, odds_records
+from logitkit.model.averages import levels_of
+from logitkit.model.captions import event_of, odds_of
+from logitkit.model.effects import require_column, risks_at
+from logitkit.model.odds.comparisons import can_compare, comparisons
+from logitkit.model.odds.units import Units
 from logitkit.model.performance import evaluate
 from logitkit.model.predictions import new_data
-from logitkit.plots import convergence, effects, performance
+from logitkit.model.records import Record
+from logitkit.plots import convergence, effects, performance, style
 
 _MOST_ROWS = 4000  # That an effect curve averages over. More would move it by less than a line's width.
 _CURVE_POINTS = 25  # Enough to look smooth.
 _CURVE_ENDS = np.array([0.01, 0.99])  # Quantiles, so that an outlier does not stretch the axis.
+
+
+def caption_of(result: Result) -> str:
+    return style.caption(event_of(result.outcome), result.n_obs)
+
+
+def forest(result: Result, records: list[Record], ax: Any = None) -> Any:
+    caption = style.caption("", result.n_obs) + "; single coefficients, not comparisons" * (not can_compare(result))
+    return effects.forest(records, ax, odds=odds_of(result), caption=caption)
 
 
 class Plots:
@@ -109,7 +122,7 @@ class Plots:
         return performance.lift(self._evaluation(data), ax)
 
     def forest(self, ax: Any = None, *, per: Units = None) -> Any:
-        """Draw each odds ratio with its 95% interval.
+        """Draw each odds ratio of `Model.odds_table` with its 95% interval.
 
         Parameters
         ----------
@@ -123,7 +136,7 @@ class Plots:
         matplotlib Axes
             Those drawn on.
         """
-        return effects.forest(odds_records(self._result, per=per), ax)
+        return forest(self._result, comparisons(self._result, per=per), ax)
 
     def effect(self, variable: str | None = None, ax: Any = None) -> Any:
         """Draw the adjusted risk over the range of a column, averaged over a sample of the rows.
@@ -153,11 +166,12 @@ class Plots:
             title += f" (first {len(values)} levels)" if len(levels) > len(values) else ""
         if sample.rows.n > _MOST_ROWS:
             sample = sample.take(np.sort(np.random.default_rng(0).choice(sample.rows.n, _MOST_ROWS, replace=False)))
-        outcome = result.outcome
-        has_one_event = len(outcome.classes) == 2 and not outcome.trials
-        risk = f"Risk of {outcome.name} = {outcome.classes[1]}" if has_one_event else "Risk"
+        measure = "Mean of" if result.outcome.fractional else "Risk of" + " each" * (result.family.classes > 2)
+        risk = f"{measure} {event_of(result.outcome)}"
         records = list(risks_at(result, sample, name, values, 0.95))
-        return effects.effect(records, ax, name=title, risk=risk, continuous=levels is None)
+        return effects.effect(
+            records, ax, name=title, risk=risk, continuous=levels is None, caption=style.caption("", result.n_obs)
+        )
 
     def influence(self, ax: Any = None) -> Any:
         """Draw each row's residual against its leverage, and name the rows with the largest Cook's distances.
@@ -173,7 +187,9 @@ class Plots:
             Those drawn on.
         """
         table = diagnostics.influence(self._result)
-        return effects.influence(table, self._result.rows_for("Influence").rows.names(), ax)
+        return effects.influence(
+            table, self._result.rows_for("Influence").rows.names(), ax, caption=caption_of(self._result)
+        )
 
     def convergence(self, ax: Any = None) -> Any:
         """Draw the loss at each iteration of the solver.
@@ -188,4 +204,6 @@ class Plots:
         matplotlib Axes
             Those drawn on.
         """
-        return convergence.loss_curves(self._result, ax)
+        ax = convergence.loss_curves(self._result, ax)
+        style.note(ax, caption_of(self._result))
+        return style.finished(ax, ax.get_xlabel(), ax.get_ylabel())

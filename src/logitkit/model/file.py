@@ -13,6 +13,7 @@ from logitkit._support.arrays import Array
 from logitkit._support.outputs import Place
 from logitkit._support.trees import Tree
 from logitkit.data.dataset import Provenance
+from logitkit.data.formula.axes import Landmarks
 from logitkit.data.formula.expressions import OPERATIONS, leaves
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor, Numeric, Variable
@@ -20,7 +21,8 @@ from logitkit.data.meanings.meaning import Meaning
 from logitkit.data.outcome import Outcome
 from logitkit.errors import FileError, LogitkitWarning
 from logitkit.families import family_named
-from logitkit.fitting.covariances.base import Variance
+from logitkit.fitting.covariances.variance import Satterthwaite, Variance
+from logitkit.fitting.diagnosis.estimability import Undetermined
 from logitkit.fitting.likelihoods import LogLikelihoods
 from logitkit.fitting.methods import method_named
 from logitkit.fitting.result import Result
@@ -29,17 +31,21 @@ from logitkit.model.file_format import (
     FitEntry,
     ModelFile,
     OutcomeEntry,
+    ProfileEntry,
     ProvenanceEntry,
+    SatterthwaiteEntry,
     State,
+    UndeterminedEntry,
     VariableEntry,
 )
+from logitkit.model.intervals import KEPT_LEVEL, for_keeping
 from logitkit.model.migrations import migrated
 
 FORMAT = "logitkit-model"
 VERSION = 2
 _MOST_BYTES = 2 << 30  # Above the largest covariance that we write.
 _MOST_DEPTH = 120  # Of a tree: a formula's own nesting, and a spline's within that.
-_SIGNS: dict[State, float] = {"finite": 0.0, "+inf": 1.0, "-inf": -1.0, "aliased": math.nan}
+_SIGNS: dict[State, float] = {"finite": 0.0, "+inf": 1.0, "-inf": -1.0, "either": math.nan, "aliased": 0.0}
 
 
 def checksum(record: dict[str, Any]) -> str:
@@ -49,6 +55,7 @@ def checksum(record: dict[str, Any]) -> str:
 
 def to_json(result: Result, threshold: float) -> str:
     """A line for each key."""
+    result = for_keeping(result)
     record = msgspec.to_builtins(_as_entries(result, threshold), enc_hook=lambda scalar: scalar.item())
     record["sha256"] = checksum(record)
     return "{\n" + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items()) + "\n}\n"
@@ -70,7 +77,8 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
     schema = result.schema
     variance = result.variance
     provenance = result.provenance
-    states = {str(sign): state for state, sign in _SIGNS.items()}  # By text, since NaN equals nothing.
+    undetermined = list(map(_listed, result.undetermined))
+    memo = result.memo
     return ModelFile(
         format=FORMAT,
         version=VERSION,
@@ -85,7 +93,7 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
         every_level=schema.every_level,
         terms=schema.names,
         coef=result.coef.tolist(),
-        states=[states[str(sign + 0.0)] for sign in result.signs.tolist()],
+        states=_states(result),
         covariance_root=None if variance.root is None else variance.root.tolist(),
         means=result.column_means.tolist(),
         fit=FitEntry(
@@ -99,9 +107,24 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
             class_weights=list(result.class_counts),
             warnings=list(map(str, result.warnings)),
             df=None if math.isinf(variance.df) else variance.df,
+            clusters=variance.clusters,
         ),
         provenance=ProvenanceEntry(provenance.n_dropped, dict(provenance.dropped), list(provenance.remarks)),
+        satterthwaite=variance.satterthwaite and SatterthwaiteEntry(*map(_listed, variance.satterthwaite)),
+        undetermined=UndeterminedEntry(*undetermined) if any(undetermined) else None,
+        profiles=ProfileEntry(_listed(memo["p_values"]), _listed(memo[KEPT_LEVEL])) if "p_values" in memo else None,
+        landmarks=dict(result.landmarks),
     )
+
+
+def _states(result: Result) -> list[State]:
+    tests = [result.is_aliased, result.signs > 0, result.signs < 0, np.isnan(result.signs)]
+    return np.select(tests, ["aliased", "+inf", "-inf", "either"], "finite").tolist()
+
+
+def _listed(values: Array | None) -> Any:
+    """JSON has no number that is not finite."""
+    return None if values is None else np.ma.masked_invalid(values).tolist()
 
 
 def _variable_entry(variable: Variable) -> VariableEntry:
@@ -138,22 +161,48 @@ def _as_result(entries: ModelFile) -> Result:
     family = family_named(entries.family, len(_distinct(outcome.classes)))
     size = family.size(schema.width)
     fit = entries.fit
-    root = None if entries.covariance_root is None else _array(entries.covariance_root, size)
     provenance = entries.provenance
-    return Result(
+    result = Result(
         schema=schema,
         outcome=outcome._replace(tree=_tree(outcome.tree)),
         family=family,
         method=method_named(fit.method),
         coef=_array(entries.coef, size),
         signs=_array([_SIGNS[state] for state in entries.states], size),
-        variance=Variance(root, fit.errors, fit.df or math.inf, is_model_based=fit.model_based),
+        dropped=np.flatnonzero([state == "aliased" for state in entries.states]),
+        undetermined=_undetermined(entries.undetermined or UndeterminedEntry(), schema.width, size),
+        variance=_variance(entries, size),
         logliks=LogLikelihoods(fit.loglik, fit.null_loglik, fit.saturated_loglik),
         n_obs=fit.n_obs,
         class_counts=tuple(_array(fit.class_weights, family.classes).tolist()),
         warnings=list(map(LogitkitWarning, fit.warnings)),
         provenance=Provenance(provenance.n_dropped, provenance.dropped or {}, provenance.remarks),
         kept_means=_array(entries.means, schema.width),
+        kept_landmarks={name: Landmarks(*entry) for name, entry in entries.landmarks.items()},
+    )
+    if profiles := entries.profiles:
+        result.memo.update({"p_values": _array(profiles.p_values, size), KEPT_LEVEL: _array(profiles.limits, size)})
+    return result
+
+
+def _variance(entries: ModelFile, size: int) -> Variance:
+    fit = entries.fit
+    freedom = () if entries.satterthwaite is None else msgspec.structs.astuple(entries.satterthwaite)
+    return Variance(
+        root=None if entries.covariance_root is None else _array(entries.covariance_root, size),
+        label=fit.errors,
+        df=fit.df or math.inf,
+        satterthwaite=Satterthwaite(*(_array(part, size) for part in freedom)) if freedom else None,
+        is_model_based=fit.model_based,
+        clusters=fit.clusters,
+    )
+
+
+def _undetermined(entry: UndeterminedEntry, width: int, size: int) -> Undetermined:
+    return Undetermined(
+        aliased=None if entry.aliased is None else _array(entry.aliased, width),
+        unbounded=None if entry.unbounded is None else _array(entry.unbounded, size),
+        opposed=None if entry.opposed is None else np.array([_array(part, width) for part in entry.opposed]),
     )
 
 

@@ -10,7 +10,7 @@ Level = str | bool | int | float
 Finite = Annotated[float, Meta(gt=-1e308, lt=1e308)]
 Position = Annotated[int, Meta(ge=0)]
 Product = Annotated[tuple[Position, ...], Meta(min_length=1, max_length=MOST_WAYS)]
-State = Literal["finite", "+inf", "-inf", "aliased"]
+State = Literal["finite", "+inf", "-inf", "either", "aliased"]
 
 
 class VariableEntry(Struct, omit_defaults=True):
@@ -32,6 +32,7 @@ class OutcomeEntry(Struct):
     offset: str | None
     weights: str | None
     survey: bool
+    fractional: bool = False
 
 
 class ColumnEntry(Struct):
@@ -58,6 +59,26 @@ class FitEntry(Struct, omit_defaults=True):
     class_weights: list[Finite]
     warnings: list[str]
     df: Annotated[float, Meta(gt=0)] | None = None  # Of the covariance, where they are finite.
+    clusters: tuple[str, ...] = ()
+
+
+class SatterthwaiteEntry(Struct):
+    each: list[Annotated[float, Meta(gt=0)] | None]
+    model_root: list[list[Finite]]
+    spread: list[list[Finite]]
+
+
+class UndeterminedEntry(Struct, omit_defaults=True):
+    aliased: list[Finite] | None = None
+    unbounded: list[Finite] | None = None
+    opposed: tuple[list[Finite], list[Finite]] | None = None
+
+
+class ProfileEntry(Struct):
+    """For each coefficient. Null stands for NaN."""
+
+    p_values: list[float | None]
+    limits: list[tuple[float | None, float | None]]
 
 
 class ProvenanceEntry(Struct):
@@ -66,7 +87,7 @@ class ProvenanceEntry(Struct):
     remarks: list[tuple[str, str]]
 
 
-class ModelFile(Struct):
+class ModelFile(Struct, omit_defaults=True):
     format: str
     version: int
     formula: str
@@ -85,3 +106,7 @@ class ModelFile(Struct):
     means: list[Finite]
     fit: FitEntry
     provenance: ProvenanceEntry
+    satterthwaite: SatterthwaiteEntry | None = None
+    undetermined: UndeterminedEntry | None = None
+    profiles: ProfileEntry | None = None
+    landmarks: dict[str, tuple[Annotated[list[Level], Meta(min_length=1)], bool]] = {}

@@ -30,10 +30,10 @@ def fit(
     trials: str | None = None,
     offset: str | None = None,
     cov: str | Covariance | None = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
     method: str | Method = "ml",
     order: Sequence[Any] | None = None,
-    strata: str | None = None,
+    strata: str | Sequence[str] | None = None,
     factors: Sequence[str] | None = None,
     na_values: Any = None,
     solver: Any = "auto",
@@ -67,16 +67,17 @@ def fit(
         A column of trials, of which the outcome is the count of events, or their share.
     offset : str, optional
         A column that is added to the log-odds.
-    cov : {"model", "hc0", "hc1", "hc3"}, optional
-        The kind of standard errors.
-    cluster : str, optional
-        A column whose rows are not independent where it is equal.
+    cov : {"model", "hc0", "hc1", "hc3", "cr2"}, optional
+        The kind of standard errors. With any but "model" the outcome may be a fraction from 0 to 1.
+    cluster : str or list of str, optional
+        A column whose rows are not independent where it is equal, or several that together name a cluster. By
+        default the errors are then "cr2", which holds with few clusters.
     method : {"ml", "firth", "lasso", "ridge", "elastic-net"}, default "ml"
         The last three are tuned by cross-validation.
     order : list, optional
         The outcome's values from low to high, for an ordinal model.
-    strata : str, optional
-        A column of matched sets, for a conditional model.
+    strata : str or list of str, optional
+        A column of matched sets, or several that together name a set, for a conditional model.
     factors : list of str, optional
         Columns whose values are categories, even if they are numbers.
     na_values : list or dict, optional

@@ -9,20 +9,18 @@ from logitkit._support.arrays import Array
 from logitkit._support.checks import as_numbers, require, require_choice
 from logitkit._support.progress import tracked
 from logitkit._support.threads import computing
-from logitkit._support.wording import listed
+from logitkit._support.wording import counted, listed
 from logitkit.data.formula.schema import Term
 from logitkit.errors import DataError, SettingError
-from logitkit.fitting.diagnosis.rank import spans
 from logitkit.fitting.inference import wald
 from logitkit.fitting.inference.parallel_lines import slope_differences
 from logitkit.fitting.inference.wald import Test
-from logitkit.fitting.methods.base import loss_of
 from logitkit.fitting.pipeline import refit
 from logitkit.fitting.result import Result
-from logitkit.matrix.storage import as_design
+from logitkit.model.combinations import combine
 from logitkit.model.intervals import profile_test
+from logitkit.model.nesting import require_nested
 from logitkit.model.records import as_frame
-from logitkit.solvers.objective.derived import of_columns
 
 _LR_TEST = "A likelihood-ratio test"
 _MOST_NAMED = 30  # Coefficients, in a message.
@@ -32,7 +30,7 @@ def term_tests(result: Result, test: str | None) -> Any:
     result.require_inference("A test")
     test = test or ("lr" if result.has_rows and result.variance.is_model_based else "wald")
     require_choice("test", test, "lr", "wald")
-    test_of = {"lr": _lr_test_of_term, "wald": _wald_test_of_term}[test]
+    test_of = {"lr": _lr_test_of_term, "wald": wald_test_of_term}[test]
     terms = result.schema.outermost()
     records = [
         {"term": term.name, "test": test, **test_of(result, term)._asdict()}
@@ -41,9 +39,10 @@ def term_tests(result: Result, test: str | None) -> Any:
     return as_frame(result, records, ["term", "test", *Test._fields])
 
 
-def _wald_test_of_term(result: Result, term: Term) -> Test:
+def wald_test_of_term(result: Result, term: Term) -> Test:
     positions = result.positions_of(term)
-    return wald.joint_test(result.estimates[positions], result.root[positions], result.variance.df)
+    estimates = result.estimates[positions]
+    return result.variance.joint_test(estimates, result.root[positions], result.df[positions], len(positions))
 
 
 def _lr_test_of_term(result: Result, term: Term) -> Test:
@@ -65,41 +64,8 @@ def lr_test(first: Result, second: Result) -> Test:
         if not result.method.likelihoods_compare:
             raise SettingError(f"{_LR_TEST} needs plain maximum likelihood. Use term_tests or wald_test.")
         result.require_likelihood(_LR_TEST, "Use term_tests or wald_test.")
-    _require_same_rows(small, large)
-    _require_nested(small, large)
+    require_nested(small, large, _LR_TEST)
     return _likelihood_ratio(large, small)
-
-
-def _require_same_rows(small: Result, large: Result) -> None:
-    first = small.rows_for(_LR_TEST)
-    second = large.rows_for(_LR_TEST)
-    if not np.array_equal(first.rows.positions(), second.rows.positions()):
-        counts = f"{small.n_obs:,} and {large.n_obs:,}"
-        raise DataError(f"The models use different rows ({counts}). Fit both to the same complete rows.")
-    same_weights = np.array_equal(first.response.weights(), second.response.weights())
-    if not (np.array_equal(first.response.y, second.response.y) and same_weights):
-        raise DataError("The models have different outcomes or weights.")
-
-
-def _require_nested(small: Result, large: Result) -> None:
-    inner = small.training_for(_LR_TEST).dataset
-    outer = large.training_for(_LR_TEST).dataset
-    if type(inner.family) is not type(outer.family) or inner.groupings != outer.groupings:
-        raise DataError("The models are of different kinds, or have different strata.")
-    # Any log-odds that the smaller model can give, the larger must be able to give too.
-    width = small.schema.width
-    probe = np.random.default_rng(0).uniform(1, 2, width) * ~np.isnan(small.estimates[:width])
-    probe[0] *= inner.fits_intercept
-    columns = of_columns(loss_of(outer))
-    shift = np.subtract(*(_offsets(result) for result in (small, large)))
-    spans_offset = not shift.any() or spans(columns, as_design(shift[:, None], centred=False), np.array([0.0, 1.0]))
-    if not (spans_offset and spans(columns, inner.source.whole().design, probe)):
-        raise DataError(f"{small.formula} is not nested in {large.formula}. Compare their aic instead.")
-
-
-def _offsets(result: Result) -> Array:
-    response = result.training_for(_LR_TEST).dataset.source.whole().response
-    return response.offset if len(response.offset) else np.zeros(len(response.y))
 
 
 def wald_test(result: Result, contrasts: Any, values: Any) -> Test:
@@ -107,15 +73,22 @@ def wald_test(result: Result, contrasts: Any, values: Any) -> Test:
     every_name = result.family.coefficient_names(result.schema.names, result.outcome.classes)
     reported = result.reported.ravel()
     names = [every_name[j] for j in reported]
-    matrix = np.array([_multipliers(each, names) for each in ([contrasts] if _is_one(contrasts) else contrasts)])
-    # A coefficient that takes no part may be infinite or aliased.
-    used = matrix.any(axis=0)
-    matrix = matrix[:, used]
-    positions = reported[used]
+    given = [_multipliers(each, names) for each in ([contrasts] if _is_one(contrasts) else contrasts)]
     values = as_numbers("values", values)
-    require(values.size in (1, len(matrix)), "values", "one number, or one for each contrast", values.tolist())
-    differences = matrix @ result.estimates[positions] - values
-    return wald.joint_test(differences, matrix @ result.root[positions], result.variance.df)
+    require(values.size in (1, len(given)), "values", "one number, or one for each contrast", values.tolist())
+    multipliers = np.zeros((len(given), len(result.coef)))
+    multipliers[:, reported] = given
+    estimates, root, df = combine(result, multipliers)
+    estimates[multipliers[:, result.dropped].any(axis=1)] = np.nan
+    lengths = np.linalg.norm(multipliers, axis=1, keepdims=True)
+    rank = int(np.linalg.matrix_rank(multipliers / np.where(lengths > 0, lengths, 1.0)))
+    test = result.variance.joint_test(estimates - values, root, df, rank)
+    if np.isnan(test.statistic) and np.isfinite(estimates).all() and lengths.all() and result.variance.root is not None:
+        raise DataError(
+            f"The robust covariance ({result.variance.label}) is singular for this test, or nearly so: there are too "
+            f"few clusters or rows behind {counted(rank, 'contrast')}. Test fewer at once."
+        )
+    return test
 
 
 def _is_one(contrasts: Any) -> bool:

@@ -8,23 +8,33 @@ from logitkit._support.arrays import Array
 from logitkit._support.checks import require_choice
 from logitkit._support.progress import tracked
 from logitkit._support.threads import computing
+from logitkit.errors import SettingError
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.inference import wald
 from logitkit.fitting.inference.profile import Profile, QuickLimit, quick_limit
 from logitkit.fitting.inference.wald import Test
 from logitkit.fitting.methods.base import loss_of
-from logitkit.fitting.result import Result
+from logitkit.fitting.result import Result, Training
+from logitkit.model.combinations import Combinations, combine
 from logitkit.solvers.objective.sampling import column_scales
 
-# Separation takes a threshold out to log-odds of 36 or more, and one that it leaves is seldom near this.
-_RUN_OFF = 15.0
-_PURPOSE = "A profile likelihood"
+KEPT_LEVEL = 0.95  # Of the profile intervals that a model file holds.
+
+
+def has_default(result: Result, level: float) -> bool:
+    """Whether the method's own intervals can be given, as profiles that were not kept cannot."""
+    return not result.method.prefers_profiles or result.training is not None or level in result.memo
+
+
+def wald_p_values(result: Result) -> Array:
+    reported = result.reported
+    return wald.p_values(result.estimates[reported], result.se[reported], result.df[reported])
 
 
 def p_values(result: Result) -> Array:
     reported = result.reported
     if not result.method.prefers_profiles:
-        return wald.p_values(result.estimates[reported], result.se[reported], result.variance.df)
+        return wald_p_values(result)
     if "p_values" not in result.memo:
         found = np.full(len(result.coef), np.nan)
         for j in reported[np.isfinite(result.estimates[reported])]:
@@ -38,30 +48,24 @@ def conf_int(result: Result, level: float, method: str | None) -> Array:
     require_choice("method", method, "wald", "profile")
     reported = result.reported
     if method == "wald":
-        return wald.interval(result.estimates[reported], result.se[reported], level, result.variance.df)
+        return wald.interval(result.estimates[reported], result.se[reported], level, result.df[reported])
     if level not in result.memo:
-        result.memo[level] = _profile_limits(result, wald.critical_value(level) ** 2 / 2)
+        result.memo[level] = profile_limits(result, reported.ravel(), level)
     return result.memo[level][reported]
 
 
-def thresholds(result: Result) -> Array:
-    family = _with_thresholds(result).family
-    with np.errstate(invalid="ignore"):
-        found = family.thresholds(result.estimates)
-    # Where two infinite coefficients cancel, the finite point shows whether the threshold has run off with them.
-    finite = family.thresholds(result.coef)
-    has_run_off = np.abs(finite) > _RUN_OFF
-    return np.where(np.isnan(found), np.where(has_run_off, np.copysign(np.inf, finite), finite), found)
-
-
-def thresholds_se(result: Result) -> Array:
-    return np.linalg.norm(_with_thresholds(result).family.thresholds(result.root), axis=1)
-
-
-def _with_thresholds(result: Result) -> Result:
+def thresholds(result: Result) -> Combinations:
     if not result.family.n_thresholds:
         raise AttributeError("Only an ordinal model has thresholds.")
-    return result
+    return combine(result, result.family.thresholds(np.eye(len(result.coef))))
+
+
+def for_keeping(result: Result) -> Result:
+    """Without its rows, but with the profiles that its summary needs."""
+    if result.method.prefers_profiles and result.training is not None:
+        p_values(result)
+        conf_int(result, KEPT_LEVEL, None)
+    return result.without_rows()
 
 
 def profile_test(result: Result, positions: Array) -> Test:
@@ -71,22 +75,33 @@ def profile_test(result: Result, positions: Array) -> Test:
         return wald.chi_squared_test(2 * (_profile(result, positions)(0.0) - fit.value), len(positions))
 
 
+def _training(result: Result) -> Training:
+    """Streamed rows serve too, while they are open."""
+    if result.training is None:
+        raise SettingError(
+            "A profile likelihood needs the rows in memory, which a streamed, loaded or pickled model and an estimator "
+            f"lack. Use method='wald'. Only Firth's method keeps its coefficients' profiles, at {KEPT_LEVEL:.0%}."
+        )
+    return result.training_for("A profile likelihood") if result.has_rows else result.training
+
+
 def _fit(result: Result) -> Fit:
-    return result.training_for(_PURPOSE).fit.against_first_class()
+    return _training(result).fit.against_first_class()
 
 
 def _profile(result: Result, positions: Array) -> Profile:
-    return result.method.profile(loss_of(result.training_for(_PURPOSE).dataset), positions, _fit(result))
+    return result.method.profile(loss_of(_training(result).dataset), positions, _fit(result))
 
 
-def _profile_limits(result: Result, rise: float) -> Array:
-    """Where the objective is worse by `rise`, below and above each estimate."""
+def profile_limits(result: Result, positions: Array, level: float) -> Array:
+    """A row for every coefficient, which is NaN but at `positions`."""
+    rise = wald.critical_value(level) ** 2 / 2
     result.require_inference("A profile interval")
     fit = _fit(result)
     result.require_likelihood("A profile interval", "Use method='wald'.")
     optimum = fit.optimum
     contrasts = None if optimum is None else optimum.objective.coordinates.original(np.eye(len(optimum.x)))
-    wanted = [int(j) for j in result.reported.ravel() if not np.isnan(result.estimates[j])]
+    wanted = [int(j) for j in positions if not np.isnan(result.estimates[j])]
     limits = np.full((len(fit.coef), 2), np.nan)
     with computing():
         for j in tracked(wanted, "Profile limits", len(wanted)):
@@ -106,5 +121,5 @@ def _searched_limit(result: Result, j: int, target: float, side: int) -> float:
     if np.isfinite(result.se[j]):
         return profile.limit(target, estimate, side * result.se[j])
     # With no standard error to go by, a step is what moves the log-odds by about one.
-    squared_scale = column_scales(loss_of(result.training_for(_PURPOSE).dataset))[0][j % result.schema.width]
+    squared_scale = column_scales(loss_of(_training(result).dataset))[0][j % result.schema.width]
     return profile.limit(target, 0.0, side / math.sqrt(squared_scale or 1.0))

@@ -23,7 +23,16 @@ def _from_1(record: Record) -> Record:
         for name, kind in _kinds_in_1(record)
     }
     fit = record["fit"]
-    return record | {"columns": columns, "fit": fit | {"model_based": fit["errors"] in (MODEL_BASED.name, None)}}
+    clusters = (fit["errors"] or "").partition(" clusters of ")[2]
+    fit = fit | {"model_based": fit["errors"] in (MODEL_BASED.name, None), "clusters": [clusters] if clusters else []}
+    # It kept no direction of separation. The signs are one, where that is by levels.
+    signs = [{"+inf": 1.0, "-inf": -1.0}.get(state, 0.0) for state in record["states"]]
+    is_partly_separated = any(signs) and record["covariance_root"] is not None
+    return record | {
+        "columns": columns,
+        "fit": fit,
+        "undetermined": {"unbounded": signs} if is_partly_separated else None,
+    }
 
 
 def _kinds_in_1(record: Record) -> Iterator[tuple[str, str]]:

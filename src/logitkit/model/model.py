@@ -11,18 +11,21 @@ from logitkit._support.text import Summary
 from logitkit._support.wording import counted, printable
 from logitkit.data.files.listing import matching_files
 from logitkit.data.inputs import is_path
-from logitkit.data.tables.frames import make_frame
 from logitkit.errors import SettingError
 from logitkit.fitting import selection
 from logitkit.fitting.inference.wald import Test
 from logitkit.fitting.result import Result
 from logitkit.metrics import Evaluation
-from logitkit.model import diagnostics, effects, hypotheses, intervals, odds, performance, predictions
+from logitkit.model import diagnostics, effects, hypotheses, intervals, performance, predictions
 from logitkit.model.export.onnx import to_onnx
 from logitkit.model.export.single import quick_scorer
 from logitkit.model.export.sql import to_sql
 from logitkit.model.figures import Plots
-from logitkit.model.odds import Units
+from logitkit.model.odds.coefficients import odds_ratios
+from logitkit.model.odds.comparisons import comparisons
+from logitkit.model.odds.table import odds_table
+from logitkit.model.odds.units import Units
+from logitkit.model.records import captioned
 from logitkit.model.report import report_page
 from logitkit.model.summary import summarise
 from logitkit.model.text_table import TextTable
@@ -43,11 +46,11 @@ class Model:
     """
 
     def __init__(self, result: Result) -> None:
-        self._result = result if result.has_rows else result.without_rows()
+        self._result = result if result.has_rows else intervals.for_keeping(result)
         self._threshold = 0.5
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_result": self._result.without_rows(), "_threshold": self._threshold}
+        return {"_result": intervals.for_keeping(self._result), "_threshold": self._threshold}
 
     def __repr__(self) -> str:
         formula = printable(self.formula)
@@ -105,13 +108,18 @@ class Model:
 
     @property
     def coef(self) -> Array:
-        """The estimates: ±inf if infinite, NaN if aliased. With several classes, a row for each but the first."""
+        """The estimates: ±inf if infinite, NaN if not estimable. With several classes, a row for each but the first."""
         return self._result.estimates[self._result.reported]
 
     @property
     def se(self) -> Array:
-        """The standard errors: NaN for infinite and aliased estimates, and in a penalised model."""
+        """The standard errors: NaN for an estimate that is not finite or rests on one cluster, and under a penalty."""
         return self._result.se[self._result.reported]
+
+    @property
+    def coef_df(self) -> Array:
+        """The degrees of freedom of each estimate's t distribution: inf for the normal, as without clusters."""
+        return self._result.df[self._result.reported]
 
     @property
     def cov(self) -> Array:
@@ -127,12 +135,12 @@ class Model:
     @property
     def thresholds(self) -> Array:
         """Of an ordinal model, in `logit P(Y <= class j) = thresholds[j] - x @ coef`."""
-        return intervals.thresholds(self._result)
+        return intervals.thresholds(self._result).estimate
 
     @property
     def thresholds_se(self) -> Array:
         """The standard errors of `thresholds`."""
-        return intervals.thresholds_se(self._result)
+        return intervals.thresholds(self._result).se
 
     def conf_int(self, level: float = 0.95, method: str | None = None) -> Array:
         """Give confidence limits for the coefficients.
@@ -205,12 +213,12 @@ class Model:
 
     @property
     def aic(self) -> float:
-        """Akaike's information criterion."""
+        """Akaike's information criterion; NaN for a fractional outcome."""
         return self._result.aic
 
     @property
     def bic(self) -> float:
-        """Schwarz's Bayesian information criterion."""
+        """Schwarz's Bayesian information criterion; NaN where `aic` is."""
         return self._result.bic
 
     @property
@@ -238,7 +246,7 @@ class Model:
             For each row used, its position `row` in the data, `fitted`, `residual`, `pearson_residual`,
             `deviance_residual`, `leverage` and `cooks_distance`. With frequency weights, those of one repeat.
         """
-        return make_frame(self._result.provenance.frame_kind, diagnostics.influence(self._result))
+        return captioned(self._result, diagnostics.influence(self._result))
 
     # Effects.
 
@@ -246,6 +254,8 @@ class Model:
         self, level: float = 0.95, method: str | None = None, *, per: Units = None, crude: bool = False
     ) -> Any:
         """Give an odds ratio for each coefficient, grouped by variable, with the reference levels.
+
+        In a curve or an interaction a coefficient is no effect by itself: `odds_table` compares stated values.
 
         Parameters
         ----------
@@ -262,15 +272,17 @@ class Model:
         -------
         frame
             `variable`, `level`, `term`, `events`, `total`, `odds_ratio`, `lower`, `upper` and `p_value`. An ordinal
-            model's events are its highest class.
+            model's events are its highest class. Under a penalty, `dropped` marks the terms that it removed.
         """
-        records = odds.odds_records(self._result, level=level, method=method, per=per, crude=crude)
-        return odds.odds_frame(self._result, records, crude=crude)
+        return odds_ratios(self._result, level, method, per, crude)
 
     def odds_table(
         self, level: float = 0.95, method: str | None = None, *, per: Units = None, crude: bool | None = None
     ) -> TextTable:
-        """Lay out `odds_ratios` for a paper.
+        """Lay out the odds ratios for a paper, each as a comparison of stated values.
+
+        A variable in an interaction is compared at each level or quartile of its partners, and a curved one at its
+        10th, 25th, 75th and 90th percentiles against its median.
 
         Parameters
         ----------
@@ -290,10 +302,7 @@ class Model:
         """
         result = self._result
         crude = result.has_rows and result.method.has_inference if crude is None else crude
-        records = odds.odds_records(result, level=level, method=method, per=per, crude=crude)
-        table = odds.odds_table(records, level, result.labels)
-        table.sources = result.provenance.files
-        return table
+        return odds_table(result, comparisons(result, level=level, method=method, per=per, crude=crude), level)
 
     def marginal_effects(self, level: float = 0.95) -> Any:
         """Give each variable's average effect on the risk, through all its interactions and transforms.

@@ -8,14 +8,19 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require_count, require_seed
 from logitkit.data.formula.expressions import leaves
+from logitkit.data.grouping import with_groups
 from logitkit.data.inputs import tables_in
 from logitkit.data.outcome import Outcome
+from logitkit.data.rows import Rows
 from logitkit.errors import DataError, SettingError
+from logitkit.fitting.covariances.sandwich import CLUSTERS
 from logitkit.fitting.likelihoods import binomial_terms
 from logitkit.fitting.resampling import Resampler
 from logitkit.fitting.result import Result
 from logitkit.matrix import Response
+from logitkit.matrix.sources.held import Held
 from logitkit.metrics.evaluation import TRAINING, Evaluation
+from logitkit.model.captions import event_of
 from logitkit.model.predictions import NewData, as_trained, new_rows, probabilities
 
 _PURPOSE = "An evaluation without data"
@@ -33,6 +38,8 @@ def evaluate(
 ) -> Evaluation:
     if sum(given is not None for given in (data, folds, bootstrap)) > 1 or (weights and data is None):
         raise SettingError("Give one of data, folds and bootstrap; and weights only with data.")
+    if result.outcome.fractional:
+        raise SettingError(f"An evaluation needs classes, and {result.outcome.name} is a fraction.")
     if data is not None:
         return _on_new_rows(result, data, threshold, weights)
     own = _OwnRows(result, threshold)
@@ -49,6 +56,7 @@ class _OwnRows:
         self._threshold = threshold
         self._sample = result.rows_for(_PURPOSE)
         self._resampler = Resampler(result.training_for(_PURPOSE), self._sample)
+        self._clusters = _dependent_cases(result, self._resampler.rows, self._sample.response.groups.get(CLUSTERS))
 
     def _evaluation(self, cases: Array | slice, p: Array, counts: Array, basis: str = "") -> Evaluation:
         """Of some of the resampler's cases, each counted so many times."""
@@ -61,6 +69,8 @@ class _OwnRows:
             threshold=self._threshold,
             basis=basis,
             survey=outcome.survey,
+            clusters=None if self._clusters is None else self._clusters[cases],
+            event=event_of(outcome),
         )
 
     def apparent(self) -> Evaluation:
@@ -96,8 +106,13 @@ def _on_new_rows(result: Result, new: NewData, threshold: float, weights: str | 
     if weights is None and fitted.weights is not None and first.has(fitted.weights):
         weights = fitted.weights
     outcome = fitted._replace(weights=weights, survey=fitted.survey and weights == fitted.weights)
-    table = as_trained(result, chain([first], tables), new.reading, _roles(outcome))
+    clusters = result.variance.clusters
+    has_clusters = bool(clusters) and all(map(first.has, clusters))
+    roles = dict.fromkeys(clusters if has_clusters else (), "identifier") | _roles(outcome)
+    table = as_trained(result, chain([first], tables), new.reading, roles)
     rows = new_rows(result, table, "error").without_zeros(weights, outcome.trials)
+    if rows.n and result.undetermined.affects_predictions:
+        rows = rows.without({"not estimable": np.isnan(probabilities(result, rows)[:, 0])})
     if not rows.n:
         raise DataError("No row has both an outcome and every predictor.")
     if (rows.weights(weights) % 1).any():
@@ -106,6 +121,8 @@ def _on_new_rows(result: Result, new: NewData, threshold: float, weights: str | 
     response = rows.response(outcome)
     origins, cases = response.one_class_at_a_time()
     p = probabilities(result, rows)[origins]
+    # Rows whose clusters are not given might all be of one.
+    codes = _cluster_codes(rows, clusters) if has_clusters else np.zeros(rows.n, np.intp) if clusters else None
     return Evaluation(
         cases.y,
         p,
@@ -114,8 +131,22 @@ def _on_new_rows(result: Result, new: NewData, threshold: float, weights: str | 
         threshold=threshold,
         basis=TRAINING if _are_rows_fitted(result, response, cases, p) else "rows given for evaluation",
         survey=outcome.survey,
+        clusters=_dependent_cases(result, origins, codes),
+        event=event_of(outcome),
         n_dropped=rows.given - rows.n,
     )
+
+
+def _cluster_codes(rows: Rows, columns: tuple[str, ...]) -> Array:
+    grouped, _ = with_groups(Held([rows]), {CLUSTERS: columns})
+    return grouped.reduce(lambda part: part[1][CLUSTERS])
+
+
+def _dependent_cases(result: Result, origins: Array, clusters: Array | None) -> Array | None:
+    """The cluster of each case, given its row. Robust errors say that the trials of a row may be dependent too."""
+    if clusters is not None:
+        return clusters[origins]
+    return origins if result.outcome.trials and not result.variance.is_model_based else None
 
 
 def _roles(outcome: Outcome) -> dict[str, str]:

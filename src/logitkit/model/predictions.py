@@ -16,6 +16,7 @@ from logitkit.data.tables.frames import make_frame
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError, SettingError
 from logitkit.families.functions import sigmoid
+from logitkit.fitting.diagnosis.estimability import NEGLIGIBLE
 from logitkit.fitting.inference import wald
 from logitkit.fitting.result import Result
 from logitkit.matrix import Design
@@ -23,9 +24,6 @@ from logitkit.metrics.evaluation import predicted_classes
 from logitkit.model.records import as_frame, class_label
 
 _FROM_LOG_ODDS: dict[str, Any] = {"probability": sigmoid, "log-odds": np.asarray, "odds": np.exp}
-# Under separation, rows that are predicted perfectly are taken out to log-odds of 36 or more, and have no interval.
-# Other rows are seldom near this.
-_SEPARATED = 20.0
 
 
 class NewData(NamedTuple):
@@ -70,7 +68,15 @@ def probabilities(result: Result, rows: Rows) -> Array:
     risks = result.family.risks()
     if not rows.n:
         return np.empty((0, result.family.classes))
-    return risks.probabilities(result.coef, rows.design(result.schema), rows.offsets(result.outcome.offset))
+    design = rows.design(result.schema)
+    return _estimable(result, design, risks.probabilities(result.coef, design, rows.offsets(result.outcome.offset)))
+
+
+def _estimable(result: Result, design: Design, predictions: Array) -> Array:
+    """Makes NaN of those that the data does not determine. Within matched sets only differences ever meant anything."""
+    if result.family.independent_rows and (undetermined := result.undetermined.rows(design)) is not None:
+        predictions[undetermined] = np.nan
+    return predictions
 
 
 def predict(result: Result, new: NewData | None, *, kind: str, interval: bool, level: float, unseen: str) -> Any:
@@ -91,8 +97,8 @@ def predict(result: Result, new: NewData | None, *, kind: str, interval: bool, l
 def _log_odds(result: Result, rows: Rows, design: Design) -> Array:
     matrix = result.family.log_odds_matrix(result.coef)
     if len(matrix) > 1:
-        return design.times(matrix.T)
-    return design.shifted_margins(matrix[0], rows.offsets(result.outcome.offset))
+        return _estimable(result, design, design.times(matrix.T))
+    return _estimable(result, design, design.shifted_margins(matrix[0], rows.offsets(result.outcome.offset)))
 
 
 def _intervals(result: Result, rows: Rows, kind: str, level: float) -> dict[str, Array]:
@@ -100,14 +106,16 @@ def _intervals(result: Result, rows: Rows, kind: str, level: float) -> dict[str,
     if root is None or not result.family.has_leverage:
         raise SettingError("Intervals are given for an unpenalised binary model with finite estimates.")
     log_odds = se = np.empty(0)
+    df: Array | float = result.variance.df
     if rows.n:
         design = rows.design(result.schema)
         log_odds = _log_odds(result, rows, design)
         se = np.sqrt(design.squared_lengths(root))
-    if np.isinf(result.estimates).any():
-        se[np.abs(log_odds) > _SEPARATED] = np.nan
+        df = result.variance.df_of_levels(design.squared_lengths)
+        is_at_limit = result.undetermined.speeds(result.family, design) > NEGLIGIBLE
+        se[is_at_limit | np.isnan(log_odds + df)] = np.nan
     convert = _FROM_LOG_ODDS[kind]
-    lower, upper = convert(wald.interval(log_odds, se, level, result.variance.df)).T
+    lower, upper = convert(wald.interval(log_odds, se, level, df)).T
     return {kind.replace("-", "_"): convert(log_odds), "lower": lower, "upper": upper, "se_log_odds": se}
 
 
@@ -131,7 +139,10 @@ def explain(result: Result, row: Mapping[str, Any]) -> Any:
     if not rows.n:
         raise DataError(f"The row cannot be explained: {listed(rows.dropped)}.")
     means = result.column_means
-    deviations = rows.design(result.schema).rows(np.zeros(1, np.intp))[0] - means
+    design = rows.design(result.schema)
+    if np.isnan(_log_odds(result, rows, design)).any():
+        raise DataError("The row cannot be explained: its prediction is not estimable from the rows fitted.")
+    deviations = design.rows(np.zeros(1, np.intp))[0] - means
     family = result.family
     records = []
     for name, coef in zip(

@@ -1,9 +1,12 @@
 """Rows of results, and the frames that they come back in."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from logitkit.data.tables.frames import make_frame
 from logitkit.fitting.result import Result
+from logitkit.model.captions import footnote
+from logitkit.model.text_table import remember_notes
 
 Record = dict[str, Any]
 
@@ -17,4 +20,9 @@ def as_frame(result: Result, records: list[Record], names: list[str]) -> Any:
     """Of the kind that was fitted, led by the class if the records have one."""
     names = ["class", *names] if records and "class" in records[0] else names
     columns = {name: [record.get(name) for record in records] for name in names}
-    return make_frame(result.provenance.frame_kind, columns)
+    return captioned(result, columns)
+
+
+def captioned(result: Result, columns: Mapping[str, Any]) -> Any:
+    """A frame that `TextTable.of` will give the model's footnote."""
+    return remember_notes(make_frame(result.provenance.frame_kind, columns), [footnote(result)])

@@ -10,9 +10,11 @@ from logitkit._support.progress import tracked
 from logitkit._support.text import html_table, number
 from logitkit.fitting.result import Result
 from logitkit.model import diagnostics
-from logitkit.model.effects import levels_of
-from logitkit.model.figures import Plots
-from logitkit.model.odds import Units, odds_records, odds_table
+from logitkit.model.averages import levels_of
+from logitkit.model.figures import Plots, caption_of, forest
+from logitkit.model.odds.comparisons import comparisons
+from logitkit.model.odds.table import odds_table
+from logitkit.model.odds.units import Units
 from logitkit.model.page import Section, render, svg
 from logitkit.model.performance import evaluate
 from logitkit.model.predictions import new_data
@@ -25,7 +27,7 @@ _MOST_CURVES = 24
 _MOST_CRUDE = 100  # Terms, each of which needs a fit of its own.
 _MOST_CHARACTERS = 2000  # Of the formula.
 _INFLUENTIAL_ROWS = 5
-_MARGINS = (0.16, 0.16, 0.81, 0.75)  # Fixed, which spares the passes that lay a figure out.
+_MARGINS = (0.16, 0.16, 0.81, 0.71)  # Fixed, which spares the passes that lay a figure out.
 _INFLUENCE_HEADINGS = {
     "fitted": "Fitted risk",
     "deviance_residual": "Deviance residual",
@@ -51,7 +53,7 @@ def _sections(result: Result, data: Any, threshold: float, per: Units) -> Iterat
         yield _odds_ratios(result, per)
     if result.family.gives_risks and result.has_rows and result.schema.roles:
         yield _effects(result, plot)
-    if result.family.gives_risks and (result.has_rows or data is not None):
+    if data is not None or (result.has_rows and result.family.gives_risks and not result.outcome.fractional):
         yield _performance(result, data, threshold)
     if diagnostics.has_influence(result):
         yield _influential_rows(result)
@@ -66,14 +68,14 @@ def _first_shown(most: int, count: int, things: str) -> str:
 
 def _odds_ratios(result: Result, per: Units) -> Section:
     crude = result.has_rows and result.method.has_inference and len(result.schema.terms) <= _MOST_CRUDE
-    records = odds_records(result, per=per, crude=crude)
+    records = comparisons(result, per=per, crude=crude)
     text = "An adjusted odds ratio holds the other variables fixed, and a crude one ignores them. Numbers are per unit."
     height = 1.0 + 0.26 * min(len(records), effects.MOST_LINES)
     return Section(
         "Odds ratios",
         text + _first_shown(_MOST_LINES, len(records), "lines"),
-        tables=[odds_table(records[:_MOST_LINES], 0.95, result.labels)._repr_html_()],
-        figures=[svg(partial(effects.forest, records), size=(8.5, height))],
+        tables=[odds_table(result, records[:_MOST_LINES], 0.95)._repr_html_()],
+        figures=[svg(partial(forest, result, records), size=(8.5, height))],
         small=False,
     )
 
@@ -106,5 +108,5 @@ def _influential_rows(result: Result) -> Section:
         "Influential rows",
         "The rows that move the estimates most. Check them for errors; influence alone is no reason to drop one.",
         tables=[html_table([["Row", *_INFLUENCE_HEADINGS.values()], *rows])],
-        figures=[svg(partial(effects.influence, table, names), margins=_MARGINS)],
+        figures=[svg(partial(effects.influence, table, names, caption=caption_of(result)), margins=_MARGINS)],
     )

@@ -1,17 +1,21 @@
 """The summary of a model: what was fitted, its coefficients, and how well it fits."""
 
+import math
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from logitkit._support.text import Rows, Summary, number, p_value, span
+from logitkit._support.arrays import Array
+from logitkit._support.text import NOT_ESTIMABLE, Rows, Summary, number, p_value, span
 from logitkit._support.wording import counted, listed
 from logitkit.fitting.result import Result
 from logitkit.model import intervals
+from logitkit.model.captions import outcome_and_rows
 from logitkit.model.diagnostics import pseudo_r2
+from logitkit.model.odds.coefficients import log_odds_ratios
 
 # The most that a fact lists, so that it stays a few lines long.
-_MOST_CLASSES = 12
 _MOST_REASONS = 20
 _MOST_REFERENCES = 30
 
@@ -20,17 +24,34 @@ def summarise(result: Result, level: float = 0.95) -> Summary:
     tables = _coefficient_tables(result, level)
     if result.family.n_thresholds:
         tables["logit P(Y <= class) = threshold - x·coef"] = _threshold_table(result)
-    return Summary(facts(result), tables, _measures(result), list(map(str, result.warnings)))
+    return Summary(facts(result), tables, _measures(result), [*map(str, result.warnings), *_remarks(result)])
+
+
+def _remarks(result: Result) -> Iterator[str]:
+    """On reading the coefficients."""
+    axes = result.axes
+    if entangled := [name for name, axis in axes.by_name.items() if axes.simple_term(axis) is None]:
+        yield (
+            f"No coefficient by itself is the effect of {listed(entangled)}, so those have no odds ratio here. "
+            "odds_table() (--table) compares stated values, and odds_ratios() has the exponential of each."
+        )
+    lacks_error = np.isnan(result.se) & np.isfinite(result.estimates)
+    if result.variance.root is not None and len(lacking := np.flatnonzero(lacks_error[result.reported.ravel()])):
+        names = result.family.coefficient_names(result.schema.names, result.outcome.classes)
+        yield (
+            f"There is no robust error for {listed(names[j] for j in result.reported.ravel()[lacking])}: "
+            "each rests on a single cluster or row, so nothing shows how it would vary."
+        )
 
 
 def facts(result: Result) -> list[tuple[str, str]]:
     provenance = result.provenance
     reasons = listed((f"{reason} ({count:,})" for reason, count in provenance.dropped.items()), _MOST_REASONS)
-    factors = [] if result.schema.every_level else result.schema.factors
+    factors = result.schema.factors
     references = (f"{factor.name} = {factor.levels[factor.reference]}" for factor in factors)
     variance = result.variance
     found = [
-        *_outcome_and_rows(result),
+        *outcome_and_rows(result),
         ("Dropped", f"{counted(provenance.n_dropped, 'row')}: {reasons}" if provenance.n_dropped else "none"),
         ("Reference", listed(references, _MOST_REFERENCES)),
         ("Offset", result.outcome.offset or ""),
@@ -41,38 +62,16 @@ def facts(result: Result) -> list[tuple[str, str]]:
     return [(heading, text) for heading, text in found if text]
 
 
-def _outcome_and_rows(result: Result) -> list[tuple[str, str]]:
-    outcome = result.outcome
-    counts = result.class_counts
-    used = f"{result.n_obs:,} used"
-    if len(outcome.classes) > 2:
-        sizes = (f"{name} ({count:,.0f})" for name, count in zip(outcome.classes, counts, strict=True))
-        return [("Outcome", f"{outcome.name}, {result.family.name}: {listed(sizes, _MOST_CLASSES)}"), ("Rows", used)]
-    rows = f"{used}, with {counted(counts[1], 'event')}"
-    if outcome.trials is None:
-        return [("Event", f"{outcome.name} = {outcome.classes[1]} (against {outcome.classes[0]})"), ("Rows", rows)]
-    return [
-        ("Event", f"{outcome.name} out of {outcome.trials}"),
-        ("Rows", f"{rows} in {counted(sum(counts), 'trial')}"),
-    ]
-
-
 def _coefficient_tables(result: Result, level: float) -> dict[str, Rows]:
     """One for each output, by its heading."""
-    estimates = result.estimates[result.reported].ravel()
+    reported = result.reported.ravel()
+    is_ratio = _is_ratio(result)[reported]
+    columns = {"Coefficient": [number(estimate) or NOT_ESTIMABLE for estimate in result.estimates[reported]]}
     with np.errstate(over="ignore"):
-        coefficients = {"Coefficient": [number(estimate) or "aliased" for estimate in estimates]}
-        ratios = {"Odds ratio": list(map(number, np.exp(estimates)))}
-    columns = coefficients | ratios
-    if result.method.has_inference:
-        tests = {
-            "Std. error": list(map(number, result.se[result.reported].ravel())),
-            "p-value": list(map(p_value, intervals.p_values(result).ravel())),
+        ratios = {
+            "Odds ratio": list(map(number, np.exp(np.where(is_ratio, log_odds_ratios(result)[reported], np.nan))))
         }
-        limits = intervals.conf_int(result, level, None).reshape(-1, 2)
-        with np.errstate(over="ignore"):
-            spans = [span(*pair) for pair in np.exp(limits)]
-        columns = coefficients | tests | ratios | {f"{100 * level:g}% interval": spans}
+    columns |= _inference(result, level, ratios, is_ratio) if result.method.has_inference else ratios
     lines = zip(*columns.values(), strict=True)
     classes = result.outcome.classes
     tables = {}
@@ -82,16 +81,40 @@ def _coefficient_tables(result: Result, level: float) -> dict[str, Rows]:
     return tables
 
 
+def _is_ratio(result: Result) -> Array:
+    """A mask of the coefficients that are a comparison by themselves, and of the intercepts."""
+    terms = (result.axes.simple_term(axis) for axis in result.axes.by_name.values())
+    columns = np.array([0, *(j for term in terms if term for j in term.columns)])
+    return np.bincount(result.family.positions(columns, result.schema.width), minlength=len(result.coef)) > 0
+
+
+def _inference(result: Result, level: float, ratios: dict[str, list[str]], is_ratio: Array) -> dict[str, list[str]]:
+    """The columns from the standard error on."""
+    reported = result.reported.ravel()
+    method = None if intervals.has_default(result, level) else "wald"
+    columns = {"Std. error": list(map(number, result.se[reported]))}
+    if result.variance.satterthwaite is not None:
+        columns["df"] = ["" if math.isnan(df) else f"{df:.1f}" for df in (result.df + 0 * result.se)[reported]]
+    p_values = (
+        intervals.p_values(result) if method is None or "p_values" in result.memo else intervals.wald_p_values(result)
+    )
+    limits = intervals.conf_int(result, level, method).reshape(-1, 2)
+    with np.errstate(over="ignore"):
+        spans = [span(*pair) for pair in np.exp(np.where(is_ratio[:, None], limits, np.nan))]
+    heading = f"{100 * level:g}% {'Wald ' if method else ''}interval"
+    return columns | {"p-value": list(map(p_value, p_values.ravel()))} | ratios | {heading: spans}
+
+
 def _threshold_table(result: Result) -> Rows:
-    pairs = pairwise(result.outcome.classes)
-    rows = zip(pairs, intervals.thresholds(result), intervals.thresholds_se(result), strict=True)
-    lines = [[f"{low} | {high}", number(estimate), number(se)] for (low, high), estimate, se in rows]
+    thresholds = intervals.thresholds(result)
+    rows = zip(pairwise(result.outcome.classes), thresholds.estimate, thresholds.se, strict=True)
+    lines = [[f"{low} | {high}", number(estimate) or NOT_ESTIMABLE, number(se)] for (low, high), estimate, se in rows]
     return [["Threshold", "Estimate", "Std. error"], *lines]
 
 
 def _measures(result: Result) -> list[tuple[str, str]]:
     measures = [("Log-likelihood", f"{result.logliks.fitted:.4f} (null {result.logliks.null:.4f})")]
-    if result.method.has_inference and not result.outcome.survey:
+    if result.method.has_inference and not (result.outcome.survey or result.outcome.fractional):
         measures.append(("AIC, BIC", f"{result.aic:.2f}, {result.bic:.2f}"))
         measures.append(("McFadden's R²", f"{pseudo_r2(result)['mcfadden']:.4f}"))
     return measures

@@ -1,18 +1,25 @@
 """A table for a paper, as CSV, Markdown or LaTeX. Users' words stay words in each."""
 
 import csv
+import html
 import io
+import math
 import re
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from logitkit._support.checks import require
 from logitkit._support.outputs import Place, check_output, csv_mark, replacing
-from logitkit._support.text import Rows, aligned, html_table, number, p_value
+from logitkit._support.text import NOT_ESTIMABLE, Rows, aligned, html_table, number, p_value
 from logitkit._support.wording import printable, without_formula
 
 SUFFIXES = (".csv", ".md", ".tex")
+_ESTIMATES = {"estimate", "risk", "odds_ratio", "crude_odds_ratio"}  # Columns in which NaN is worth words.
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -24,6 +31,24 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
 }
+
+# By the identity of a frame of results, while it lives. Frames cannot be keys, and not every kind takes attributes.
+_NOTES: dict[int, Sequence[str]] = {}
+
+
+def remember_notes(frame: Any, notes: Sequence[str]) -> Any:
+    _NOTES[id(frame)] = notes
+    weakref.finalize(frame, _NOTES.pop, id(frame), None)
+    return frame
+
+
+def _columns(table: Any) -> dict[str, list[Any]]:
+    if hasattr(table, "_asdict"):
+        return {name: np.atleast_1d(values).tolist() for name, values in table._asdict().items()}
+    if hasattr(table, "to_pydict"):
+        return table.to_pydict()
+    require(hasattr(table, "columns"), "frame", "a frame, or a named tuple such as a test", type(table).__name__)
+    return {str(name): table[name].to_list() for name in table.columns}
 
 
 @dataclass
@@ -38,20 +63,25 @@ class TextTable:
         How many columns are words, which are set flush left.
     sources : list of paths, optional
         Files that `save` must not overwrite.
+    notes : list of str, optional
+        Lines below the table, which for a model's name the event and the rows used.
     """
 
     rows: Rows
     left: int = 1
     sources: Sequence[Place] = ()
+    notes: Sequence[str] = ()
 
     @classmethod
-    def of(cls, frame: Any) -> "TextTable":
+    def of(cls, frame: Any, notes: Sequence[str] | None = None) -> "TextTable":
         """Lay out a table of results, with its numbers rounded.
 
         Parameters
         ----------
-        frame : pandas, polars or Arrow frame
-            Such as any that a model returns.
+        frame : pandas, polars or Arrow frame, or a named tuple
+            Such as any that a model returns, a test, or an evaluation's `calibration()`.
+        notes : list of str, optional
+            Lines below the table. By default the event and the rows, for a frame just as a model returned it.
 
         Returns
         -------
@@ -60,22 +90,27 @@ class TextTable:
         """
 
         def cell(name: str, value: Any) -> str:
+            if isinstance(value, float) and math.isnan(value) and name in _ESTIMATES:
+                return NOT_ESTIMABLE
             if isinstance(value, float):
                 return p_value(value) if name.endswith("p_value") else number(value)
             return "" if value is None else str(value)
 
-        is_arrow = hasattr(frame, "column_names")
-        names = list(frame.column_names if is_arrow else frame.columns)
-        columns = [frame[name].to_pylist() if is_arrow else frame[name].to_list() for name in names]
+        by_name = _columns(frame)
+        names = list(by_name)
+        columns = by_name.values()
+        notes = _NOTES.get(id(frame), ()) if notes is None else [notes] if isinstance(notes, str) else notes
         has_words = [any(isinstance(value, str) for value in column) for column in columns]
         rows = [list(map(cell, names, row)) for row in zip(*columns, strict=True)]
-        return cls([names, *rows], left=[*has_words, False].index(False))
+        return cls([names, *rows], left=[*has_words, False].index(False), notes=notes)
 
     def __repr__(self) -> str:
-        return "\n".join(aligned(self.rows, self.left))
+        return "\n".join([*aligned(self.rows, self.left), *map(printable, self.notes)])
 
     def _repr_html_(self) -> str:
-        return html_table(self.rows, self.left)
+        return html_table(self.rows, self.left) + "".join(
+            f"<p>{html.escape(printable(note))}</p>" for note in self.notes
+        )
 
     def to_markdown(self) -> str:
         """Write the table in Markdown.
@@ -85,9 +120,14 @@ class TextTable:
         str
             A pipe table.
         """
-        rows = [[re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", printable(cell)) for cell in row] for row in self.rows]
+
+        def escaped(text: str) -> str:
+            return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", printable(text))
+
+        rows = [list(map(escaped, row)) for row in self.rows]
         rows.insert(1, ["---" if k < self.left else "--:" for k in range(len(rows[0]))])
-        return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        lines = [f"| {' | '.join(row)} |\n" for row in rows] + [f"\n{escaped(note)}\n" for note in self.notes]
+        return "".join(lines)
 
     def to_latex(self) -> str:
         """Write the table in LaTeX.
@@ -113,7 +153,9 @@ class TextTable:
                 r"\midrule",
                 *body,
                 r"\bottomrule",
-                "\\end{tabular}\n",
+                "\\end{tabular}",
+                *(rf"\par{{\footnotesize {escaped(note)}}}" for note in self.notes),
+                "",
             ]
         )
 
@@ -123,10 +165,11 @@ class TextTable:
         Returns
         -------
         str
-            Text that a spreadsheet would run as a formula is led by an apostrophe.
+            Text that a spreadsheet would run as a formula is led by an apostrophe. Each note is a last row.
         """
         out = io.StringIO()
-        cells = ([without_formula(printable(cell)) for cell in row] for row in self.rows)
+        notes = [[note] + [""] * (len(self.rows[0]) - 1) for note in self.notes]
+        cells = ([without_formula(printable(cell)) for cell in row] for row in self.rows + notes)
         csv.writer(out, lineterminator="\n").writerows(cells)
         return out.getvalue()
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit._support.text import number, span
+from logitkit._support.text import with_limits
 from logitkit.plots import style
 
 Record = dict[str, Any]
@@ -16,23 +16,22 @@ _LEAST_RANGE = [0.8, 1.25]  # So that 1 is always on the axis.
 _MOST_INFLUENTIAL = 100  # Rows, which are always drawn.
 _OTHER_ROWS = 600  # A sample, which shows where the rest lie.
 _NAMED_ROWS = 5
+_LONGEST_NAME = 70  # Characters of a forest's line, which may state the values of two partners.
 
 
 def _line_name(record: Record) -> str:
     name = record["variable"]
     level = record["level"]
     if level:
-        is_full_name = ":" in name and not level.startswith("per ")  # As an interaction's levels are.
+        is_full_name = ":" in name and ":" in level  # As the levels of an interaction's coefficients are.
         name = level if is_full_name else f"{name}: {level}"
-    return style.label(f"{name} ({record['class']})" if "class" in record else name)
+    return style.label(f"{name} ({record['class']})" if "class" in record else name, _LONGEST_NAME)
 
 
 def _line_figures(record: Record) -> str:
-    if record["term"] is None:
+    if record.get("reference"):
         return "reference"
-    ratio = number(record["odds_ratio"]) or "aliased"
-    limits = span(record["lower"], record["upper"])
-    return f"{ratio} ({limits})" if limits else ratio
+    return "dropped" if record["dropped"] else with_limits(record["odds_ratio"], record["lower"], record["upper"])
 
 
 def _log_axis(ax: Any, low: float, high: float) -> None:
@@ -48,7 +47,9 @@ def _log_axis(ax: Any, low: float, high: float) -> None:
     )
 
 
-def forest(records: list[Record], ax: Any = None) -> Any:
+def forest(records: list[Record], ax: Any = None, *, odds: str, caption: str) -> Any:
+    """`odds` says of what."""
+    records = [record for record in records if "odds_ratio" in record]
     shown = records[:MOST_LINES]
     ax = style.axes(ax, (7.5, 1.0 + 0.28 * len(shown)))
     ratio, lower, upper = (np.array([line[name] for line in shown], float) for name in ("odds_ratio", "lower", "upper"))
@@ -57,7 +58,7 @@ def forest(records: list[Record], ax: Any = None) -> Any:
     low = seen.min() / 1.15
     high = seen.max() * 1.15
     places = np.arange(len(shown))
-    is_reference = np.array([record["term"] is None for record in shown], bool)
+    is_reference = np.array([record.get("reference", False) for record in shown], bool)
     ax.axvline(1, color=style.GREY, linewidth=0.8)
     ax.hlines(places, np.clip(lower, low, high), np.clip(upper, low, high), color=style.colour(0))
     markers = {"s": (ratio >= low) & (ratio <= high) & ~is_reference, "<": ratio < low, ">": ratio > high}
@@ -70,12 +71,12 @@ def forest(records: list[Record], ax: Any = None) -> Any:
     _log_axis(ax, low, high)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.set_yticks(places, list(map(_line_name, shown)))
-    if len(records) > len(shown):
-        style.note(ax, f"The first {len(shown)} of {len(records):,} lines")
-    return style.finished(ax, "Odds ratio, with its 95% interval" if np.isfinite(lower).any() else "Odds ratio", None)
+    style.note(ax, caption + f"; the first {len(shown)} of {len(records):,} lines" * (len(records) > len(shown)))
+    interval = ", with its 95% interval" * bool(np.isfinite(lower).any())
+    return style.finished(ax, f"Odds ratio of {style.label(odds)}{interval}", None)
 
 
-def effect(records: list[Record], ax: Any = None, *, name: str, risk: str, continuous: bool) -> Any:
+def effect(records: list[Record], ax: Any = None, *, name: str, risk: str, continuous: bool, caption: str) -> Any:
     ax = style.axes(ax, (4.8, 3.4))
     classes = list(dict.fromkeys(record.get("class") for record in records))
     for k, each in enumerate(classes):
@@ -96,10 +97,12 @@ def effect(records: list[Record], ax: Any = None, *, name: str, risk: str, conti
             ax.set_xticks(range(len(values)), labels, **slant)
             ax.set_xlim(-0.5, len(values) - 0.5)
     ax.set_ylim(bottom=0)
+    is_partial = any(np.isnan(record["risk"]) for record in records)
+    style.note(ax, caption + "; gaps are not estimable" * is_partial)
     return style.finished(ax, style.label(name), style.label(risk), legend=len(classes) > 1)
 
 
-def influence(table: dict[str, Array], names: Array, ax: Any = None) -> Any:
+def influence(table: dict[str, Array], names: Array, ax: Any = None, *, caption: str) -> Any:
     """The most influential rows, and a sample of the others."""
     ax = style.axes(ax, (4.8, 4.4))
     cooks = np.nan_to_num(table["cooks_distance"], posinf=1e3)
@@ -110,5 +113,5 @@ def influence(table: dict[str, Array], names: Array, ax: Any = None) -> Any:
     ax.scatter(x[rows], y[rows], 6 + 120 * cooks[rows] / (cooks.max() or 1), style.colour(0), alpha=0.45, linewidths=0)
     for row in top[:_NAMED_ROWS]:
         ax.annotate(str(names[row]), (x[row], y[row]), (6, 4), textcoords="offset points", fontsize="small")
-    style.note(ax, "Area shows Cook's distance")
+    style.note(ax, f"{caption}\nArea shows Cook's distance")
     return style.finished(ax, "Leverage", "Deviance residual")

@@ -27,7 +27,8 @@ def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
 
 
 def _done(ax: Any, evaluation: Evaluation, x: str, y: str) -> Any:
-    style.note(ax, _APPARENT if evaluation.corrected else f"From {evaluation.basis}")
+    basis = _APPARENT if evaluation.corrected else f"From {evaluation.basis}"
+    style.note(ax, f"{style.caption(evaluation.event, evaluation.n_obs)}\n{basis}")
     return style.finished(ax, x, y, legend=True)
 
 
@@ -69,15 +70,21 @@ def lift(evaluation: Evaluation, ax: Any = None) -> Any:
     return _done(ax, evaluation, "Share of the rows, from the highest risk", "Lift")
 
 
+def _wilson_limits(rate: Array, total: Array) -> tuple[Array, Array]:
+    z = wald.critical_value(0.95)
+    shrinkage = 1 + z**2 / total
+    middle = (rate + z**2 / (2 * total)) / shrinkage
+    reach = z * np.sqrt(np.abs(rate * (1 - rate)) / total + (z / (2 * total)) ** 2) / shrinkage
+    return middle - reach, middle + reach
+
+
 def calibration(evaluation: Evaluation, ax: Any = None) -> Any:
     ax = style.axes(ax, _SIZE)
     total, predicted, observed = evaluation.calibration()
-    # Wilson's interval.
-    z = wald.critical_value(0.95)
-    shrinkage = 1 + z**2 / total
-    middle = (observed + z**2 / (2 * total)) / shrinkage
-    reach = z * np.sqrt(np.abs(observed * (1 - observed)) / total + (z / (2 * total)) ** 2) / shrinkage
-    ax.vlines(predicted, middle - reach, middle + reach, color=style.colour(0), alpha=0.5)
-    ax.plot(predicted, observed, "o", color=style.colour(0), label="Groups of equal size, with 95% intervals")
+    label = "Groups of equal size"
+    if evaluation.is_simple_sample:
+        ax.vlines(predicted, *_wilson_limits(observed, total), color=style.colour(0), alpha=0.5)
+        label += ", with 95% intervals"
+    ax.plot(predicted, observed, "o", color=style.colour(0), label=label)
     ax.plot(*[[0, max(predicted.max(), observed.max())]] * 2, ":", color=style.GREY, label="Perfect")
     return _done(ax, evaluation, "Predicted risk", "Observed rate")

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from logitkit._support.wording import printable
+from logitkit._support.wording import counted, printable
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
@@ -32,6 +32,10 @@ def label(text: object, most: int = 48) -> str:
     return re.sub("^_", " _", text.replace("$", r"\$"))
 
 
+def caption(event: str, rows: int) -> str:
+    return f"{label(event, 40)}; {counted(rows, 'row')}" if event else counted(rows, "row")
+
+
 def note(ax: Any, text: str) -> None:
     """In small type above the axes."""
     ax.set_title(text, fontsize="small", color=GREY, loc="right")
@@ -48,7 +52,8 @@ def _families() -> list[str]:
 def finished(ax: Any, x: str | None, y: str | None, *, legend: bool = False) -> Any:
     """With its axes named, and a font for Chinese labels if one is installed."""
     ax.set(xlabel=x, ylabel=y)
-    texts = [ax.xaxis.label, ax.yaxis.label, ax.title, *ax.texts, *ax.get_yticklabels(), *ax.get_xticklabels()]
+    own = [child for child in ax.get_children() if hasattr(child, "set_fontfamily")]  # Titles and annotations.
+    texts = [ax.xaxis.label, ax.yaxis.label, *own, *ax.get_yticklabels(), *ax.get_xticklabels()]
     if legend:
         texts += ax.legend(framealpha=0.85, edgecolor="none", fontsize="small").get_texts()
     for text in texts:

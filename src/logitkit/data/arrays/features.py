@@ -47,7 +47,11 @@ class Features(NamedTuple):
             return InMemory.split(block, n_jobs, family.pass_factor)
 
         observations = MatrixRows(source, self.bad_value)
-        return matrix_dataset(self.schema, classes, observations, has_offset=len(response.offset) > 0)
+        weighted = len(response.weight) > 0
+        survey = weighted and not np.array_equal(response.weight, response.counts())
+        return matrix_dataset(
+            self.schema, classes, observations, has_offset=len(response.offset) > 0, weighted=weighted, survey=survey
+        )
 
 
 @dataclass(frozen=True)
@@ -64,10 +68,20 @@ class MatrixRows(Observations):
         return self.find_bad_value()
 
 
-def matrix_dataset(schema: Schema, classes: Array, observations: MatrixRows, *, has_offset: bool) -> Dataset:
+def matrix_dataset(
+    schema: Schema, classes: Array, observations: MatrixRows, *, has_offset: bool, weighted: bool, survey: bool
+) -> Dataset:
+    """With `survey`, the weights are not all repeats of rows."""
     family = family_for(len(classes))
     family.require(family.takes_offset or not has_offset, "offset")
-    outcome = Outcome("y", ("column", "y"), classes.tolist(), offset="offset" if has_offset else None)
+    outcome = Outcome(
+        "y",
+        ("column", "y"),
+        classes.tolist(),
+        offset="offset" if has_offset else None,
+        weights="sample_weight" if weighted else None,
+        survey=survey,
+    )
     return Dataset(schema=schema, outcome=outcome, family=family, observations=observations)
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.data.arrays.features import MatrixRows, find_bad_value, matrix_dataset
 from logitkit.data.arrays.labels import encode_labels
-from logitkit.data.arrays.weights import as_offsets, as_weights, class_factors, with_class_factors
+from logitkit.data.arrays.weights import are_repeats, as_offsets, as_weights, class_factors, with_class_factors
 from logitkit.data.dataset import Dataset
 from logitkit.data.formula.schema import Schema
 from logitkit.errors import DataError
-from logitkit.matrix import Block, Response
+from logitkit.matrix import ABSENT, Block, Response
 from logitkit.matrix.sources.cluster import is_dask, placed
 from logitkit.matrix.sources.parts import Partitioned, Parts
 from logitkit.matrix.storage import as_design
@@ -59,9 +59,15 @@ def dataset_on_workers(
         totals = np.array([sum(tally.get(label, 0.0) for tally in tallies) for label in classes.tolist()])
         factors = class_factors(class_weight, classes.tolist(), totals)
         centre = next(centre for centre in centres if centre is not None) * schema.intercept
-        blocks = chunks.only(list(map(bool, tallies))).map(partial(_block, classes, factors, centre))
+        repeats = sample_weight is None or all(chunks.each(_has_repeats))
+        blocks = chunks.only(list(map(bool, tallies))).map(partial(_block, classes, factors, centre, repeats))
         observations = MatrixRows(lambda _: Partitioned(blocks.persist()), partial(_bad_value, chunks))
-        yield classes, matrix_dataset(schema, classes, observations, has_offset=offset is not None)
+        weighted = sample_weight is not None or factors is not None
+        survey = not repeats or (factors is not None and bool((factors != 1).any()))
+        dataset = matrix_dataset(
+            schema, classes, observations, has_offset=offset is not None, weighted=weighted, survey=survey
+        )
+        yield classes, dataset
 
 
 def _as_dask_array(values: Any) -> Any:
@@ -99,10 +105,15 @@ def _tally(chunk: _Chunk) -> tuple[dict[Any, float], Array | None]:
     return dict(zip(labels.tolist(), totals, strict=True)), centre
 
 
-def _block(classes: Array, factors: Array | None, centre: Array, chunk: _Chunk) -> Block:
+def _has_repeats(chunk: _Chunk) -> bool:
+    return are_repeats(as_weights(chunk.weight, len(chunk.y)))
+
+
+def _block(classes: Array, factors: Array | None, centre: Array, repeats: bool, chunk: _Chunk) -> Block:
     codes = (chunk.y == classes[1] if len(classes) == 2 else np.searchsorted(classes, chunk.y)).astype(np.float64)
-    weight = with_class_factors(as_weights(chunk.weight, len(codes)), factors, codes)
-    response = Response(codes, weight=weight, offset=as_offsets(chunk.offset, len(codes)))
+    weight = as_weights(chunk.weight, len(codes))
+    offset = as_offsets(chunk.offset, len(codes))
+    response = Response(codes, with_class_factors(weight, factors, codes), offset, weight if repeats else ABSENT)
     return Block(as_design(chunk.X, centred=False).recentred(centre), response)
 
 

@@ -8,7 +8,7 @@ from logitkit._support.arrays import LARGEST, Array
 from logitkit._support.checks import require_finite, require_weights
 from logitkit._support.wording import counted, listed
 from logitkit.errors import DataError, SettingError
-from logitkit.matrix import ABSENT
+from logitkit.matrix import ABSENT, Response
 from logitkit.matrix.storage.device import to_host
 
 
@@ -40,14 +40,21 @@ def _one_for_each_row(name: str, values: Any, n_rows: int) -> Array:
     return array
 
 
-def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array, *, whole: bool = True) -> Array:
-    """Sample weights times class weights, or `ABSENT` if there are neither.
+def are_repeats(weights: Array) -> bool:
+    """Whole numbers are; any others are sampling weights."""
+    return not (weights % 1).any()
+
+
+def weighted_response(
+    y: Array, classes: Array, *, sample_weight: Any, class_weight: Any, offset: Any, whole: bool = True
+) -> Response:
+    """Its weights are the sample weights times the class weights.
 
     `y` holds positions in `classes`. A batch, which is not the `whole` data, may lack a class.
     """
     weight = as_weights(sample_weight, len(y))
     if not len(weight) and class_weight is None:
-        return weight
+        return Response(y, offset=as_offsets(offset, len(y)))
     if not whole and class_weight == "balanced":
         raise SettingError("class_weight='balanced' needs all the rows. For partial_fit, give a dict of weights.")
     totals = np.bincount(y.astype(np.intp), weight if len(weight) else None, len(classes)).astype(np.float64)
@@ -58,7 +65,8 @@ def row_weights(sample_weight: Any, class_weight: Any, classes: Array, y: Array,
     if whole and not weighted.all():
         absent = classes.tolist()[weighted.argmin()]
         raise DataError(f"Every row of class {absent!r} has zero weight. A fit needs weight in each class.")
-    return with_class_factors(weight, factors, y)
+    repeats = weight if are_repeats(weight) else ABSENT
+    return Response(y, with_class_factors(weight, factors, y), as_offsets(offset, len(y)), repeats)
 
 
 def with_class_factors(weight: Array, factors: Array | None, y: Array) -> Array:

@@ -1,7 +1,8 @@
 """The inverse of the information."""
 
 from logitkit.data.dataset import Dataset
-from logitkit.fitting.covariances.base import Covariance, Variance
+from logitkit.fitting.covariances.base import Covariance
+from logitkit.fitting.covariances.variance import Variance
 from logitkit.fitting.diagnosis.existence import Optimum
 
 

@@ -1,6 +1,6 @@
 """Sandwich covariances, as R's sandwich package defines them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,12 +11,14 @@ from logitkit._support.arrays import Array
 from logitkit.data.dataset import Dataset
 from logitkit.errors import DataError
 from logitkit.families import Family
-from logitkit.fitting.covariances.base import Covariance, Variance
+from logitkit.fitting.covariances.base import Covariance
+from logitkit.fitting.covariances.variance import Variance
 from logitkit.fitting.diagnosis.existence import Optimum
 from logitkit.matrix import Block
 from logitkit.matrix.matrices import dense
 
 CLUSTERS = "cluster"  # The name of their grouping.
+_ROUNDING = 1e-12  # Of a robust variance beside the model's. Less is what too few clusters leave of none at all.
 _LEAST_LEFT = 1e-8  # Of 1 less a leverage. A row that fixes its own fit has no residual, and must not give 0 / 0.
 
 
@@ -30,8 +32,10 @@ class Robust(Covariance):
         super().check(family)
         family.require(family.has_leverage or not self.corrects_leverage, self.setting)
 
-    def by_cluster(self, column: str) -> Covariance:
-        return super().by_cluster(column) if self.corrects_leverage else Clustered(self.name, self.corrects_df, column)
+    def by_cluster(self, columns: Sequence[str]) -> Covariance:
+        if self.corrects_leverage:
+            return super().by_cluster(columns)
+        return Clustered(self.name, columns, self.corrects_df)
 
     def variance(self, optimum: Optimum, dataset: Dataset, n_obs: int) -> Variance:
         root = optimum.root if self.corrects_leverage else None
@@ -43,33 +47,47 @@ class Robust(Covariance):
 @dataclass(frozen=True)
 class Clustered(Covariance):
     name: str
-    corrects_df: bool  # Whether the variance is also scaled by (n - 1) / (n - k).
-    column: str
+    columns: Sequence[str]
+    corrects_df: bool = False  # Whether the variance is also scaled by (n - 1) / (n - k).
 
     @property
-    def groupings(self) -> Mapping[str, str]:
-        return {CLUSTERS: self.column}
+    def groupings(self) -> Mapping[str, Sequence[str]]:
+        return {CLUSTERS: self.columns}
 
     @property
     def setting(self) -> str:
         return "cluster"
 
     def variance(self, optimum: Optimum, dataset: Dataset, n_obs: int) -> Variance:
-        column, count = dataset.groupings[CLUSTERS]
-        if count == 1:
-            raise DataError(f"Cluster errors need at least two clusters, and {column} has one value.")
+        count, label = self._clusters(dataset)
         scores = group_scores(optimum, CLUSTERS, count)
         scale = count / (count - 1)
         if self.corrects_df:
             scale *= (n_obs - 1) / _residual_df(optimum, n_obs)
-        root = sandwich_root(optimum, scale * dense(scores.T @ scores))
-        return Variance(root, f"{self.name}, by {count:,} clusters of {column}")
+        return Variance(sandwich_root(optimum, scale * dense(scores.T @ scores)), label)
+
+    def _clusters(self, dataset: Dataset) -> tuple[int, str]:
+        """Their number, and the label for the summary."""
+        name, count = dataset.groupings[CLUSTERS]
+        if count == 1:
+            raise DataError(f"Cluster errors need at least two clusters, and {name} has one value.")
+        return count, f"{self.name}, by {count:,} clusters of {name}"
 
 
 def sandwich_root(optimum: Optimum, meat: Array) -> Array:
     """For the user's coefficients. `meat` is the variance of the total score, in working coordinates."""
-    values, vectors = np.linalg.eigh(optimum.root.T @ meat @ optimum.root)
-    return optimum.objective.coordinates.original(optimum.root @ (vectors * np.sqrt(np.maximum(values, 0.0))))
+    return root_of_whitened(optimum, optimum.root.T @ meat @ optimum.root)
+
+
+def root_of_whitened(optimum: Optimum, matrix: Array) -> Array:
+    """For the user's coefficients, of a matrix in the coordinates where the Hessian is the identity."""
+    values, vectors = np.linalg.eigh(matrix)
+    totals = optimum.objective.totals
+    values[values < _ROUNDING * max(values[-1], totals.weight / totals.rows)] = 0.0
+    model_root = optimum.objective.coordinates.original(optimum.root)
+    root = model_root @ (vectors * np.sqrt(values))
+    root[np.square(root).sum(axis=1) <= _ROUNDING * values[-1] * np.square(model_root).sum(axis=1)] = 0.0
+    return root
 
 
 def group_scores(optimum: Optimum, grouping: str, count: int) -> Any:

@@ -31,7 +31,9 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
     limit = find_limit(whole, x, keep=True)
     if limit is None:
         return None
-    separation = limit.separation._replace(rows=0, signs=limit.separation.signs[1:], splitters=np.empty(0, np.intp))
+    found = limit.separation
+    unbounded = None if found.unbounded is None else found.unbounded[1:]
+    separation = found._replace(rows=0, signs=found.signs[1:], splitters=np.empty(0, np.intp), unbounded=unbounded)
     if limit.polished is None:
         return Limit(separation, limit.x[1:], rest=objective, polished=None, held=limit.held)
     # So far along the direction the separated comparisons weigh nothing, and the rest settle at their limits.

@@ -56,13 +56,27 @@ class Rank(NamedTuple):
 
     def involved(self) -> Array:
         """The coefficients, intercept first, that the data leaves undetermined."""
+        return np.flatnonzero(self._uncentred_null().any(axis=1)) if self.null.size else np.empty(0, np.intp)
+
+    def probe(self) -> Array | None:
+        """A random vector of the null space, in the user's coefficients, whose terms in a row are of about unit size.
+
+        A row or a contrast that gives it zero almost surely gives the whole space zero.
+        """
         if not self.null.size:
-            return np.empty(0, np.intp)
-        moved = self.null != 0
+            return None
+        null = self._uncentred_null()
+        centre = np.append(0.0, self.objective.coordinates.centre)
+        sizes = np.hypot(self.lengths / self.objective.totals.weight**0.5, centre) @ np.abs(null)
+        return null @ (np.random.default_rng(0).uniform(1, 2, len(sizes)) / np.where(sizes > 0, sizes, 1.0))
+
+    def _uncentred_null(self) -> Array:
+        null = self.null.copy()
         centre = self.objective.coordinates.centre
-        cancelled = np.abs(self.null[0]) + np.abs(centre) @ np.abs(self.null[1:])
-        moved[0] = np.abs(self.null[0] - centre @ self.null[1:]) > _INTERCEPT_ROUNDING * cancelled
-        return np.flatnonzero(moved.any(axis=1))
+        cancelled = np.abs(null[0]) + np.abs(centre) @ np.abs(null[1:])
+        null[0] -= centre @ null[1:]
+        null[0] *= np.abs(null[0]) > _INTERCEPT_ROUNDING * cancelled
+        return null
 
 
 def condition(objective: Objective, probe: Array | None = None) -> Rank:

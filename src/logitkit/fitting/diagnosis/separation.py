@@ -14,6 +14,18 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.families import binary
+from logitkit.fitting.diagnosis.cone import Cone
+from logitkit.fitting.diagnosis.constraints import (
+    ROUNDING,
+    ZERO,
+    InconclusiveError,
+    agreement,
+    count_rows,
+    scaled,
+    separates,
+    side_of,
+    violated,
+)
 from logitkit.fitting.diagnosis.existence import Polished, polish
 from logitkit.fitting.diagnosis.rank import Rank, condition
 from logitkit.matrix import Block
@@ -21,28 +33,24 @@ from logitkit.solvers import Auto, Control
 from logitkit.solvers.cholesky import MOST_FACTORED
 from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.derived import reweighted
-from logitkit.solvers.objective.guards import TINY
 
 _SUSPECT_MARGIN = 10.0  # Log-odds in favour of a row's own outcome. A wrong guess costs only time.
 _LIMIT_MARGIN = 36.0  # Here a probability is 0 or 1 to double precision.
-_ROUNDING = 1e-9  # Of a margin, beside the size of its terms.
 LIMIT_CONTROL = Control(tol=1e-7)  # For the rows that are not separated: tight, so that polishing can prove it.
 _MOST_SEARCHED = 1000  # Columns, for those that split the outcomes by themselves, which takes dense copies of the rows.
 
 # For the linear programme.
 _FEASIBILITY = 1e-10  # The tightest tolerance that HiGHS accepts.
-_ZERO = 1e-12  # An entry of its solution, or of a constraint beside its terms, that is only rounding.
 _ROUNDS = 200  # Only against cycling, after which the search is inconclusive.
-# A round takes in this many of the worst rows, and as many again from the rest. A vertex needs one a dimension. Tuned.
-_LEAST_NEW_ROWS = 50
-_NEW_ROWS_PER_DIMENSION = 2
 
 
 class Separation(NamedTuple):
     complete: bool
     rows: int  # That are predicted perfectly.
-    signs: Array  # For each coefficient, intercept first: 1 or -1 if it is infinite, otherwise 0.
+    signs: Array  # For each coefficient: 1 or -1 if it is infinite, NaN if it could run either way, otherwise 0.
     splitters: Array  # The coefficients whose columns each split the outcomes completely by themselves.
+    unbounded: Array | None = None  # This and the next are as in `Undetermined`.
+    opposed: Array | None = None
 
 
 class Limit(NamedTuple):
@@ -53,10 +61,6 @@ class Limit(NamedTuple):
     held: Array  # Coefficients that, once fixed, leave those rows a unique optimum.
 
 
-class InconclusiveError(Exception):
-    """The search could neither find a separating direction nor rule one out."""
-
-
 def find_limit(whole: Rank, x: Array, keep: bool = False) -> Limit | None:
     """The limit of the fit if the data is separated. `x` is where a solver of `whole.objective` stopped.
 
@@ -64,18 +68,18 @@ def find_limit(whole: Rank, x: Array, keep: bool = False) -> Limit | None:
     """
     objective = whole.objective
     centred = objective.coordinates.unmixed(x)
-    if _count(objective, partial(_separates, centred)) == objective.totals.rows:
+    if count_rows(objective, partial(separates, centred)) == objective.totals.rows:
         return _limit(whole, centred, x, keep)
 
     def suspected(block: Block) -> Array:
-        return _side(block) * binary.margins(x, block) > _SUSPECT_MARGIN
+        return side_of(block) * binary.margins(x, block) > _SUSPECT_MARGIN
 
     rest, polished = _fit_without(objective, suspected, x)
     if polished is not None and polished.proven and rest.conclusive:
         space = rest.null
         guess = space @ centred[rest.dropped] if len(rest.dropped) else space.sum(axis=1)
     elif objective.size <= MOST_FACTORED:
-        space = objective.coordinates.unmixed(np.eye(objective.size)[:, objective.free()])
+        space = _every_direction(objective)
         guess = centred
     else:
         raise InconclusiveError
@@ -83,29 +87,8 @@ def find_limit(whole: Rank, x: Array, keep: bool = False) -> Limit | None:
     return None if direction is None else _limit(whole, direction, x, keep)
 
 
-def _side(block: Block) -> Array:
-    """1 for an event, -1 for a non-event, and 0 for a row that holds both or has no weight."""
-    y = block.response.y
-    side = (y == 1).astype(np.float64) - (y == 0)
-    return np.where(block.response.weights() > 0, side, 0.0)
-
-
-def _agreement(direction: Array, block: Block) -> Array:
-    """How far `direction` favours each row's outcome, beside the size of its terms; 0 within rounding."""
-    direction = np.pad(direction, (0, block.design.width - len(direction)))
-    margin = block.design.margins(direction)
-    margin /= np.sqrt(block.design.margins(direction * direction, 2)) + TINY
-    margin[(np.abs(margin) < _ROUNDING) | (block.response.weights() == 0)] = 0.0
-    side = _side(block)
-    return np.where(side == 0, -np.abs(margin), side * margin)
-
-
-def _separates(direction: Array, block: Block) -> Array:
-    return _agreement(direction, block) > 0
-
-
-def _count(objective: Objective, test: Callable[[Block], Array]) -> int:
-    return objective.source.reduce(lambda block: int(np.count_nonzero(test(block))))
+def _every_direction(objective: Objective) -> Array:
+    return objective.coordinates.unmixed(np.eye(objective.size)[:, objective.free()])
 
 
 def _fit_without(objective: Objective, left_out: Callable[[Block], Array], x: Array) -> tuple[Rank, Polished | None]:
@@ -121,17 +104,16 @@ def _fit_without(objective: Objective, left_out: Callable[[Block], Array], x: Ar
 
 def _widest_direction(objective: Objective, space: Array, guess: Array, lengths: Array) -> Array | None:
     """The direction in `space` that separates the most rows, if any separates one."""
-    sizes = np.linalg.norm(space * lengths[:, None], axis=0)
-    space = space / np.where(sizes > 0, sizes, 1.0) * objective.totals.weight**0.5
-    feasible = _count(objective, lambda block: _agreement(guess, block) < 0) == 0
+    space = scaled(objective, space, lengths)
+    feasible = count_rows(objective, lambda block: agreement(guess, block) < 0) == 0
     direction = guess if feasible else np.zeros(len(space))
-    separated = _count(objective, partial(_separates, direction))
+    separated = count_rows(objective, partial(separates, direction))
     programme = _Programme(objective, space)
     while separated < objective.totals.rows:
         step = programme.best_direction(direction)
         scale = np.abs(direction * lengths).max()
         wider = step + (direction * (np.abs(step * lengths).max() / scale) if scale else 0.0)
-        count = _count(objective, partial(_separates, wider))
+        count = count_rows(objective, partial(separates, wider))
         if count <= separated:
             break
         direction = wider
@@ -151,12 +133,12 @@ class _Programme:
         """Rows are open unless `found` separates them already."""
 
         def totals(block: Block) -> tuple[Array, Array]:
-            side = _side(block) * ~_separates(found, block)
+            side = side_of(block) * ~separates(found, block)
             return block.design.transposed(side), block.design.transposed(np.abs(side), 2)
 
         sums, squares = (total[: len(self._space)] for total in self._objective.source.reduce(totals))
         gain = sums @ self._space
-        gain[np.abs(gain) <= _ROUNDING * np.sqrt(squares @ self._space**2)] = 0.0
+        gain[np.abs(gain) <= ROUNDING * np.sqrt(squares @ self._space**2)] = 0.0
         if not gain.any():
             return np.zeros(len(self._space))
         from scipy.optimize import linprog
@@ -168,43 +150,30 @@ class _Programme:
             result = linprog(cost, A_ub=-rows, b_ub=np.zeros(len(rows)), bounds=(-1, 1), options=options)
             if not result.success:
                 break
-            direction = self._space @ np.where(np.abs(result.x) > _ZERO, result.x, 0.0)
-            violated = self._objective.source.reduce(
-                partial(self._violated, self._space, direction), lambda *parts: np.vstack(parts)
-            )
+            direction = self._space @ np.where(np.abs(result.x) > ZERO, result.x, 0.0)
+            new = violated(self._objective, self._space, direction)
             # Rows that the programme already accepts are within its tolerance.
-            violated = violated[violated @ result.x < -2 * _FEASIBILITY]
-            if not len(violated):
+            new = new[new @ result.x < -2 * _FEASIBILITY]
+            if not len(new):
                 return direction
-            self._constraints = np.vstack([rows, np.unique(violated, axis=0)])
+            self._constraints = np.vstack([rows, np.unique(new, axis=0)])
         raise InconclusiveError
-
-    @staticmethod
-    def _violated(space: Array, direction: Array, block: Block) -> Array:
-        """Constraints from a sample of the rows that `direction` fits worse, the worst included."""
-        agreement = _agreement(direction, block)
-        rows = np.flatnonzero(agreement < 0)
-        rows = rows[np.argsort(agreement[rows])]
-        most = _LEAST_NEW_ROWS + _NEW_ROWS_PER_DIMENSION * space.shape[1]
-        rows = np.concatenate([rows[:most], rows[most :: 1 + len(rows) // most]])
-        values = block.design.rows(rows)[:, : len(space)]
-        constraints = values @ space
-        constraints[np.abs(constraints) <= _ZERO * (np.abs(values) @ np.abs(space))] = 0.0
-        constraints *= -np.sign(values @ direction)[:, None]
-        return constraints / (np.abs(constraints).max(axis=1, keepdims=True) + TINY)
 
 
 def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
     objective = whole.objective
     coordinates = whole.objective.coordinates
-    separated = partial(_separates, direction)
+    separated = partial(separates, direction)
     rest, polished = _fit_without(objective, separated, x)
     if polished is None:
         infinite = np.setdiff1d(coordinates.owners()[objective.free()], whole.dropped)
         finite = np.zeros(len(direction))
+        # Beyond that size the space would not fit in memory, and no sign is sought.
+        space = _every_direction(objective) if objective.size <= MOST_FACTORED else None
     else:
         infinite = rest.involved()
         finite = rest.objective.coordinates.unmixed(polished.x)
+        space = rest.null if objective.size <= MOST_FACTORED else None
         if not len(infinite):  # The overlap was finer than the programme's tolerance.
             return None
         if objective.size > MOST_FACTORED:  # Aliased columns were not fixed, so they share the null space.
@@ -216,26 +185,35 @@ def _limit(whole: Rank, direction: Array, x: Array, keep: bool) -> Limit | None:
 
     def distance(block: Block) -> float:
         rows = separated(block)
-        side = _side(block)
+        side = side_of(block)
         margin = side * binary.margins(coordinates.padded(finite), block)
         speed = side * block.design.margins(coordinates.padded(direction))
         return float(np.max((_LIMIT_MARGIN - margin[rows]) / speed[rows], initial=0.0))
 
     limit = finite + objective.source.reduce(distance, max) * direction
-    heading = coordinates.original(coordinates.padded(direction))
-    reached = coordinates.original(coordinates.padded(limit))
-    signs = np.zeros(len(direction))
-    signs[infinite] = np.copysign(1.0, np.where(heading != 0, heading, reached))[infinite]
     complete = polished is None
-    splitters = _splitters(objective) if complete and objective.size <= _MOST_SEARCHED else np.empty(0, np.intp)
-    rows = objective.totals.rows - rest.objective.totals.rows
-    return Limit(Separation(complete, rows, signs, splitters), limit, rest.objective, polished, rest.dropped)
+    signs = np.zeros(len(direction))
+    signs[infinite] = np.nan
+    opposed = None
+    if space is not None:
+        cone = Cone(objective, scaled(objective, space, whole.lengths), direction)
+        signs[infinite] = cone.signs(infinite)
+        opposed = None if complete else cone.opposed_parts()
+    separation = Separation(
+        complete=complete,
+        rows=objective.totals.rows - rest.objective.totals.rows,
+        signs=signs,
+        splitters=_splitters(objective) if complete and objective.size <= _MOST_SEARCHED else np.empty(0, np.intp),
+        unbounded=None if complete else rest._replace(objective=objective, lengths=whole.lengths).probe(),
+        opposed=opposed,
+    )
+    return Limit(separation, limit, rest.objective, polished, rest.dropped)
 
 
 def _splitters(objective: Objective) -> Array:
     def extremes(block: Block) -> Array:
         """The greatest of each column and of its negative, among the events and among the rest."""
-        side = _side(block)
+        side = side_of(block)
         greatest = np.full((2, 2, block.design.width), -np.inf)
         for k, outcome in enumerate((1, -1)):
             for rows in block.design.tiles(np.flatnonzero(side == outcome)):

@@ -5,7 +5,7 @@ With finite degrees of freedom they use t and F. SciPy is imported only then, wh
 
 import math
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,27 +40,27 @@ def chi_squared_test(statistic: float, df: int) -> Test:
     return Test(statistic, df, float(chdtrc(df, statistic)) if df else math.nan)
 
 
-def critical_value(level: float, df: float = math.inf) -> float:
+def critical_value(level: float, df: Array | float = math.inf) -> Any:
     """The number of standard errors on either side of a two-sided interval."""
     if not (isinstance(level, int | float | np.number) and 0 < level < 1):
         raise SettingError(f"level must be between 0 and 1, such as 0.95; got {level!r}.")
-    if math.isinf(df):
+    if np.isinf(df).all():
         return NormalDist().inv_cdf(0.5 + level / 2)
     from scipy.special import stdtrit
 
-    return float(stdtrit(df, 0.5 + level / 2))
+    return stdtrit(df, 0.5 + level / 2)
 
 
-def p_values(estimate: Array | float, se: Array | float, df: float = math.inf) -> Array:
+def p_values(estimate: Array | float, se: Array | float, df: Array | float = math.inf) -> Array:
     distance = np.abs(np.divide(estimate, se))
-    if math.isinf(df):
+    if np.isinf(df).all():
         return np.vectorize(math.erfc, otypes=[float])(distance / math.sqrt(2))
     from scipy.special import stdtr
 
     return 2 * stdtr(df, -distance)
 
 
-def interval(estimate: Array | float, se: Array | float, level: float, df: float = math.inf) -> Array:
+def interval(estimate: Array | float, se: Array | float, level: float, df: Array | float = math.inf) -> Array:
     reach = critical_value(level, df) * se
     return np.stack([estimate - reach, estimate + reach], axis=-1)
 
@@ -77,3 +77,12 @@ def joint_test(estimate: Array, root: Array, df: float = math.inf) -> Test:
     from scipy.special import fdtrc
 
     return Test(statistic / rank, int(rank), float(fdtrc(rank, df, statistic / rank)))
+
+
+def hotelling_test(test: Test, df: float) -> Test:
+    """An F test, allowing for a whole covariance matrix having been estimated on only `df` degrees of freedom."""
+    from scipy.special import fdtrc
+
+    left = df - test.df + 1
+    statistic = test.statistic * left / df if left > 0 else math.nan
+    return Test(statistic, test.df, float(fdtrc(test.df, left, statistic)))

@@ -1,7 +1,7 @@
 """What every way of estimating can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from logitkit._support.arrays import Array
@@ -50,7 +50,7 @@ class Method(ABC):
         return "Merge sparse levels or drop the terms."
 
     @property
-    def groupings(self) -> Mapping[str, str]:
+    def groupings(self) -> Mapping[str, Sequence[str]]:
         """The columns that it needs as groupings, by the name under which `Response.groups` will have them."""
         return {}
 

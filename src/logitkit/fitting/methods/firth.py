@@ -42,9 +42,8 @@ class Firth(Method):
             if plain.totals.rows > _MANY_ROWS * plain.size:
                 start = Auto().minimise(with_weak_prior(plain)[0], _ROUGH).x
             solution = solver.minimise(objective, _EXACT, start)
-            fit = engine.as_fit(objective, solution)._replace(
-                penalty=solution.value - plain.evaluate(solution.x).value, aliased=rank.involved(), dropped=rank.dropped
-            )
+            fit = engine.as_fit(objective, solution).with_rank(rank)
+            fit = fit._replace(penalty=solution.value - plain.evaluate(solution.x).value)
             information = factorise(plain.hessian(solution.x))
             return engine.with_errors(fit, objective, Polished(solution.x, solution.value, information, proven=True))
 

@@ -21,8 +21,8 @@ _DOUBLE = 11
 
 
 class _Graph:
-    def __init__(self, onnx: Any, scores: list[Score]) -> None:
-        self._scores = scores
+    def __init__(self, onnx: Any, program: Program) -> None:
+        self._program = program
         self.onnx = onnx
         self.nodes: list[Any] = []
         self.inputs: dict[str, int] = {}
@@ -63,7 +63,7 @@ class _Graph:
                 self.inputs[name] = _DOUBLE
                 return str(name)
             case ("score", k):
-                return self._log_odds(self._scores[k])
+                return self._log_odds(self._program.scores[k])
             case ("softmax", k):
                 return self.add("Gather", self._softmax, self.constant(k, np.int64), axis=1)
             case ("sigmoid", x):  # Runtimes have their own only in single precision.
@@ -115,7 +115,7 @@ class _Graph:
 
     @cached_property
     def _softmax(self) -> str:
-        return self.add("Softmax", self.matrix_of([("score", k) for k in range(len(self._scores))]), axis=1)
+        return self.add("Softmax", self.matrix_of([("score", k) for k in range(self._program.n_predictors)]), axis=1)
 
 
 def to_onnx(result: Result) -> Any:
@@ -124,7 +124,7 @@ def to_onnx(result: Result) -> Any:
         import onnx
     except ImportError:
         raise SettingError("ONNX export needs an extra: pip install 'logitkit[onnx]'.") from None
-    graph = _Graph(onnx, program.scores)
+    graph = _Graph(onnx, program)
     trees = program.probabilities
     output, shape = (
         (graph.expression(trees[1]), ["rows"]) if len(trees) == 2 else (graph.matrix_of(trees), ["rows", "classes"])

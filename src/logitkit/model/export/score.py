@@ -14,6 +14,7 @@ from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import Factor
 from logitkit.data.meanings.looking import MissingCodes
 from logitkit.data.meanings.meaning import Meaning
+from logitkit.fitting.diagnosis.estimability import NEGLIGIBLE, Undetermined
 from logitkit.fitting.result import Result
 
 
@@ -45,6 +46,23 @@ class Score(NamedTuple):
         summands += [Summand([], np.ones(()), [("unless", test)]) for test in _missing_tests(schema, offset)]
         return cls(float(coef[0]), summands)
 
+    def without_zeros(self) -> "Score":
+        return self._replace(summands=[summand for summand in self.summands if summand.table.any()])
+
+
+def _estimability_tests(undetermined: Undetermined, first: int) -> tuple[list[Array], list[Tree]]:
+    """What `Undetermined.rows` does: further scores, numbered from `first`, and the tests of them."""
+    directions = []
+    tests: list[Tree] = []
+    if undetermined.aliased is not None:
+        directions.append(undetermined.aliased)
+        tests.append((">", ("abs", ("score", first)), number(NEGLIGIBLE)))
+    if undetermined.opposed is not None:
+        k = first + len(directions)
+        directions.extend(undetermined.opposed)
+        tests.append(("<", ("*", ("score", k), ("score", k + 1)), number(-NEGLIGIBLE)))
+    return directions, tests
+
 
 def _missing_tests(schema: Schema, offset: str | None) -> Iterator[Tree]:
     """For the user's codes. `("unless", test)` is zero, or no value where the test holds. No factor has such levels."""
@@ -68,9 +86,15 @@ def _table(coded: list[CodedFactor], coef: Array) -> Array:
 class Program(NamedTuple):
     scores: list[Score]
     probabilities: list[Tree]  # Of each class, from the scores: see `Risks.inverse_link`.
+    n_predictors: int  # The scores after these serve only to find rows that are not estimable.
 
     @classmethod
     def of(cls, result: Result) -> "Program":
         probabilities = result.family.risks().inverse_link(result.coef)
         rows = result.family.matrix(result.coef)
-        return cls([Score.of(result.schema, coef, result.outcome.offset) for coef in rows], probabilities)
+        scores = [Score.of(result.schema, coef, result.outcome.offset) for coef in rows]
+        directions, tests = _estimability_tests(result.undetermined, len(scores))
+        for test in tests:
+            probabilities = [("+", tree, ("unless", test)) for tree in probabilities]
+        guards = [Score.of(result.schema, direction, None).without_zeros() for direction in directions]
+        return cls(scores + guards, probabilities, len(scores))

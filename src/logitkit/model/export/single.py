@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -28,16 +28,19 @@ def _finite(value: Any) -> float:
     return x
 
 
-def _function(tree: Tree) -> Callable[[Row], Any]:
+def _function(tree: Tree, scores: Sequence[Score] = ()) -> Callable[[Row], Any]:
     match tree:
         case ("number", value):
             return lambda _: value
+        case ("score", k):
+            summands = list(map(_summand, scores[k].summands))
+            return lambda row: sum([summand(row) for summand in summands], scores[k].constant)
         case ("column", name):
             return lambda row: _finite(row[name])
         case ("is", name, text):
             return lambda row: {text: 1.0}[row[name]]  # Other text may be missing or padded, which is not judged here.
     operation = _OPERATIONS.get(tree[0]) or getattr(math, tree[0])
-    first, *rest = map(_function, tree[1:])
+    first, *rest = (_function(operand, scores) for operand in tree[1:])
     if not rest:
         return lambda row: operation(first(row))
     second = rest[0]
@@ -64,21 +67,27 @@ def _summand(summand: Summand) -> Callable[[Row], float]:
 def quick_scorer(result: Result) -> Callable[[Row], float | None]:
     """It gives None on anything unusual, and the caller then takes the full route."""
     program = Program.of(result)
-    is_one_sigmoid = program.probabilities[1:] == [("sigmoid", ("score", 0))]
+    tree = program.probabilities[1]
+    tests = []
+    while tree[0] == "+" and tree[2][0] == "unless":
+        tests.append(_function(tree[2], program.scores))
+        tree = tree[1]
+    is_one_sigmoid = len(program.probabilities) == 2 and tree == ("sigmoid", ("score", 0))
     kinds = {name: result.schema.meanings.get(name, Meaning()) for name in result.schema.roles}
     if not is_one_sigmoid or any(meaning.kind == "date" for meaning in kinds.values()):
         return lambda _: None
-    quick = _sigmoid_of(program.scores[0])
+    quick = _sigmoid_of(program.scores[0], tests)
     with_commas = [name for name, meaning in kinds.items() if meaning.decimal == ","]  # `float` misreads their 1.500.
     if not with_commas:
         return quick
     return lambda row: None if any(isinstance(row.get(name), str) for name in with_commas) else quick(row)
 
 
-def _sigmoid_of(score: Score) -> Callable[[Row], float | None]:
+def _sigmoid_of(score: Score, tests: list[Callable[[Row], float]]) -> Callable[[Row], float | None]:
+    """Each of `tests` gives zero, or fails."""
     slopes = []
     lookups = []
-    others = []
+    others = list(tests)
     for summand in score.summands:
         trees = [factor.tree for factor in summand.factors] + summand.trees
         if len(trees) > 1 or trees[0][0] != "column":

@@ -21,7 +21,7 @@ _PATTERNS = {
     "log10": f"(LN({{0}}) / {math.log(10)!r}e0)", "log1p": "LN(1e0 + {0})",
     "minimum": "CASE WHEN {0} < {1} THEN {0} WHEN {0} >= {1} THEN {1} END",
     "maximum": "CASE WHEN {0} > {1} THEN {0} WHEN {0} <= {1} THEN {1} END",
-    "unless": "CASE WHEN {0} = 0 THEN 0e0 END",
+    "sigmoid": "1e0 / (1e0 + EXP(-{0}))", "unless": "CASE WHEN {0} = 0 THEN 0e0 END",
     "and": "(ABS(SIGN({0})) * ABS(SIGN({1})))", "or": "SIGN(ABS({0}) + ABS({1}))",
 }  # fmt: skip
 _COMPARISONS = {"==": "=", "!=": "<>"}
@@ -58,10 +58,13 @@ def _expression(tree: Tree) -> str:
             return f"CAST(CASE WHEN {is_missing} THEN NULL ELSE {column} END AS DOUBLE PRECISION)"
         case ("is", name, text):
             return _flag(f"""{_quoted(name, '"')} = {_literal(text)}""")
-    sign = tree[0]
     operands = [_expression(operand) for operand in tree[1:]]
     if sum(map(len, operands)) > _MOST_CHARACTERS:
         raise DataError("The formula nests too deeply to be written as SQL.")
+    return _operation(tree[0], operands)
+
+
+def _operation(sign: str, operands: list[str]) -> str:
     if sign in _PATTERNS:
         return _PATTERNS[sign].format(*operands)
     if sign in TESTS:
@@ -109,20 +112,17 @@ def _log_odds(meanings: Mapping[str, Meaning], score: Score) -> str:
     return _total([_number(score.constant), *products])
 
 
-def _probability(tree: Tree, sums: list[str]) -> str:
+def _probability(tree: Tree, sums: list[str], n_predictors: int) -> str:
     """`sums` are the scores."""
     match tree:
         case ("score", k):
             return sums[k]
         case ("softmax", k):
-            odds = [f"EXP({other} - {sums[k]})" for j, other in enumerate(sums) if j != k]
+            odds = [f"EXP({other} - {sums[k]})" for j, other in enumerate(sums[:n_predictors]) if j != k]
             return f"1e0 / {_total(['1e0', *odds])}"
-        case ("sigmoid", operand):
-            return f"1e0 / (1e0 + EXP(-{_probability(operand, sums)}))"
         case ("number", value):
             return _number(value)
-    sign, left, right = tree
-    return f"({_probability(left, sums)} {sign} {_probability(right, sums)})"
+    return _operation(tree[0], [_probability(operand, sums, n_predictors) for operand in tree[1:]])
 
 
 def to_sql(result: Result, event: Any) -> str:
@@ -135,4 +135,4 @@ def to_sql(result: Result, event: Any) -> str:
         raise SettingError(f"Databases differ in how they count days, so fit with {dated[0]} as a number to write SQL.")
     program = Program.of(result)
     tree = program.probabilities[1 if event is None else find_level(event, classes, result.outcome.name)]
-    return _probability(tree, [_log_odds(meanings, score) for score in program.scores])
+    return _probability(tree, [_log_odds(meanings, score) for score in program.scores], program.n_predictors)

@@ -1,0 +1,1 @@
+"""Odds ratios: one for each coefficient, or for each real comparison, and the table of those."""
