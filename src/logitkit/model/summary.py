@@ -13,7 +13,7 @@ from logitkit.fitting.result import Result
 from logitkit.model import intervals
 from logitkit.model.captions import outcome_and_rows
 from logitkit.model.diagnostics import pseudo_r2
-from logitkit.model.odds.coefficients import log_odds_ratios
+from logitkit.model.odds.coefficients import log_odds_ratios, open_direction
 
 # The most that a fact lists, so that it stays a few lines long.
 _MOST_REASONS = 20
@@ -85,6 +85,8 @@ def _is_ratio(result: Result) -> Array:
     """A mask of the coefficients that are a comparison by themselves, and of the intercepts."""
     terms = (result.axes.simple_term(axis) for axis in result.axes.by_name.values())
     columns = np.array([0, *(j for term in terms if term for j in term.columns)])
+    if (aliased := open_direction(result)) is not None:
+        columns = columns[aliased[columns] == 0]
     return np.bincount(result.family.positions(columns, result.schema.width), minlength=len(result.coef)) > 0
 
 

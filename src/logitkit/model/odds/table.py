@@ -2,6 +2,7 @@
 
 from logitkit._support.text import p_value, with_limits
 from logitkit.fitting.result import Result
+from logitkit.fitting.selection import SELECTED
 from logitkit.model.captions import footnote, odds_of
 from logitkit.model.odds.comparisons import can_compare
 from logitkit.model.records import Record
@@ -43,6 +44,7 @@ def _notes(result: Result) -> list[str]:
         notes.append(f"The odds are of {odds_of(result)}.")
     if not result.variance.is_model_based and result.variance.label:
         notes.append(f"Errors: robust ({result.variance.label}).")
+    notes += [f"Terms were selected {text}." for heading, text in result.provenance.remarks if heading == SELECTED]
     return notes if can_compare(result) else [*notes, AS_COEFFICIENTS]
 
 
