@@ -9,8 +9,8 @@ import logitkit
 from logitkit.errors import SettingError
 from logitkit.fitting import covariances, methods
 from logitkit.fitting.covariances.base import Covariance
-from logitkit.fitting.covariances.variance import Variance
 from logitkit.fitting.covariances.sandwich import group_scores, sandwich_root
+from logitkit.fitting.covariances.variance import Variance
 from logitkit.fitting.methods.maximum_likelihood import MaximumLikelihood
 from logitkit.matrix.matrices import dense
 
@@ -25,7 +25,7 @@ class ByAge(Covariance):
 
     @property
     def groupings(self):
-        return {"ages": "age"}
+        return {"ages": ["age"]}
 
     def variance(self, optimum, dataset, n_obs):
         count = dataset.groupings["ages"].n_groups

@@ -49,6 +49,17 @@ CASES <- list(
     "survey", "low ~ lwt + C(race) + smoke",
     sampling_weights = "w", cluster = "age", prepare = list(w = "1 + ftv / 3")
   ),
+  cr2_bacteria = case("cr2", "MASS", "bacteria", "y ~ trt + week", event = "y", cluster = "ID"),
+  cr2_birthwt = births("cr2", "low ~ C(race) + lwt + smoke", cluster = "ftv"),
+  cr2_esoph = case(
+    "cr2", "datasets", "esoph", "ncases ~ alcgp + tobgp",
+    trials = "subjects", cluster = "agegp", prepare = list(subjects = "ncases + ncontrols")
+  ),
+  comparisons_birthwt = births("comparisons", "low ~ age * smoke + ns(lwt, 3)"),
+  fraction_esoph = case(
+    "fraction", "datasets", "esoph", "share ~ alcgp + tobgp",
+    cov = "hc0", prepare = list(share = "ncases / (ncases + ncontrols)")
+  ),
   firth_birthwt = births("firth", "low ~ lwt + C(ptl) + smoke"),
   firth_mtcars = case("firth", "datasets", "mtcars", "am ~ wt + gear"),
   firth_sex2 = case("firth", "logistf", "sex2", "case ~ age + oc + vic + vicl + vis + dia"),
@@ -87,7 +98,8 @@ CASES <- list(
 JUDGES <- list(
   mle = binary_answers, survey = survey_answers, firth = firth_answers, multinomial = multinomial_answers,
   ordinal = ordinal_answers, conditional = conditional_answers, metrics = auc_answers,
-  bootstrap = bootstrap_answers, penalized = path_answers, tuned = tuned_answers
+  bootstrap = bootstrap_answers, penalized = path_answers, tuned = tuned_answers, cr2 = cr2_answers,
+  comparisons = comparison_answers, fraction = fraction_answers
 )
 
 wanted <- commandArgs(trailingOnly = TRUE)
