@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.special import expit
+from support import ROOT
 
 import logitkit
 from logitkit.errors import SettingError
 
+BIRTHS = ROOT / "examples" / "birthwt.csv"
 FOLDER = Path(__file__).with_name("version_2")
 COEF = [18.58442049, 1.042640052e-4, -0.01199558676, -9.710523418e-4, 8.266011061e-5, 0.1296637954]
 COEF += [-0.06696510033, -0.1507930605, 0.08996725228, 0.3554520023, -0.4315570094]
@@ -42,3 +44,17 @@ def test_saving_it_again_loses_nothing(path, tmp_path):
     again = logitkit.load(tmp_path / "again.json")
     assert again._result.schema.meanings == model._result.schema.meanings
     assert str(again.summary()) == str(model.summary())
+
+
+def test_what_stands_in_for_the_rows_is_kept():
+    clustered, firth, gaps = (
+        logitkit.load(FOLDER / f"{name}.json") for name in ("few_clusters", "firth", "undetermined")
+    )
+    refitted = logitkit.fit("low ~ lwt + smoke", BIRTHS, cluster=["ftv", "ui"])
+    np.testing.assert_allclose(clustered.conf_int(), refitted.conf_int())
+    np.testing.assert_allclose(clustered.predict(BIRTHS, interval=True), refitted.predict(BIRTHS, interval=True))
+    np.testing.assert_allclose(clustered.evaluate(BIRTHS).auc_ci, refitted.evaluate().auc_ci)
+    assert str(firth.summary()) == str(logitkit.fit(firth.formula, BIRTHS, method="firth").summary())
+    rows = {"ptl": [3, 3], "smoke": ["no", "yes"], "ftv": [0, 0], "age": [20, 20], "ui": [0, 0]}
+    np.testing.assert_allclose(gaps.predict(rows), [np.nan, 0], atol=1e-12)
+    assert "at age = 23" in str(gaps.odds_table())
