@@ -24,7 +24,7 @@ from logitkit.solvers.objective import Objective
 
 _EXPLAINED = 1e-7  # What least squares may leave of a unit vector that is such a sum.
 _MOST_DIMENSIONS = 100  # In which least squares is tried. Beyond them it takes far longer than the fit.
-_MOST_COMPARED = 100_000  # Rows of a block, the nearest to the boundary, among which the distinct ones are found.
+_MOST_COMPARED = 20_000  # Rows of a block, the nearest to the boundary, among which the distinct ones are found.
 _ROUNDS = 50  # Only against cycling.
 
 
@@ -109,12 +109,13 @@ def _nearest_rows(space: Array, direction: Array, block: Block) -> tuple[Array, 
     """The distinct constraints of the rows that `direction` only just separates, and the side of each row."""
     margins = agreement(direction, block)
     rows = np.flatnonzero(margins > 0)
-    if len(rows) > _MOST_COMPARED:
-        rows = rows[np.argpartition(margins[rows], _MOST_COMPARED)[:_MOST_COMPARED]]
+    if len(rows) > _MOST_COMPARED and space.shape[1] <= _MOST_DIMENSIONS:  # Only then can others be taken in later.
+        rows = np.sort(rows[np.argpartition(margins[rows], _MOST_COMPARED)[:_MOST_COMPARED]])
     # Rows with one constraint have one ratio between their margins in any two directions.
     other = space @ np.random.default_rng(0).uniform(1, 2, space.shape[1])
-    padding = (0, block.design.width - len(direction))
-    ratios = np.divide(*(block.design.margins(np.pad(each, padding))[rows] for each in (other, direction)))
+    near = block.design.take(rows) if len(rows) else block.design
+    padding = (0, near.width - len(direction))
+    ratios = np.divide(*(near.margins(np.pad(each, padding))[: len(rows)] for each in (other, direction)))
     rows = rows[np.unique(ratios.astype(np.float32), return_index=True)[1]]
     rows = rows[np.argsort(margins[rows])[: 2 * rows_per_round(space)]]
     return constraints_of(block, rows, space, direction), side_of(block)[rows]
