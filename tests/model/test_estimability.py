@@ -1,17 +1,15 @@
 """What the data cannot determine gets no number, by any route. The judges are a null space and a linear programme."""
 
-import sqlite3
-from contextlib import closing
 from itertools import permutations, product
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from reference.printed import lines_of
 from reference.r_answers import same
+from routes import by_every_route
 from scipy.optimize import linprog
 from support import quietly
 
@@ -33,22 +31,6 @@ def trial(doses=("zero", "small", "large")):
     rows = [(drug, dose, int(i < events), i % 3) for drug, dose, events in CELLS for i in range(60)]
     data = pd.DataFrame(rows, columns=["drug", "dose", "y", "grade"])
     return data.assign(dose=pd.Categorical(data.dose, doses))
-
-
-def by_every_route(model, rows, tmp_path):
-    """The last class's probability."""
-    model.save(tmp_path / "m.json")
-    records = rows.to_dict("records")
-    with closing(sqlite3.connect(":memory:")) as database:
-        rows.to_sql("t", database)
-        in_sql = database.execute(f"SELECT {model.to_sql(model.classes[-1])} FROM t").fetchall()
-    runner = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
-    feed = {
-        each.name: rows[each.name].to_numpy(object if "string" in each.type else float) for each in runner.get_inputs()
-    }
-    routes = [model.predict(rows), logitkit.load(tmp_path / "m.json").predict(rows), in_sql, runner.run(None, feed)[0]]
-    routes.append([model.predict_one(row) for row in records])
-    return [np.array(found, float).reshape(len(rows), -1)[:, -1] for found in routes]
 
 
 @pytest.mark.parametrize("doses", list(permutations(["zero", "small", "large"]))[::2])
@@ -157,7 +139,8 @@ def test_among_many_rows_too(first_rows, monkeypatch, tmp_path):
     assert model.marginal_effects()["estimate"].is_nan().all()
 
 
-def test_hundreds_of_levels_with_one_outcome_keep_their_signs():
+def test_hundreds_of_levels_with_one_outcome_keep_their_signs(monkeypatch):
+    monkeypatch.setattr(cone, "_MOST_COMPARED", 3)
     y = np.r_[np.tile([0, 1], 10), np.repeat(np.arange(150) % 2, 2)]
     model = fit("y ~ C(level)", {"y": y, "level": np.arange(len(y)) // 2})
     assert model.coef[10:].tolist() == [-np.inf, np.inf] * 75
