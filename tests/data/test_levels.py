@@ -202,8 +202,18 @@ def test_the_event_and_the_reference_of_a_pair(other, event):
     assert levels(logitkit.fit("y ~ g", {"y": Y, "g": cycled(event, other)})) == [event]
 
 
+@pytest.mark.parametrize(
+    "pair",
+    ["uninfected/infected", "Without AKI/With AKI", "disease-free/disease", "No disease/Heart disease", "2-No/1-Yes",
+     "living/expired", "low/high", "never/ever", "预后良好/预后不良", "survivor/non-survivor", "Not seen/Seen", "nod/rod"],
+)  # fmt: skip
+def test_more_ways_to_name_the_event(pair):
+    other, event = pair.split("/")
+    assert logitkit.fit("y ~ x", {"y": np.where(Y, event, other), "x": X}).classes == [other, event]
+
+
 def test_a_categoricals_own_order_gives_the_event_unless_it_is_a_known_pair():
-    for order, classes in (["stayed", "left"], ["stayed", "left"]), (["yes", "no"], ["no", "yes"]):
+    for order, classes in (["stayed", "left"], ["stayed", "left"]), (["yes", "no"], ["no", "yes"]), ([1, 0], [0, 1]):
         frame = pd.DataFrame({"y": pd.Categorical.from_codes(Y, order), "x": X})
         assert logitkit.fit("y ~ x", frame).classes == classes
 

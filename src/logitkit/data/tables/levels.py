@@ -12,11 +12,12 @@ from logitkit.data.tables import cells
 
 # Each negative before its positive.
 _PAIRS = (
-    "no/yes n/y f/t false/true control/case controls/cases negative/positive neg/pos -/+ absent/present "
+    "0/1 0.0/1.0 no/yes n/y f/t false/true control/case controls/cases negative/positive neg/pos -/+ absent/present "
     "failure/success fail/pass alive/dead benign/malignant healthy/diseased healthy/sick normal/abnormal nein/ja "
     "non/oui 否/是 无/有 阴性/阳性 对照/病例 对照组/病例组 未患病/患病 存活/死亡 正常/异常 "
     "survived/died survived/dead survival/death survivor/death alive/died alive/death alive/deceased living/deceased "
-    "living/dead lived/died kontrolle/fall überlebt/verstorben 生存/死亡 良性/恶性"
+    "living/dead lived/died kontrolle/fall überlebt/verstorben 生存/死亡 良性/恶性 "
+    "living/expired alive/expired survivor/non-survivor survivor/nonsurvivor never/ever low/high 预后良好/预后不良"
 )
 _POSITIVES = {frozenset(pair.split("/")): pair.split("/")[1] for pair in _PAIRS.split()}
 # These are the baseline beside any others, and the first that a factor has is taken.
@@ -28,7 +29,10 @@ _NOT_EVENTS = {"control", "controls", "normal", "healthy", "negative", "none", "
 _NEGATION = re.compile(r"(?:never|without|non)[-_ ]*|no[-_ ]+|[未不无非]")
 _NEGATION_OF_TWO = re.compile(rf"{_NEGATION.pattern}|(?:not|no|un)[-_ ]*")  # On a longer scale, these are mere steps.
 _NOT = re.compile(r"not[-_ ]*")
-_SIGN_AFTER = re.compile(r"(?<=[阴阳]性)\s*[(（][-+][)）]$")
+_FREE_OF = re.compile(r"(.+?)[-_ ]free")
+_NO_SUCH = re.compile(r"no (.+)")
+# A code before a label, as in 1-Yes, or a sign after one.
+_DRESSING = re.compile(r"^\d\s*[-.=:)]\s*(?=[^\W\d])|(?<=[阴阳]性)\s*[(（][-+][)）]$")
 _UNKNOWN = re.compile(
     r".*\b(unknown|missing|not sure|unsure)\b.*|unk|n/?a"
     r"|not (known|stated|recorded|reported|applicable|available|specified)"
@@ -80,15 +84,25 @@ def in_natural_order(levels: Sequence[Any]) -> list[Any]:
 
 def positive_of(pair: Sequence[Any]) -> Any:
     """Of two levels such as no and yes, AKI and no AKI, or HIV- and HIV+. None if they are no such pair."""
-    words = {_SIGN_AFTER.sub("", str(level).casefold()): level for level in pair}
+    words = {_DRESSING.sub("", str(level).casefold()): level for level in pair}
     if known := _POSITIVES.get(frozenset(words)):
         return words[known]
     for word, other in permutations(words, 2):
-        match = _NEGATION.match(other) or _NOT.match(other)
-        if (match and other[match.end() :] == word) or (word[-1:] + other[-1:] == "+-" and word[:-1] == other[:-1]):
+        if _negates(other, word):
             return words[word]
     others = [level for word, level in words.items() if word not in _NOT_EVENTS]
     return others[0] if len(others) == 1 and len(words) == 2 else None
+
+
+def _negates(negative: str, word: str) -> bool:
+    """As do not seen, uninfected, disease-free and HIV-; without AKI of with AKI; no disease of heart disease."""
+    if word.endswith("+") and negative == f"{word[:-1]}-":
+        return True
+    if (match := _NO_SUCH.fullmatch(negative)) and word.endswith(f" {match[1]}"):
+        return True
+    matches = (pattern.match(negative) for pattern in (_NEGATION, _NOT, _NEGATION_OF_TWO))
+    stems = {negative[match.end() :] for match in matches if match} | set(_FREE_OF.findall(negative))
+    return word in stems or word.removeprefix("with ") in stems
 
 
 def default_reference(levels: Sequence[Any], *, first_is_meant: bool) -> int:
