@@ -118,3 +118,12 @@ def test_any_text_gives_a_model_or_our_own_error():
 def test_a_comparison_hides_no_value_that_cannot_be_computed(formula):
     with pytest.raises(DataError, match="row 2"):
         logitkit.fit(formula, {"y": [0, 1, 0, 1], "x": [1.0, 5.0, -1.0, 9.0]})
+
+
+def test_a_power_of_one_column_is_refused_after_a_dot_too():
+    data = {"y": [0, 1, 0, 1, 1, 0], "a": [1, 2, 3, 4, 5, 6], "b": [2, 1, 1, 3, 1, 4]}
+    for formula, advice in ("y ~ . + a**2", r"I\(a\*\*2\)"), ("y ~ (a:b)**2", r"I\(\(a \* b\)\*\*2\)"):
+        with pytest.raises(FormulaError, match=advice):
+            logitkit.fit(formula, data)
+    model = logitkit.fit("y ~ I(a > 1 and a < 6 and b < 3) - 1", data)
+    assert model.coef == pytest.approx([np.log(2)])

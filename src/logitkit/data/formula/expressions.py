@@ -6,6 +6,7 @@ A tree is `("column", name)`, `("number", value)`, `("is", name, text)`, or an o
 import ast
 import re
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from logitkit.data.tables.levels import level_key
 from logitkit.errors import FormulaError
 
 MOST_NESTING = 50  # Well within the recursion that Python allows.
+_MOST_JOINED = 10  # Conditions, each of which nests the tree one deeper.
 
 FUNCTIONS = {
     name: getattr(np, name)
@@ -79,9 +81,9 @@ class Call:
                 return ("==", self.tree(inner), number(0))
             case ast.Compare(ast.Name() as name, [ast.Eq() | ast.NotEq() as sign], [ast.Constant(str(text))]):
                 return (_SIGNS[type(sign)], ("is", self.tree(name)[1], text), number(1))
-            case (
-                ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) | ast.BoolOp(sign, [left, right])
-            ) if type(sign) in _SIGNS:
+            case ast.BoolOp(sign, operands) if len(operands) <= _MOST_JOINED:
+                return reduce(lambda left, right: (_SIGNS[type(sign)], left, right), map(self.tree, operands))
+            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]) if type(sign) in _SIGNS:
                 return (_SIGNS[type(sign)], self.tree(left), self.tree(right))
             case ast.Call(function, operands, []):
                 name = re.sub(r"^(np|numpy)\.", "", ast.unparse(function))

@@ -32,7 +32,7 @@ def parse(text: str, dot: Sequence[str], resolve: Callable[[str], str] = str) ->
     terms = parser.sum(0)
     if parser.token:
         raise parser.unexpected()
-    return Formula(outcome, sorted(terms, key=len), parser.intercept, parser.named[1:], parser.has_dot)
+    return Formula(outcome, sorted(terms, key=len), parser.intercept, parser.named[1:], parser.dots > 0)
 
 
 def _distinct(terms: Iterable[Product]) -> list[Product]:
@@ -65,7 +65,7 @@ class _Parser:
         self._dot = dot
         self._resolve = resolve
         self.named: list[str] = []
-        self.has_dot = False
+        self.dots = 0
         self._end = 0
         self.token = ""
         self.intercept = True
@@ -144,13 +144,15 @@ class _Parser:
         return terms
 
     def _power(self, depth: int) -> list[Product]:
+        dots = self.dots
         terms = base = self._atom(depth)
         if self.token in ("**", "^"):
             self._take()
             if not self.token.isdecimal() or not 0 < int(self.token[:9]) <= MOST_WAYS:
                 raise FormulaError(f"A power of terms must be a whole number from 1 to {MOST_WAYS}.")
-            if len(base) == 1 and not self.has_dot:
-                name = base[0][0].strip("`")
+            if len(base) == 1 and self.dots == dots:
+                names = [name.strip("`") for name in base[0]]
+                name = names[0] if len(names) == 1 else f"({' * '.join(names)})"
                 raise FormulaError(
                     f"A power means interactions in a formula. For arithmetic, write I({name}**{self.token})."
                 )
@@ -161,7 +163,7 @@ class _Parser:
     def _atom(self, depth: int) -> list[Product]:
         if self.token == ".":
             self._take()
-            self.has_dot = True
+            self.dots += 1
             return [(f"`{name}`",) for name in self._dot]
         if self.token != "(":
             return [(self._variable(),)]
