@@ -71,7 +71,7 @@ def largest_lambda(objective: Objective, penalty: Penalty) -> float:
 
 
 def grid(objective: Objective, penalty: Penalty, count: int = 100, least_share: float | None = None) -> Array:
-    is_wide = objective.totals.rows < objective.width
+    is_wide = objective.totals.rows < objective.width - 1
     least_share = least_share or (_LEAST_SHARE_IF_WIDE if is_wide else _LEAST_SHARE)
     return largest_lambda(objective, penalty) * np.geomspace(1.0, least_share, count)
 

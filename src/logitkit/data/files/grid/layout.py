@@ -119,8 +119,7 @@ def _first_full_row(rows: Grid, width: int) -> int:
             return False
         if row[0].startswith("#"):
             return not (row[0] == "#" and len(row) == width)
-        count = _n_filled(row)
-        return count < min(2, usual) or count <= usual / 2 or len(row) < width - 1
+        return _n_filled(row) <= usual / 2 or len(row) < width - 1
 
     fullest = max(range(len(rows)), key=lambda k: _n_filled(rows[k]))
     return next((k for k, row in enumerate(rows) if not is_title(row)), fullest)
