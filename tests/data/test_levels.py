@@ -205,7 +205,7 @@ def test_the_event_and_the_reference_of_a_pair(other, event):
 @pytest.mark.parametrize(
     "pair",
     ["uninfected/infected", "Without AKI/With AKI", "disease-free/disease", "No disease/Heart disease", "2-No/1-Yes",
-     "living/expired", "low/high", "never/ever", "预后良好/预后不良", "survivor/non-survivor", "Not seen/Seen", "nod/rod"],
+     "living/expired", "never/ever", "预后良好/预后不良", "survivor/non-survivor", "Not seen/Seen", "nod/rod"],
 )  # fmt: skip
 def test_more_ways_to_name_the_event(pair):
     other, event = pair.split("/")

@@ -197,9 +197,9 @@ def test_trials_are_dealt_singly_unless_their_row_was_sampled_whole(survey, size
 
 def test_rows_and_clusters_are_dealt_like_cards():
     repeats = WEIGHT + 1
-    cards = np.repeat(order := sorted(range(30), key=lambda row: (Y[row], X[row, 0])), repeats[order].astype(int))
-    hands = sorted(np.bincount(cards[fold::4], minlength=30).tolist() for fold in range(4))
-    assert sorted(held.tolist() for held in folds.stratified(Y, repeats, 4, X[:, 0])) == hands
+    hands = np.array(list(folds.stratified(Y, repeats, 4, np.random.default_rng(0))))
+    assert_array_equal(hands.sum(axis=0), repeats)
+    assert np.ptp(hands.sum(axis=1)) <= 1 and (np.ptp(hands @ np.eye(2)[Y], axis=0) <= 1).all()
 
     held = np.array(list(folds.by_cluster(np.arange(30) // 3, repeats, 5, np.random.default_rng(0)))) / repeats
     assert_array_equal(held, held[:, ::3].repeat(3, axis=1))
@@ -220,3 +220,11 @@ def test_a_fold_must_train_on_some_weight_of_every_class():
     folds.require_every_class([1e-9, 2], "ab")
     with pytest.raises(DataError, match="'b' is too rare"):
         folds.require_every_class([3, 0, 1], "abc")
+
+
+@pytest.mark.parametrize("most_cards", [10**6, 997])
+def test_a_rows_repeats_fall_into_folds_by_chance(most_cards, monkeypatch):
+    monkeypatch.setattr(folds, "_MOST_CARDS", most_cards)
+    hands = np.array(list(folds.stratified(np.zeros(400), np.full(400, 20.0), 5, np.random.default_rng(0))))
+    assert (hands.sum(axis=0) == 20).all()
+    assert hands.var() == pytest.approx(20 * 0.2 * 0.8, rel=0.2)

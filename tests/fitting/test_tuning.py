@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from reference.r_answers import CASES, answers, data_of, same
 from scipy import optimize
@@ -11,6 +12,7 @@ from scipy.special import expit, softmax
 
 import logitkit
 from logitkit.errors import DataError, SettingError
+from logitkit.fitting.folds import stratified
 
 L1_RATIOS = {"lasso": 1.0, "elastic-net": 0.5, "ridge": 0.0}
 METHODS = pytest.mark.parametrize("method", L1_RATIOS)
@@ -82,16 +84,16 @@ def elastic_net(X, y, weight, strength, ratio):
 @METHODS
 @pytest.mark.parametrize("counted", ["weights", "trials"])
 def test_lambda_has_the_least_held_out_deviance(method, counted):
-    """Ten events, and other rows that come in tens: any stratified folds hold one event and one of each other row."""
+    """The folds are the pipeline's own. The fits and their losses are not."""
     rng = np.random.default_rng(0)
     y = np.repeat([1, 0], [10, 12])
     X = rng.normal(size=(22, 4)) + np.outer(y, [1, 0.7, 0, 0])
     data = pd.DataFrame(X, columns=list("abcd")).assign(y=y, n=10 - 9 * y)
+    hands = list(stratified(y, data.n.to_numpy(float), 10, np.random.default_rng(0)))
 
     def held_out_loss(strength):
         total = 0
-        for event in range(10):
-            held = np.maximum(1 - y, np.arange(22) == event)
+        for held in hands:
             intercept, coef = elastic_net(X, y, data.n.to_numpy() - held, strength, L1_RATIOS[method])
             total += held @ np.logaddexp(0, (1 - 2 * y) * (intercept + X @ coef))
         return total
@@ -156,3 +158,24 @@ def test_sampling_weights_keep_the_events_of_a_row_of_trials_together():
     cells = BIRTHS[::4].assign(events=lambda d: d.n * d.low, people=lambda d: d.n * d.w)
     counted = logitkit.fit("events ~ age + lwt", cells, trials="n", sampling_weights="w", method="ridge")
     same(counted.coef, logitkit.fit("low ~ age + lwt", cells, sampling_weights="people", method="ridge").coef)
+
+
+def noise(form):
+    """Forty levels that say nothing, in each of the ways that the same people can be written down."""
+    rng = np.random.default_rng(0)
+    people = pl.DataFrame({"g": np.sort(rng.integers(40, size=2000)), "y": (rng.random(2000) < 0.3) * 1})
+    return {
+        "sorted": (people, {}),
+        "weights": (people.group_by("g", "y", maintain_order=True).len("n"), {"weights": "n"}),
+        "trials": (people.group_by("g", maintain_order=True).agg(pl.sum("y"), n=pl.len()), {"trials": "n"}),
+    }[form]
+
+
+@pytest.mark.parametrize("form", ["sorted", "weights", "trials"])
+def test_folds_find_nothing_in_noise_that_is_sorted_or_counted(form):
+    data, settings = noise(form)
+    lassos = [logitkit.fit("y ~ C(g)", data, method="lasso", random_state=seed, **settings) for seed in range(3)]
+    assert np.median([lasso.n_parameters for lasso in lassos]) == 1  # As with cv.glmnet, some folds keep a few.
+    model = logitkit.fit("y ~ C(g)", data, **settings)
+    crossed = model.evaluate(folds=10)
+    assert crossed.auc < 0.53 and crossed.calibration_slope < 0.3 and model.evaluate().auc > 0.57

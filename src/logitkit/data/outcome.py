@@ -104,7 +104,7 @@ def _check_classes(name: str, tallied: Tallied, found: list[Any]) -> None:
     sizes = [tallied.found[level][0] for level in rising]
     fewest, place = tallied.found[rising[0]]
     pair = rising[-2:]
-    is_pair = positive_of(pair) is not None or (set(map(str, pair)) == {"0", "1"} and 2 not in found)
+    is_pair = positive_of(pair) is not None and not (set(pair) == {0, 1} and 2 in found)
     if fewest == 1 or (is_pair and sizes[-3] < _STRAY_SHARE * sum(sizes)):
         raise DataError(
             f"The outcome {name} is {rising[0]!r} in just {counted(fewest, 'row')}, first {place}; its values are "

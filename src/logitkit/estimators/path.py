@@ -203,8 +203,8 @@ def _fold_ids(folds: Any, y: Array, classes: Array, seed: int) -> Array:
     count = int(folds)
     require(2 <= count <= len(y), "folds", f"from 2 to the number of rows, {len(y):,}", folds)
     require_rows_for_folds(y, classes.tolist(), count)
-    key = np.random.default_rng(seed).permutation(len(y)).argsort()
-    return np.asarray(sum(fold * held for fold, held in enumerate(stratified(y, np.ones(len(y)), count, key))))
+    dealt = stratified(y, np.ones(len(y)), count, np.random.default_rng(seed))
+    return np.asarray(sum(fold * held for fold, held in enumerate(dealt)))
 
 
 def _folds(loss: Objective, ids: Array) -> Iterator[Fold]:

@@ -1,7 +1,7 @@
 """Dealing observations into folds.
 
-They are numbered class by class and dealt in turn, like cards, so the folds have one size and the same share of
-each class. A row's repeats are dealt one by one.
+Each class has a shuffled deck with equally many cards for each fold, and its observations take them in turn, a row's
+repeats one by one. Without the shuffle, sorted or repeated rows would put a copy of the training data in every fold.
 """
 
 import operator
@@ -20,9 +20,8 @@ from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.derived import on_rows, reweighted
 
 _LEAST_FOLDS = 3  # With fewer, a fold trains on too little to stand for the whole.
-_ROUNDS = 4099  # Of dealing, after which the first folds repeat. A prime falls in step with no likely period.
+_MOST_CARDS = 262_139  # In a deck, which is then dealt again. A prime falls in step with no likely period.
 _NUMBERS = "observation"  # The name under which `Response.groups` has the number of each row's last observation.
-_NO_SHIFT = np.zeros(1, np.int64)
 
 
 class Fold(NamedTuple):
@@ -32,22 +31,37 @@ class Fold(NamedTuple):
     test: Objective
 
 
-def _dealt(last: Array, repeats: Array, fold: int, n_folds: int, shifts: Array = _NO_SHIFT) -> Array:
-    """How many of each row's observations, numbered up to `last`, a fold gets. `shifts` is where each round begins."""
-
-    def among_first(count: Array) -> Array:
-        rounds, rest = np.divmod(count.astype(np.int64), n_folds)
-        return rounds + (rest + (fold + shifts[rounds % len(shifts)]) % n_folds) // n_folds
-
-    return among_first(last) - among_first(last - repeats)
+def _decks(sizes: Array, n_folds: int, rng: np.random.Generator) -> list[Array]:
+    """For each class of these sizes. Each goes on from the last one's fold, so that the folds have one size."""
+    lengths = np.clip(sizes, 1, max(_MOST_CARDS, n_folds)).astype(np.int64)
+    cards = (np.arange(lengths.sum()) % n_folds).astype(np.min_scalar_type(n_folds))
+    return [rng.permutation(deck) for deck in np.split(cards, lengths.cumsum()[:-1])]
 
 
-def stratified(y: Array, repeats: Array, n_folds: int, key: Array) -> Iterator[Array]:
-    """How many of each row's repeats each fold holds. Within a class the rows go in the order of the random `key`."""
-    order = np.lexsort([key, y])
-    last = np.empty(len(y))
-    last[order] = repeats[order].cumsum()
-    return (_dealt(last, repeats, fold, n_folds) for fold in range(n_folds))
+def _numbers(y: Array, repeats: Array, before: Array) -> Array:
+    """Of each row's last observation, within its class. `before` counts each class's observations in earlier rows."""
+    last = np.empty(len(y), np.int64)
+    for k, start in enumerate(before):
+        last[y == k] = start + repeats[y == k].cumsum()
+    return last
+
+
+def _dealt(decks: list[Array], fold: int, y: Array, last: Array, repeats: Array) -> Array:
+    """How many of each row's observations a fold gets."""
+    counts = np.empty(len(y))
+    for k, deck in enumerate(decks):
+        among_first = np.append(0, np.cumsum(deck == fold))
+        rounds, rest = np.divmod([last[y == k], (last - repeats.astype(np.int64))[y == k]], len(deck))
+        counts[y == k] = np.subtract(*(rounds * among_first[-1] + among_first[rest]))
+    return counts
+
+
+def stratified(y: Array, repeats: Array, n_folds: int, rng: np.random.Generator) -> Iterator[Array]:
+    """How many of each row's repeats each fold holds."""
+    sizes = np.bincount(y.astype(np.intp), repeats)
+    decks = _decks(sizes, n_folds, rng)
+    last = _numbers(y, repeats, np.zeros(len(sizes)))
+    return (_dealt(decks, fold, y, last, repeats) for fold in range(n_folds))
 
 
 def by_cluster(clusters: Array, repeats: Array, n_folds: int, rng: np.random.Generator) -> Iterator[Array]:
@@ -89,7 +103,7 @@ class InTurn(NamedTuple):
 
     numbered: Objective
     n_folds: int
-    shifts: Array
+    decks: list[Array]
 
     @classmethod
     def of(cls, objective: Objective, *, most_folds: int, seed: int, survey: bool) -> "InTurn":
@@ -99,13 +113,13 @@ class InTurn(NamedTuple):
         if n_folds < _LEAST_FOLDS:
             raise DataError(f"A class is too rare for the folds: cross-validation needs {_LEAST_FOLDS} rows of each.")
         numbered = source.map_each([partial(_numbered, before) for before in sizes.cumsum(axis=0) - sizes])
-        # Each round of dealing begins at a fold of its own, so that no period in the rows lines up with the folds.
-        shifts = np.random.default_rng(seed).integers(n_folds, size=_ROUNDS)
-        return cls(on_rows(objective, numbered), n_folds, shifts)
+        return cls(
+            on_rows(objective, numbered), n_folds, _decks(sizes.sum(axis=0), n_folds, np.random.default_rng(seed))
+        )
 
     def folds(self) -> Iterator[Fold]:
         for fold in range(self.n_folds):
-            weights = partial(_weights, fold, self.n_folds, self.shifts)
+            weights = partial(_weights, self.decks, fold)
             yield Fold(
                 train=reweighted(self.numbered, partial(weights, held_out=False)),
                 test=reweighted(self.numbered, partial(weights, held_out=True)),
@@ -126,16 +140,12 @@ def _class_sizes(classes: int, block: Block) -> list[Array]:
 
 
 def _numbered(before: Array, block: Block) -> Block:
-    """`before` counts each class's observations in earlier blocks."""
-    y = block.response.y
-    repeats = block.response.counts()
-    last = np.empty(len(y), np.int64)
-    for k, start in enumerate(before):
-        last[y == k] = start + repeats[y == k].cumsum()
+    last = _numbers(block.response.y, block.response.counts(), before)
     return Block(block.design, block.response._replace(groups={_NUMBERS: last}))
 
 
-def _weights(fold: int, n_folds: int, shifts: Array, block: Block, *, held_out: bool) -> Array:
-    repeats = block.response.counts()
-    share = _dealt(block.response.groups[_NUMBERS], repeats, fold, n_folds, shifts) / np.maximum(repeats, 1)
-    return block.response.weights() * (share if held_out else 1 - share)
+def _weights(decks: list[Array], fold: int, block: Block, *, held_out: bool) -> Array:
+    response = block.response
+    repeats = response.counts()
+    share = _dealt(decks, fold, response.y, response.groups[_NUMBERS], repeats) / np.maximum(repeats, 1)
+    return response.weights() * (share if held_out else 1 - share)

@@ -39,10 +39,11 @@ class Resampler:
 
     def folds(self, n_folds: int, rng: np.random.Generator) -> Iterator[Refit]:
         most = self.repeats.sum() if self._clusters is None else self._clusters.max() + 1
+        units = "rows" if self._clusters is None else "clusters"
         is_possible = is_whole(n_folds) and 2 <= n_folds <= most
-        require(is_possible, "folds", f"a whole number from 2 to {most:,.0f}", n_folds)
+        require(is_possible, "folds", f"a whole number from 2 to the {most:,.0f} {units}", n_folds)
         if self._clusters is None:
-            held_out = folds.stratified(self.cases.y, self.repeats, n_folds, rng.random(len(self.rows)))
+            held_out = folds.stratified(self.cases.y, self.repeats, n_folds, rng)
         else:
             held_out = folds.by_cluster(self._clusters, self.repeats, n_folds, rng)
         for counts in tracked(held_out, "Folds", n_folds):

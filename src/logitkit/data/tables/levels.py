@@ -17,7 +17,7 @@ _PAIRS = (
     "non/oui 否/是 无/有 阴性/阳性 对照/病例 对照组/病例组 未患病/患病 存活/死亡 正常/异常 "
     "survived/died survived/dead survival/death survivor/death alive/died alive/death alive/deceased living/deceased "
     "living/dead lived/died kontrolle/fall überlebt/verstorben 生存/死亡 良性/恶性 "
-    "living/expired alive/expired survivor/non-survivor survivor/nonsurvivor never/ever low/high 预后良好/预后不良"
+    "living/expired alive/expired survivor/non-survivor survivor/nonsurvivor never/ever 预后良好/预后不良"
 )
 _POSITIVES = {frozenset(pair.split("/")): pair.split("/")[1] for pair in _PAIRS.split()}
 # These are the baseline beside any others, and the first that a factor has is taken.
