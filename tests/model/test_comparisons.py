@@ -210,3 +210,11 @@ def test_named_tuples_are_tables_too():
     assert TextTable.of(model.wald_test("age")).rows[1][1] == "1"
     with pytest.raises(SettingError, match="frame"):
         TextTable.of([1, 2])
+
+
+def test_a_crude_ratio_has_an_intercept_however_the_model_is_coded():
+    recoded, plain = (logitkit.fit(f"low ~ {first} C(race) + C(ui) + age", BIRTHS) for first in ("0 +", ""))
+    assert recoded.odds_table().rows == plain.odds_table().rows
+    same(*(model.odds_ratios(crude=True)["crude_odds_ratio"][3:] for model in (recoded, plain)))
+    rates = BIRTHS.groupby("race").low.mean()
+    same(recoded.odds_ratios(crude=True)["crude_odds_ratio"][:3], rates / (1 - rates))

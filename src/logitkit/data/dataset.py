@@ -69,6 +69,6 @@ class Dataset:
     def fits_intercept(self) -> bool:
         return self.schema.intercept and self.family.fits_intercept
 
-    def with_terms(self, terms: Iterable[Term]) -> "Dataset":
+    def with_terms(self, terms: Iterable[Term], *, add_intercept: bool = False) -> "Dataset":
         """The same rows, levels and knots."""
-        return replace(self, schema=self.schema.with_terms(terms))
+        return replace(self, schema=self.schema.with_terms(terms, add_intercept=add_intercept))

@@ -46,10 +46,10 @@ def estimate(dataset: Dataset, recipe: Recipe) -> Result:
     )
 
 
-def refit(result: Result, terms: Iterable[Term], purpose: str) -> Result:
+def refit(result: Result, terms: Iterable[Term], purpose: str, *, add_intercept: bool = False) -> Result:
     """The same rows and recipe, with other terms."""
     training = result.training_for(purpose)
-    return estimate(training.dataset.with_terms(terms), training.recipe)
+    return estimate(training.dataset.with_terms(terms, add_intercept=add_intercept), training.recipe)
 
 
 @contextmanager

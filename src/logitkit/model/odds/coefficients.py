@@ -88,7 +88,15 @@ def term_records(adjusted: LogRatios, term: Term, units: Mapping[str, float], cr
     result = adjusted.result
     by_prefix = {"": adjusted}
     if crude:
-        by_prefix["crude_"] = adjusted.of(refit(result, result.schema.within(term), CRUDE))
+        within = result.schema.within(term)
+        # After `0 +`, the first factor's levels stand in for the intercept, and any other term needs one.
+        stands_in = any(
+            all(isinstance(result.schema.variables[v], Factor) and not reduced for v, reduced in part)
+            for each in within
+            for part in each.parts
+        )
+        add_intercept = result.schema.every_level or not stands_in
+        by_prefix["crude_"] = adjusted.of(refit(result, within, CRUDE, add_intercept=add_intercept))
     unit = math.prod(units.get(result.schema.variables[v].name, 1.0) for v in term.variables)
     records = []
     for output, name in enumerate(result.family.output_classes(result.outcome.classes)):

@@ -68,7 +68,7 @@ def _of_axis(ratios: LogRatios, axis: Axis, units: Mapping[str, float], crude: b
     if crude:
         own = {each.name for each in (axis, *partners)}
         terms = [term for term in result.schema.terms if own.issuperset(axes.in_term(term))]
-        figures["crude_"] = log_ratios(ratios.of(refit(result, terms, CRUDE)), axes, contrasts)
+        figures["crude_"] = log_ratios(ratios.of(refit(result, terms, CRUDE, add_intercept=True)), axes, contrasts)
     records = []
     for output, name in enumerate(result.family.output_classes(result.outcome.classes)):
         lines = []
