@@ -97,8 +97,12 @@ def test_a_column_of_words_in_two_comparisons_is_one_factor():
     assert table == lines(logitkit.fit("low ~ race", data).odds_table())
 
 
-def test_a_unit_for_a_curve_is_a_step_from_its_median():
-    model = logitkit.fit("low ~ age + I(age**2)", BIRTHS)
+@pytest.mark.parametrize("curve", ["age + I(age**2)", "ns(age, 3)", "poly(age, 2)"])
+def test_a_unit_for_a_curve_is_a_step_from_its_median(curve):
+    model = logitkit.fit(f"low ~ {curve}", BIRTHS)
+    assert list(lines(model.odds_table(per="sd")))[1] == ("age", f"{23 + BIRTHS.age.std():.3f}")
+    with pytest.raises(SettingError, match="per must be a dict"):
+        model.odds_table(per=10)
     table = lines(model.odds_table(per={"age": 5}))
     assert list(table) == [("age", "23"), ("age", "28")]
     check_as_predicted(model, table["age", "28"]["Adjusted OR"], {"age": 28}, {"age": 23})

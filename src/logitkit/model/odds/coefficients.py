@@ -24,7 +24,7 @@ CRUDE = "A crude odds ratio"
 
 
 def odds_ratios(result: Result, level: float, method: str | None, per: Units, crude: bool) -> Any:
-    units = units_of(result, per)
+    units = units_of(result, per, curves=False)
     adjusted = LogRatios(result, level, method)
     terms = result.schema.terms
     records = [

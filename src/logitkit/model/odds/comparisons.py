@@ -29,7 +29,7 @@ def comparisons(
 ) -> list[Record]:
     """As the records of `odds_ratios`. That of an interaction has only a p-value."""
     require_choice("method", method or "wald", "wald", "profile")
-    units = units_of(result, per)
+    units = units_of(result, per, curves=can_compare(result))
     ratios = LogRatios(result, level, method, strict=True)
     if not can_compare(result):
         return [record for term in result.schema.terms for record in term_records(ratios, term, units, crude)]
@@ -106,7 +106,7 @@ def _compared(result: Result, axis: Axis, unit: float | None) -> dict[Any, str |
     if axis.is_straight:
         return {0: None, unit or 1: "" if are_levels and not unit else f"per {unit or 1:.4g}"}
     usual = _usual(result, axis)
-    others = [usual + unit] if unit else values
+    others = [usual + float(f"{unit:.4g}")] if unit else values
     return {value: _shown(result, axis.name, value) for value in [usual, *others]}
 
 
