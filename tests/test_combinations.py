@@ -398,9 +398,8 @@ def works(cell, use):
 @cache
 def answer(cell, use):
     found = USES[use](fitted(cell), cell)
-    return {
-        name: np.asarray(column) for name, column in (found if isinstance(found, dict) else found.to_dict()).items()
-    }
+    columns = found if isinstance(found, dict) else found.to_dict()
+    return {name: np.asarray(column) for name, column in columns.items()}
 
 
 def is_same(a, b):

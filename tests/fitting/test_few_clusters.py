@@ -162,6 +162,7 @@ def test_a_singular_test_is_refused(cov):
         model.wald_test(model.terms[2:])
     tests = model.term_tests()
     assert tests["p_value"].isna().tolist() == [False, True] and tests["df"].tolist() == [1, 6]
+    np.testing.assert_array_equal(tests.get("denominator_df", []), [model.coef_df[1], np.nan] if cov == "cr2" else [])
     assert model.wald_test(["x", {"x": 2}]) == pytest.approx(model.wald_test("x"))
 
 

@@ -46,7 +46,7 @@ def test_a_covariance_brings_its_own_groups_and_degrees_of_freedom(route, monkey
     np.testing.assert_allclose(model.p_values, 2 * stats.t.sf(np.abs(plain.coef / plain.se), df))
     np.testing.assert_allclose(model.conf_int().T, stats.t.interval(0.95, df, plain.coef, plain.se))
     statistic = plain.term_tests()["statistic"][1] / 2
-    assert model.term_tests().row(1)[2:] == pytest.approx((statistic, 2, stats.f.sf(statistic, 2, df)))
+    assert model.term_tests().row(1)[2:] == pytest.approx((statistic, 2, stats.f.sf(statistic, 2, df), df))
     first = model.predict(BIRTHS, kind="log-odds", interval=True).row(0, named=True)
     assert first["upper"] == pytest.approx(stats.t.ppf(0.975, df, first["log_odds"], first["se_log_odds"]))
     assert "robust (by-age)" in model.summary()

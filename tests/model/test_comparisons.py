@@ -177,6 +177,7 @@ def test_a_file_of_version_1_says_that_its_curves_are_coefficients():
 def test_each_saved_table_names_the_event_and_the_rows(kind, suffix, tmp_path):
     model = logitkit.fit("low ~ lwt", kind(BIRTHS))
     frames = [model.odds_ratios(), model.term_tests(), model.adjusted_risks("lwt", [100, 150]), model.influence()]
+    frames.append(model.predict(interval=True))
     for table in model.odds_table(), *map(TextTable.of, frames):
         table.save(tmp_path / f"t{suffix}")
         assert NOTE in (tmp_path / f"t{suffix}").read_text() and NOTE in str(table) and NOTE in table._repr_html_()
@@ -184,9 +185,18 @@ def test_each_saved_table_names_the_event_and_the_rows(kind, suffix, tmp_path):
 
 def test_notes_say_what_was_dropped_and_what_the_odds_are_of():
     assert fitted("mle_titanic_missing").odds_table().notes[0].endswith("427 events. 263 rows dropped.")
-    assert fitted("ordinal_housing").odds_table().notes[1] == "The odds are of a later Sat, from Low to High."
-    assert fitted("multinomial_housing").odds_table().notes[1] == "The odds are of each Type against Apartment."
-    assert "selected by BIC" in fitted("mle_birthwt").select("bic").odds_table().notes[1]
+    assert (
+        fitted("ordinal_housing").odds_table().notes[1]
+        == "The odds are of a higher class of Sat (Low to High); events are of the highest."
+    )
+    assert (
+        fitted("multinomial_housing").odds_table().notes[1] == "The odds are of each class of Type against Apartment."
+    )
+    assert "Selected: by BIC" in fitted("mle_birthwt").select("bic").odds_table().notes[1]
+    assert "Firth" in fitted("firth_birthwt").odds_table().notes[1]
+    assert "by firth" in fitted("firth_birthwt").plot.forest().get_title("right")
+    assert fitted("mle_birthwt").odds_table(method="profile").notes[1:] == ["Intervals: profile likelihood."]
+    assert "Matched sets" in TextTable.of(fitted("conditional_infert").term_tests()).notes[1]
     assert "cr2, by 50 clusters" in fitted("cr2_bacteria", clustered=True).odds_table().notes[1]
 
 
@@ -210,6 +220,7 @@ def test_named_tuples_are_tables_too():
     groups = model.evaluate().calibration()
     table = TextTable.of(groups)
     assert table.rows[0] == ["total", "predicted", "observed"] and len(table.rows) == 11
+    assert table.notes == ["Event: low = 1. Figures from: training rows (optimistic). Rows: 189."]
     shows(" ".join(table.rows[3]), [column[2] for column in groups])
     assert TextTable.of(model.wald_test("age")).rows[1][1] == "1"
     with pytest.raises(SettingError, match="frame"):
@@ -222,3 +233,10 @@ def test_a_crude_ratio_has_an_intercept_however_the_model_is_coded():
     same(*(model.odds_ratios(crude=True)["crude_odds_ratio"][3:] for model in (recoded, plain)))
     rates = BIRTHS.groupby("race").low.mean()
     same(recoded.odds_ratios(crude=True)["crude_odds_ratio"][:3], rates / (1 - rates))
+
+
+def test_a_saved_firth_model_with_an_interaction_has_a_report_that_names_its_intervals(tmp_path):
+    logitkit.fit("low ~ age * smoke", BIRTHS, method="firth").save(tmp_path / "m.json")
+    for path in tmp_path / "m.json", Path(__file__).with_name("version_1") / "firth.json":
+        logitkit.load(path).report(tmp_path / "r.html")
+        assert "Intervals: Wald." in (tmp_path / "r.html").read_text("utf-8")

@@ -90,7 +90,9 @@ def test_a_repeated_column_must_agree_with_its_twin(unit, tmp_path):
     for found in by_every_route(model, rows, tmp_path):
         np.testing.assert_allclose(found, without.predict(rows) * [1, 1, np.nan, np.nan])
     np.testing.assert_allclose(model.marginal_effects()["se"], [np.nan, np.nan, without.marginal_effects()["se"][1]])
-    assert model.odds_table(crude=False).rows[1] == without.odds_table(crude=False).rows[1]
+    table = model.odds_table(crude=False)
+    assert [row[1] for row in table.rows[1:]] == [*["not estimable"] * 2, without.odds_table(crude=False).rows[2][1]]
+    assert "a and b depend exactly on one another" in table.notes[-1]
     assert np.isnan(model.wald_test("b").p_value) and model.wald_test("a") == pytest.approx(without.wald_test("a"))
 
 

@@ -204,7 +204,7 @@ def test_the_effect_of_the_first_variable_has_a_series_for_each_class(ax):
     assert (np.diff(x.ravel()) > 0).all()
     assert legend(ax) == ["Low", "Medium", "High"]
     assert len({line.get_color() for line in ax.lines}) == 3
-    assert axis_labels(ax) == ("Infl", "Risk of each Sat")
+    assert axis_labels(ax) == ("Infl", "Risk of each class of Sat")
 
 
 def test_an_effect_over_many_rows_is_near_the_mean_over_all(ax):

@@ -14,7 +14,6 @@ from logitkit.fitting.pipeline import estimate, refit
 from logitkit.fitting.recipe import Recipe, Selection
 from logitkit.fitting.result import Result
 
-SELECTED = "Selected"  # The heading of its remark.
 _STEPS_PER_TERM = 10  # Each step lowers the criterion, so only rounding could go on so long.
 _LEAST_GAIN = 1e-9  # In the criterion. Less is rounding.
 _MOST_NAMED = 30  # Terms, in a message.
@@ -38,7 +37,7 @@ def select(full: Result, criterion: str, keep: Sequence[str]) -> Result:
     if not (gone := [name for name in names if name not in kept]):
         return best
     remark = f"by {criterion.upper()}, without {listed(gone, _MOST_NAMED)}; p-values do not allow for that"
-    return replace(best, provenance=best.provenance.noting((SELECTED, remark)))
+    return replace(best, provenance=best.provenance.noting(("Selected", remark)))
 
 
 def select_again(dataset: Dataset, recipe: Recipe) -> Result:

@@ -1,6 +1,7 @@
 """Whether predicted risks come true as often as they say."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,13 @@ from logitkit.solvers.objective.derived import to_working
 _LEAST_RISK = 1e-15  # About the least that can be told from 1 in a double, so that both tails are cut alike.
 
 
-class Groups(NamedTuple):
+class _Groups(NamedTuple):
+    total: Array
+    predicted: Array
+    observed: Array
+
+
+class Groups(_Groups):
     """Rows grouped by their risk.
 
     Attributes
@@ -28,11 +35,11 @@ class Groups(NamedTuple):
         The rows in each group.
     predicted, observed : ndarray
         Each group's mean risk, and its rate of events.
+    notes : list of str
+        The event and the rows, for `TextTable.of`.
     """
 
-    total: Array
-    predicted: Array
-    observed: Array
+    notes: Sequence[str] = ()
 
 
 def grouped(y: Array, p: Array, weight: Array, count: int = 10) -> Groups:

@@ -176,7 +176,9 @@ class Evaluation:
         Groups
             The `total` rows in each, and their mean `predicted` and `observed` rates.
         """
-        return grouped(self._y, self._risks(), self._weight, groups)
+        found = grouped(self._y, self._risks(), self._weight, groups)
+        found.notes = [" ".join(f"{heading}: {text}." for heading, text in self._facts())]
+        return found
 
     @property
     def hosmer_lemeshow(self) -> Test:
@@ -277,14 +279,16 @@ class Evaluation:
         Summary
             Text in a terminal, and HTML in a notebook.
         """
-        dropped = f", and {self.n_dropped:,} dropped" if self.n_dropped else ""
-        facts = [("Figures from", self.basis), ("Rows", f"{self.n_obs:,}{dropped}")]
-        if self.event:
-            facts.insert(0, ("Event" if self.binary else "Outcome", self.event))
+        facts = self._facts()
         if self.binary:
             facts.append(("Threshold", f"{self.classes[1]} where its probability is above {self.threshold:.4g}"))
         tables = {} if self.corrected else {"": self._confusion_table()}
         return Summary(facts, tables, self._shown_measures(), [])
+
+    def _facts(self) -> list[tuple[str, str]]:
+        dropped = f", and {self.n_dropped:,} dropped" if self.n_dropped else ""
+        event = [("Event" if self.binary else "Outcome", self.event)] if self.event else []
+        return [*event, ("Figures from", self.basis), ("Rows", f"{self.n_obs:,}{dropped}")]
 
     def _confusion_table(self) -> Rows:
         rates = () if self.binary else _RATES

@@ -5,6 +5,7 @@ from logitkit.data.outcome import Outcome
 from logitkit.fitting.result import Result
 
 _MOST_CLASSES = 12  # So that a fact stays a few lines long.
+_ON_READING = {"Left out", "Reading", "As numbers", "Streamed"}  # Remarks that only the summary needs.
 
 
 def outcome_and_rows(result: Result) -> list[tuple[str, str]]:
@@ -39,14 +40,22 @@ def odds_of(result: Result) -> str:
     if len(outcome.classes) == 2:
         return event_of(outcome)
     first, *_, last = outcome.classes
-    return (
-        f"a later {outcome.name}, from {first} to {last}"
-        if result.family.n_thresholds
-        else f"each {outcome.name} against {first}"
-    )
+    if result.family.n_thresholds:
+        return f"a higher class of {outcome.name} ({first} to {last})"
+    return f"each class of {outcome.name} against {first}"
 
 
-def footnote(result: Result) -> str:
-    dropped = result.provenance.n_dropped
+def footnotes(result: Result) -> list[str]:
+    """What a reader of any one table must know."""
+    provenance = result.provenance
     facts = " ".join(f"{heading}: {text}." for heading, text in outcome_and_rows(result))
-    return f"{facts} {counted(dropped, 'row')} dropped." if dropped else facts
+    dropped = f" {counted(provenance.n_dropped, 'row')} dropped." if provenance.n_dropped else ""
+    remarks = [remark for remark in provenance.remarks if remark[0] not in _ON_READING]
+    others = [f"{heading}: {text}." for heading, text in [*method_and_errors(result), *remarks] if text]
+    return [facts + dropped, *others, *map(str, result.warnings)]
+
+
+def method_and_errors(result: Result) -> list[tuple[str, str]]:
+    variance = result.variance
+    errors = "" if variance.is_model_based or variance.label is None else f"robust ({variance.label})"
+    return [("Offset", result.outcome.offset or ""), ("Method", result.method.description), ("Errors", errors)]

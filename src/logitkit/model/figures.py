@@ -10,7 +10,7 @@ from logitkit.model import diagnostics
 from logitkit.model.averages import levels_of
 from logitkit.model.captions import event_of, odds_of
 from logitkit.model.effects import require_column, risks_at
-from logitkit.model.odds.comparisons import can_compare, comparisons
+from logitkit.model.odds.comparisons import available_method, can_compare, comparisons
 from logitkit.model.odds.units import Units
 from logitkit.model.performance import evaluate
 from logitkit.model.predictions import new_data
@@ -26,8 +26,13 @@ def caption_of(result: Result) -> str:
     return style.caption(event_of(result.outcome), result.n_obs)
 
 
-def forest(result: Result, records: list[Record], ax: Any = None) -> Any:
-    caption = style.caption("", result.n_obs) + "; single coefficients, not comparisons" * (not can_compare(result))
+def forest(result: Result, records: list[Record], method: str | None, ax: Any = None) -> Any:
+    remarks = {
+        f"by {result.method.name}": not result.method.likelihoods_compare,
+        "Wald intervals": method == "wald",
+        "single coefficients, not comparisons": not can_compare(result),
+    }
+    caption = "; ".join([style.caption("", result.n_obs), *(remark for remark, applies in remarks.items() if applies)])
     return effects.forest(records, ax, odds=odds_of(result), caption=caption)
 
 
@@ -136,7 +141,8 @@ class Plots:
         matplotlib Axes
             Those drawn on.
         """
-        return forest(self._result, comparisons(self._result, per=per), ax)
+        method = available_method(self._result)
+        return forest(self._result, comparisons(self._result, method=method, per=per), method, ax)
 
     def effect(self, variable: str | None = None, ax: Any = None) -> Any:
         """Draw the adjusted risk over the range of a column, averaged over a sample of the rows.
@@ -166,7 +172,7 @@ class Plots:
             title += f" (first {len(values)} levels)" if len(levels) > len(values) else ""
         if sample.rows.n > _MOST_ROWS:
             sample = sample.take(np.sort(np.random.default_rng(0).choice(sample.rows.n, _MOST_ROWS, replace=False)))
-        measure = "Mean of" if result.outcome.fractional else "Risk of" + " each" * (result.family.classes > 2)
+        measure = "Mean of" if result.outcome.fractional else "Risk of" + " each class of" * (result.family.classes > 2)
         risk = f"{measure} {event_of(result.outcome)}"
         records = list(risks_at(result, sample, name, values, 0.95))
         return effects.effect(

@@ -1,5 +1,6 @@
 """Tests of terms, of contrasts and of nested models."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,7 +37,11 @@ def term_tests(result: Result, test: str | None) -> Any:
         {"term": term.name, "test": test, **test_of(result, term)._asdict()}
         for term in tracked(terms, "Term tests", len(terms))
     ]
-    return as_frame(result, records, ["term", "test", *Test._fields])
+    if math.isinf(result.variance.df):
+        return as_frame(result, records, ["term", "test", *Test._fields])
+    for record, term in zip(records, terms, strict=True):
+        record["denominator_df"] = result.variance.denominator_df(result.df[result.positions_of(term)], record["df"])
+    return as_frame(result, records, ["term", "test", *Test._fields, "denominator_df"])
 
 
 def wald_test_of_term(result: Result, term: Term) -> Test:

@@ -31,6 +31,11 @@ def wald_p_values(result: Result) -> Array:
     return wald.p_values(result.estimates[reported], result.se[reported], result.df[reported])
 
 
+def available_p_values(result: Result) -> Array:
+    """Beside Wald intervals, which are all that a Firth model from a file of version 1 can give."""
+    return p_values(result) if result.training is not None or "p_values" in result.memo else wald_p_values(result)
+
+
 def p_values(result: Result) -> Array:
     reported = result.reported
     if not result.method.prefers_profiles:

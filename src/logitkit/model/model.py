@@ -302,7 +302,7 @@ class Model:
         """
         result = self._result
         crude = result.has_rows and result.method.has_inference if crude is None else crude
-        return odds_table(result, comparisons(result, level=level, method=method, per=per, crude=crude), level)
+        return odds_table(result, comparisons(result, level=level, method=method, per=per, crude=crude), level, method)
 
     def marginal_effects(self, level: float = 0.95) -> Any:
         """Give each variable's average effect on the risk, through all its interactions and transforms.
@@ -352,7 +352,7 @@ class Model:
         Returns
         -------
         frame
-            `term`, `test`, `statistic`, `df` and `p_value`.
+            `term`, `test`, `statistic`, `df` and `p_value`. Where the statistic is F, also `denominator_df`.
         """
         return hypotheses.term_tests(self._result, test)
 

@@ -12,7 +12,6 @@ from logitkit.data.files.reading import AUTOMATIC, Reading
 from logitkit.data.formula.expressions import columns_of
 from logitkit.data.inputs import read_as_trained, tables_in
 from logitkit.data.rows import Rows
-from logitkit.data.tables.frames import make_frame
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError, SettingError
 from logitkit.families.functions import sigmoid
@@ -21,7 +20,7 @@ from logitkit.fitting.inference import wald
 from logitkit.fitting.result import Result
 from logitkit.matrix import Design
 from logitkit.metrics.evaluation import predicted_classes
-from logitkit.model.records import as_frame, class_label
+from logitkit.model.records import as_frame, captioned, class_label
 
 _FROM_LOG_ODDS: dict[str, Any] = {"probability": sigmoid, "log-odds": np.asarray, "odds": np.exp}
 
@@ -85,7 +84,7 @@ def predict(result: Result, new: NewData | None, *, kind: str, interval: bool, l
     rows = result.rows_for("predict without data").rows if table is None else new_rows(result, table, unseen)
     if interval:
         columns = {name: rows.aligned_with_table(each) for name, each in _intervals(result, rows, kind, level).items()}
-        return make_frame(result.provenance.frame_kind if table is None else table.kind, columns)
+        return captioned(result, columns, None if table is None else table.kind)
     if kind == "probability":
         p = probabilities(result, rows)
         return rows.aligned_with_table(np.ascontiguousarray(p[:, 1]) if p.shape[1] == 2 else p)

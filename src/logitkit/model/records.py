@@ -5,7 +5,7 @@ from typing import Any
 
 from logitkit.data.tables.frames import make_frame
 from logitkit.fitting.result import Result
-from logitkit.model.captions import footnote
+from logitkit.model.captions import footnotes
 from logitkit.model.text_table import remember_notes
 
 Record = dict[str, Any]
@@ -23,6 +23,6 @@ def as_frame(result: Result, records: list[Record], names: list[str]) -> Any:
     return captioned(result, columns)
 
 
-def captioned(result: Result, columns: Mapping[str, Any]) -> Any:
-    """A frame that `TextTable.of` will give the model's footnote."""
-    return remember_notes(make_frame(result.provenance.frame_kind, columns), [footnote(result)])
+def captioned(result: Result, columns: Mapping[str, Any], kind: str | None = None) -> Any:
+    """A frame that `TextTable.of` will give the model's footnotes."""
+    return remember_notes(make_frame(kind or result.provenance.frame_kind, columns), footnotes(result))

@@ -12,7 +12,7 @@ from logitkit.fitting.result import Result
 from logitkit.model import diagnostics
 from logitkit.model.averages import levels_of
 from logitkit.model.figures import Plots, caption_of, forest
-from logitkit.model.odds.comparisons import comparisons
+from logitkit.model.odds.comparisons import available_method, comparisons
 from logitkit.model.odds.table import odds_table
 from logitkit.model.odds.units import Units
 from logitkit.model.page import Section, render, svg
@@ -68,14 +68,15 @@ def _first_shown(most: int, count: int, things: str) -> str:
 
 def _odds_ratios(result: Result, per: Units) -> Section:
     crude = result.has_rows and result.method.has_inference and len(result.schema.terms) <= _MOST_CRUDE
-    records = comparisons(result, per=per, crude=crude)
+    method = available_method(result)
+    records = comparisons(result, method=method, per=per, crude=crude)
     text = "An adjusted odds ratio holds the other variables fixed, and a crude one ignores them. Numbers are per unit."
     height = 1.0 + 0.26 * min(len(records), effects.MOST_LINES)
     return Section(
         "Odds ratios",
         text + _first_shown(_MOST_LINES, len(records), "lines"),
-        tables=[odds_table(result, records[:_MOST_LINES], 0.95)._repr_html_()],
-        figures=[svg(partial(forest, result, records), size=(8.5, height))],
+        tables=[odds_table(result, records[:_MOST_LINES], 0.95, method)._repr_html_()],
+        figures=[svg(partial(forest, result, records, method), size=(8.5, height))],
         small=False,
     )
 

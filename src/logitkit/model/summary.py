@@ -11,9 +11,9 @@ from logitkit._support.text import NOT_ESTIMABLE, Rows, Summary, number, p_value
 from logitkit._support.wording import counted, listed
 from logitkit.fitting.result import Result
 from logitkit.model import intervals
-from logitkit.model.captions import outcome_and_rows
+from logitkit.model.captions import method_and_errors, outcome_and_rows
 from logitkit.model.diagnostics import pseudo_r2
-from logitkit.model.odds.coefficients import log_odds_ratios, open_direction
+from logitkit.model.odds.coefficients import log_odds_ratios
 
 # The most that a fact lists, so that it stays a few lines long.
 _MOST_REASONS = 20
@@ -49,14 +49,11 @@ def facts(result: Result) -> list[tuple[str, str]]:
     reasons = listed((f"{reason} ({count:,})" for reason, count in provenance.dropped.items()), _MOST_REASONS)
     factors = result.schema.factors
     references = (f"{factor.name} = {factor.levels[factor.reference]}" for factor in factors)
-    variance = result.variance
     found = [
         *outcome_and_rows(result),
         ("Dropped", f"{counted(provenance.n_dropped, 'row')}: {reasons}" if provenance.n_dropped else "none"),
         ("Reference", listed(references, _MOST_REFERENCES)),
-        ("Offset", result.outcome.offset or ""),
-        ("Method", result.method.description),
-        ("Errors", "" if variance.is_model_based or variance.label is None else f"robust ({variance.label})"),
+        *method_and_errors(result),
         *provenance.remarks,
     ]
     return [(heading, text) for heading, text in found if text]
@@ -85,7 +82,7 @@ def _is_ratio(result: Result) -> Array:
     """A mask of the coefficients that are a comparison by themselves, and of the intercepts."""
     terms = (result.axes.simple_term(axis) for axis in result.axes.by_name.values())
     columns = np.array([0, *(j for term in terms if term for j in term.columns)])
-    if (aliased := open_direction(result)) is not None:
+    if (aliased := result.undetermined.aliased) is not None:
         columns = columns[aliased[columns] == 0]
     return np.bincount(result.family.positions(columns, result.schema.width), minlength=len(result.coef)) > 0
 
@@ -97,9 +94,7 @@ def _inference(result: Result, level: float, ratios: dict[str, list[str]], is_ra
     columns = {"Std. error": list(map(number, result.se[reported]))}
     if result.variance.satterthwaite is not None:
         columns["df"] = ["" if math.isnan(df) else f"{df:.1f}" for df in (result.df + 0 * result.se)[reported]]
-    p_values = (
-        intervals.p_values(result) if method is None or "p_values" in result.memo else intervals.wald_p_values(result)
-    )
+    p_values = intervals.available_p_values(result)
     limits = intervals.conf_int(result, level, method).reshape(-1, 2)
     with np.errstate(over="ignore"):
         spans = [span(*pair) for pair in np.exp(np.where(is_ratio[:, None], limits, np.nan))]

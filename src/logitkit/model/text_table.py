@@ -99,7 +99,8 @@ class TextTable:
         by_name = _columns(frame)
         names = list(by_name)
         columns = by_name.values()
-        notes = _NOTES.get(id(frame), ()) if notes is None else [notes] if isinstance(notes, str) else notes
+        own_notes = getattr(frame, "notes", ()) if isinstance(frame, tuple) else _NOTES.get(id(frame), ())
+        notes = own_notes if notes is None else [notes] if isinstance(notes, str) else notes
         has_words = [any(isinstance(value, str) for value in column) for column in columns]
         rows = [list(map(cell, names, row)) for row in zip(*columns, strict=True)]
         return cls([names, *rows], left=[*has_words, False].index(False), notes=notes)

@@ -73,7 +73,7 @@ def forest(records: list[Record], ax: Any = None, *, odds: str, caption: str) ->
     ax.set_yticks(places, list(map(_line_name, shown)))
     style.note(ax, caption + f"; the first {len(shown)} of {len(records):,} lines" * (len(records) > len(shown)))
     interval = ", with its 95% interval" * bool(np.isfinite(lower).any())
-    return style.finished(ax, f"Odds ratio of {style.label(odds)}{interval}", None)
+    return style.finished(ax, f"Odds ratio of {style.label(odds, _LONGEST_NAME)}{interval}", None)
 
 
 def effect(records: list[Record], ax: Any = None, *, name: str, risk: str, continuous: bool, caption: str) -> Any:

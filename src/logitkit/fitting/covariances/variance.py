@@ -65,4 +65,11 @@ class Variance(NamedTuple):
             return wald.Test(math.nan, rank, math.nan)
         if self.satterthwaite is None or math.isnan(test.statistic):
             return test
-        return wald.hotelling_test(test, 1 / float(np.mean(1 / df)))
+        return wald.hotelling_test(test, self.denominator_df(df, rank))
+
+    def denominator_df(self, df: Array, rank: int) -> float:
+        """Of the F test of some combinations, which have these by themselves."""
+        if self.satterthwaite is None or not len(df):
+            return self.df
+        left = 1 / float(np.mean(1 / df)) - rank + 1
+        return left if left > 0 else math.nan

@@ -79,10 +79,9 @@ def joint_test(estimate: Array, root: Array, df: float = math.inf) -> Test:
     return Test(statistic / rank, int(rank), float(fdtrc(rank, df, statistic / rank)))
 
 
-def hotelling_test(test: Test, df: float) -> Test:
-    """An F test, allowing for a whole covariance matrix having been estimated on only `df` degrees of freedom."""
+def hotelling_test(test: Test, denominator_df: float) -> Test:
+    """An F test, allowing for the whole of a covariance matrix having been estimated."""
     from scipy.special import fdtrc
 
-    left = df - test.df + 1
-    statistic = test.statistic * left / df if left > 0 else math.nan
-    return Test(statistic, test.df, float(fdtrc(test.df, left, statistic)))
+    statistic = test.statistic * denominator_df / (denominator_df + test.df - 1)
+    return Test(statistic, test.df, float(fdtrc(test.df, denominator_df, statistic)))

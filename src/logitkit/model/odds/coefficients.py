@@ -67,21 +67,11 @@ class LogRatios:
         result = self.result
         limits = intervals.conf_int(result, self.level, self.method).reshape(-1, 2)
         estimates = log_odds_ratios(result)[result.reported].ravel()
-        table = np.column_stack([estimates, limits, intervals.p_values(result).ravel()])
-        if self.strict and (aliased := open_direction(result)) is not None:
+        table = np.column_stack([estimates, limits, intervals.available_p_values(result).ravel()])
+        if self.strict and (aliased := result.undetermined.aliased) is not None:
             table[aliased[result.reported.ravel() % result.schema.width] != 0] = np.nan
         keys = [(output, name) for output in range(result.family.outputs) for name in result.terms]
         return dict(zip(keys, table.tolist(), strict=True))
-
-
-def open_direction(result: Result) -> Array | None:
-    """That of aliasing, unless it only cost whole variables: the others are then those of the model without them."""
-    is_aliased = result.is_aliased
-    for term in result.schema.terms if len(result.dropped) else ():
-        own = is_aliased[term.columns]
-        if own.any() and (len(term.variables) > 1 or not own.all()):
-            return result.undetermined.aliased
-    return None
 
 
 def term_records(adjusted: LogRatios, term: Term, units: Mapping[str, float], crude: bool) -> list[Record]:

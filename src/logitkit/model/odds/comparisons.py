@@ -42,6 +42,13 @@ def comparisons(
     return records + [_of_interaction(result, term) for term in interactions if result.method.has_inference]
 
 
+def available_method(result: Result) -> str | None:
+    """For a figure or a report, which take no `method`: Wald's, where the default would need rows that are gone."""
+    axes = result.axes
+    are_kept = intervals.KEPT_LEVEL in result.memo and all(map(axes.simple_term, axes.by_name.values()))
+    return "wald" if result.method.prefers_profiles and not (result.has_rows or are_kept) else None
+
+
 def can_compare(result: Result) -> bool:
     """A model file of version 1 lacks the values at which to do so."""
     axes = result.axes

@@ -23,7 +23,7 @@ from logitkit.matrix.matrices import dense
 from logitkit.matrix.storage import as_design
 from logitkit.model import intervals
 from logitkit.model.combinations import combine
-from logitkit.model.odds.coefficients import LogRatios, open_direction
+from logitkit.model.odds.coefficients import LogRatios
 
 Setting = Mapping[str, Any]  # A value for every axis, by its name.
 _CHUNK_VALUES = 1 << 21  # Multipliers that are held at a time: 16 MB.
@@ -48,7 +48,7 @@ def log_ratios(ratios: LogRatios, axes: Axes, contrasts: Sequence[Contrast]) -> 
 
 
 def _is_open(result: Result, differences: Array) -> Array:
-    if (aliased := open_direction(result)) is not None:
+    if (aliased := result.undetermined.aliased) is not None:
         return depends_on(aliased, differences)
     return np.count_nonzero(differences[:, result.is_aliased[: result.schema.width]], axis=1) > 0
 

@@ -2,8 +2,7 @@
 
 from logitkit._support.text import p_value, with_limits
 from logitkit.fitting.result import Result
-from logitkit.fitting.selection import SELECTED
-from logitkit.model.captions import footnote, odds_of
+from logitkit.model.captions import footnotes, odds_of
 from logitkit.model.odds.comparisons import can_compare
 from logitkit.model.records import Record
 from logitkit.model.text_table import TextTable
@@ -14,7 +13,7 @@ AS_COEFFICIENTS = (
 )
 
 
-def odds_table(result: Result, records: list[Record], level: float) -> TextTable:
+def odds_table(result: Result, records: list[Record], level: float, method: str | None) -> TextTable:
     """Without the columns that would be empty."""
     interval = f" ({100 * level:g}% CI)" if result.method.has_inference else ""
     labels = result.labels
@@ -35,17 +34,18 @@ def odds_table(result: Result, records: list[Record], level: float) -> TextTable
         previous = name
     names = [name for name in (rows[0] if rows else []) if any(row[name] for row in rows)]
     cells = [names, *([row[name] for name in names] for row in rows)]
-    return TextTable(cells, 1 + ("Level" in names), result.provenance.files, _notes(result))
+    return TextTable(cells, 1 + ("Level" in names), result.provenance.files, _notes(result, method))
 
 
-def _notes(result: Result) -> list[str]:
-    notes = [footnote(result)]
+def _notes(result: Result, method: str | None) -> list[str]:
+    first, *others = footnotes(result)
+    notes = [first]
     if len(result.outcome.classes) > 2:
-        notes.append(f"The odds are of {odds_of(result)}.")
-    if not result.variance.is_model_based and result.variance.label:
-        notes.append(f"Errors: robust ({result.variance.label}).")
-    notes += [f"Terms were selected {text}." for heading, text in result.provenance.remarks if heading == SELECTED]
-    return notes if can_compare(result) else [*notes, AS_COEFFICIENTS]
+        counted_as = "; events are of the highest" if result.family.n_thresholds else ""
+        notes.append(f"The odds are of {odds_of(result)}{counted_as}.")
+    if method and (method == "profile") != result.method.prefers_profiles:
+        notes.append(f"Intervals: {'profile likelihood' if method == 'profile' else 'Wald'}.")
+    return notes + others + [AS_COEFFICIENTS] * (not can_compare(result))
 
 
 def _ratio_text(record: Record, prefix: str) -> str:
