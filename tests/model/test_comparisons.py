@@ -80,6 +80,7 @@ def test_every_route_states_the_same_values(route, tmp_path):
         ),
         ("I(age > 25) * C(race)", ("I(age > 25)", "at C(race) = 2"), {"age": 30, "race": 2}, {"age": 20, "race": 2}),
         ("I(lwt / age) + age", ("I(lwt / age)", ""), {"lwt": 40, "age": 20}, {"lwt": 20, "age": 20}),
+        ("I(age * lwt) + age", ("age", "31, at lwt = 140"), {"age": 31, "lwt": 140}, {"age": 23, "lwt": 140}),
         ("0 + C(race)", ("C(race)", "3"), {"race": 3}, {"race": 1}),
         ("C(race):lwt", ("lwt", "per 1, at C(race) = 3"), {"race": 3, "lwt": 1}, {"race": 3, "lwt": 0}),
         ("ptl * lwt", ("lwt", "per 1, at ptl = 1"), {"ptl": 1, "lwt": 1}, {"ptl": 1, "lwt": 0}),

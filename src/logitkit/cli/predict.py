@@ -64,7 +64,7 @@ def predict(
 
     _write(scored(), output, first)
     if unscored:
-        warn(f"No prediction for {counted(unscored, 'row')} with a missing value or an unseen level.")
+        warn(f"No prediction for {counted(unscored, 'row')} with a missing value or an unseen level, or not estimable.")
     if skipped:
         reasons = listed(f"{reason} ({count:,})" for reason, count in skipped.items())
         warn(f"Left out {counted(skipped.total(), 'row')} below the table: {reasons}.")

@@ -98,7 +98,7 @@ def _check_classes(name: str, tallied: Tallied, found: list[Any]) -> None:
         raise DataError(
             f"The outcome {name} has values such as {listed(found[:4])}, and does not look like classes (at most "
             f"{MOST_CLASSES:,}). For events out of trials give trials; for a fraction from 0 to 1, cov='hc0'; "
-            f"for a cut-off write I({name} > 5) ~ ..."
+            f"for a cut-off write I({name} > {found[len(found) // 2]!r}) ~ ..."
         )
     rising = sorted(found, key=lambda level: tallied.found[level][0])
     sizes = [tallied.found[level][0] for level in rising]

@@ -42,7 +42,8 @@ def marginal_effects(result: Result, level: float) -> Any:
             for label, estimate, se, df in with_errors(
                 result, contrast.average, _own_coefficients(result, name, contrast)
             ):
-                lower, upper = wald.interval(estimate, se, level, df)
+                most = 1.0 if contrast.type == "difference" else math.inf
+                lower, upper = np.clip(wald.interval(estimate, se, level, df), -most, most)
                 p_value = float(wald.p_values(estimate, se or math.nan, df))
                 figures = {"estimate": estimate, "se": se, "lower": lower, "upper": upper, "p_value": p_value}
                 records.append(label | labels | figures)

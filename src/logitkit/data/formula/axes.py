@@ -108,10 +108,16 @@ def _tied(variables: Sequence[Variable], used: list[int]) -> set[int]:
     tied: Mapping[int, set[str]] = {v: set(columns_of(variables[v].tree)) for v in used}
     while True:
         readers = Counter(name for names in tied.values() for name in names)
-        left = {v: names for v, names in tied.items() if all(readers[name] > 1 for name in names)}
+        shares = {v: [readers[name] > 1 for name in names] for v, names in tied.items()}
+        left = {v: names for v, names in tied.items() if (any if _is_product(variables[v].tree) else all)(shares[v])}
         if len(left) == len(tied):
             return set(left)
         tied = left
+
+
+def _is_product(tree: Tree) -> bool:
+    """Of columns, which is an interaction by another name."""
+    return tree[0] == "*" and all(map(columns_of, tree[1:]))
 
 
 def _reading(variable: Variable, axis: Axis) -> Variable:
