@@ -117,7 +117,7 @@ def test_folds_are_judged_at_the_threshold_and_drawn_by_the_seed(fit):
 def test_the_table_and_the_report_hold_the_models_odds_ratios(fit, tmp_path):
     assert fit("survey_birthwt", "--table", tmp_path / "a.csv", "--report", tmp_path / "a.html").code == 0
     expected, page = fitted("survey_birthwt").odds_table().rows, html_rows((tmp_path / "a.html").read_text("utf-8"))
-    assert list(csv.reader((tmp_path / "a.csv").read_text().splitlines()))[:-2] == expected
+    assert list(csv.reader((tmp_path / "a.csv").read_text().splitlines()))[: len(expected)] == expected
     assert "Event: low = 1 (against 0). Rows: 189 used" in (tmp_path / "a.csv").read_text()
     assert all(row in page for row in expected)
 

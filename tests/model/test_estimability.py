@@ -188,6 +188,33 @@ def test_a_row_that_separation_pulls_both_ways_has_no_prediction(reference, tmp_
     assert model.adjusted_risks("job")["risk"].isna().tolist() == [False, False, True]
 
 
+@pytest.mark.parametrize("order", [None, [0, 1, 2]])
+@pytest.mark.parametrize("reference", ["a", "b"])
+def test_so_has_one_for_which_every_class_is_ruled_out(order, reference, tmp_path):
+    model = fit("grade ~ site + job + x", with_tiny_levels(), reference={"site": reference}, order=order)
+    rows = pd.DataFrame({"site": ["a", "b", "a"], "job": ["desk", "rare", "rare"], "x": 0.5})
+    for found in by_every_route(model, rows, tmp_path):
+        np.testing.assert_allclose(found, [1, 0, np.nan], atol=1e-12)
+
+
+def test_one_class_left_is_certain():
+    data = with_tiny_levels()
+    data.loc[[1, 3], "grade"] = 1  # Site `a` now only lacks class 0, and job `rare` class 2.
+    same(fit("grade ~ site + job", data).predict_one({"site": "a", "job": "rare"}).round(9), [0, 1, 0])
+
+
+def test_an_evaluation_does_not_measure_the_stand_in_for_certainty():
+    data = with_tiny_levels()
+    model, without = fit("y ~ site + x", data), fit("y ~ site + x", data[2:])
+    new = data.assign(y=1 - data.y)
+    found, expected = model.evaluate(new), without.evaluate(new[2:])
+    assert found.log_loss == np.inf and "2 rows, of which 2 wrongly" in " ".join(str(found).split())
+    same([found.calibration_slope, *found.hosmer_lemeshow], [expected.calibration_slope, *expected.hosmer_lemeshow])
+    same(model.evaluate().log_loss, without.evaluate().log_loss * 398 / 400)
+    data.loc[4, ["site", "y"]] = "a", 0
+    assert fit("y ~ site + x", data).evaluate(folds=10).log_loss == np.inf
+
+
 def test_a_slope_through_the_point_of_separation_is_not_estimable():
     x = np.repeat([1, 2, 3, 4, 5], 20)
     z = np.random.default_rng(0).normal(size=100)

@@ -136,7 +136,7 @@ def test_a_penalised_model_shows_estimates_alone():
 
 def test_estimates_that_are_not_finite_are_shown_as_such(tmp_path):
     with pytest.warns((AliasingWarning, SeparationWarning)):
-        model = logitkit.fit("low ~ lwt + kg + rare", BIRTHS.assign(kg=BIRTHS.lwt / 2, rare=(BIRTHS.ptl > 2) * 1))
+        model = logitkit.fit("low ~ age + lwt + kg + rare", BIRTHS.assign(kg=BIRTHS.lwt / 2, rare=(BIRTHS.ptl > 2) * 1))
     lines, table = lines_of(model.summary()), {row[0]: row for row in model.odds_table(crude=False).rows}
     assert (lines["kg"], lines["rare"]) == ("not estimable", "-inf  0")
     assert (table["kg"][-2:], table["rare"][-2:]) == (["not estimable", ""], ["0", ""])
@@ -194,6 +194,7 @@ def test_each_format_of_a_table_holds_the_same_cells(tmp_path):
     *cells, note = csv.reader(text)
     assert note == ["Event: low = 1 (against 0). Rows: 189 used, with 59 events.", *[""] * 5]
     assert cells == html_rows(table._repr_html_()) == table.rows
+    assert [markdown.pop(), markdown.pop(), latex.pop()] == [note[0], "", rf"\par{{\footnotesize {note[0]}}}"]
     assert markdown.pop(1) == "| --- | --- | --: | --: | --: | --: |"
     assert [line[2:-2].split(" | ") for line in markdown] == table.rows
     assert latex[:2] + latex[3:4] == [r"\begin{tabular}{llrrrr}", r"\toprule", r"\midrule"]

@@ -150,10 +150,10 @@ def test_the_forest_names_the_class_of_each_ratio(ax):
 def test_the_forest_points_off_its_edge_to_an_infinite_estimate(ax):
     data = BIRTHS.assign(never=(BIRTHS.ptl > 2) * 1, always=(BIRTHS.bwt < 1200) * 1, twice=BIRTHS.smoke * 2)
     with pytest.warns((AliasingWarning, SeparationWarning)):
-        logitkit.fit("low ~ never + always + smoke + twice", data).plot.forest(ax)
+        logitkit.fit("low ~ never + always + smoke + twice + ui", data).plot.forest(ax)
     same(marked(ax, "<"), [[ax.get_xlim()[0], 0]])
     same(marked(ax, ">"), [[ax.get_xlim()[1], 1]])
-    assert list(marked(ax, "s")[:, 1]) == [2]
+    assert list(marked(ax, "s")[:, 1]) == [4]
     assert [words(ax.texts)[k] for k in (0, 1, 3)] == ["0", "+inf", "not estimable"]
 
 
@@ -165,7 +165,7 @@ def test_long_figures_are_cut_short_and_say_so(ax):
     effect = model.plot.effect("g", Figure().subplots())
     same(marked(effect, "o")[:, 1], cells.events[:20] / 100)
     shows(effect.get_xlabel(), 20)
-    assert effect.get_ylabel() == "Risk"
+    assert effect.get_ylabel() == "Risk of events out of n"
 
 
 def test_a_penalised_forest_promises_no_intervals(ax):

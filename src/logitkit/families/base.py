@@ -122,3 +122,15 @@ class Family(Layout, ABC):
     # A function of a block that gives a matrix `A`, such that the loss falls without end along `d` exactly when
     # `A d >= 0` and `A d != 0`. None where the rows, signed by their outcomes, are that matrix already.
     comparisons: Any = None
+
+    def rivals(self, block: Block, n_comparisons: int) -> Array:
+        """For each comparison, a number for the outcome that a row's own is set against."""
+        return np.zeros(n_comparisons)
+
+    def defeats(self, directions: Array) -> Array | None:
+        """Given a direction against each rival, the coefficients of how fast each rules its rival out in a row.
+
+        None unless the rivals are all the outcomes that there are.
+        """
+        slopes = directions[:, : directions.shape[1] - self.extras]
+        return None if directions[:, slopes.shape[1] :].any() else slopes * [[1.0], [-1.0]]

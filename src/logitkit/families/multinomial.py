@@ -141,6 +141,15 @@ class Multinomial(Family, Risks):
             parts.append(beside([scale_rows(X, sign) for sign in signs]))
         return stacked(parts)
 
+    def rivals(self, block: Block, n_comparisons: int) -> Array:
+        y = block.response.y[block.response.weights() > 0]
+        return np.concatenate([(y + shift) % self.classes for shift in range(1, self.classes)])
+
+    def defeats(self, directions: Array) -> Array | None:
+        if len(directions) < self.classes:
+            return None
+        return np.array([self.matrix(each).mean(axis=0) - self.matrix(each)[k] for k, each in enumerate(directions)])
+
     def probabilities(self, coef: Array, design: Design, offset: Array) -> Array:
         return softmax.to_probabilities(design.times(self.matrix(coef).T))
 

@@ -130,6 +130,11 @@ class Ordinal(Family, Risks):
         upper, lower = self._bounding(block)
         return stacked([beside([-X, upper])[used & (y < self.classes - 1)], beside([X, -lower])[used & (y > 0)]])
 
+    def rivals(self, block: Block, n_comparisons: int) -> Array:
+        """The classes above, for the first comparisons, and then those below."""
+        y = block.response.y[block.response.weights() > 0]
+        return (np.arange(n_comparisons) < np.count_nonzero(y < self.classes - 1)) * 1.0
+
     def _distances(self, coef: Array, design: Design, offset: Array) -> Array:
         return self._cutpoints(coef) - design.shifted_margins(coef[: -self.extras], offset)[:, None]
 

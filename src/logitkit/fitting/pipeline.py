@@ -78,7 +78,10 @@ def _count_classes(dataset: Dataset, fit: Fit) -> tuple[float, ...]:
 def _undetermined(fit: Fit) -> Undetermined:
     if fit.separation is None:
         return Undetermined(fit.aliasing)
-    return Undetermined(fit.aliasing, fit.separation.unbounded, fit.separation.opposed)
+    opposed = fit.separation.opposed
+    return Undetermined(
+        fit.aliasing, fit.separation.unbounded, None if opposed is None else fit.family.defeats(opposed)
+    )
 
 
 def _variance(covariance: Covariance, fit: Fit, dataset: Dataset, n_obs: int) -> Variance:

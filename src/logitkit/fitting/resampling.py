@@ -36,6 +36,7 @@ class Resampler:
         self.repeats = self.cases.counts()
         self.unit_weights = self.cases.weights() / np.maximum(self.repeats, 1)  # Of each repeat.
         self._clusters = self.cases.groups.get(CLUSTERS)
+        self.has_met_separation = training.fit.separation is not None  # In the model, or any refit so far.
 
     def folds(self, n_folds: int, rng: np.random.Generator) -> Iterator[Refit]:
         most = self.repeats.sum() if self._clusters is None else self._clusters.max() + 1
@@ -84,8 +85,11 @@ class Resampler:
             outcome = dataset.outcome._replace(trials=None, weights="repeats")
             chosen = select_again(replace(part, outcome=outcome), recipe)
             coef = chosen.coef
+            self.has_met_separation |= chosen.is_separated
             design = self._sample.rows.design(chosen.schema)
         else:
-            coef = recipe.method.fit(part, recipe.solving).against_first_class().coef
+            fit = recipe.method.fit(part, recipe.solving).against_first_class()
+            coef = fit.coef
+            self.has_met_separation |= fit.separation is not None
             design = self._design
         return self._risks.probabilities(coef, design, self._sample.response.offset)[self.rows]

@@ -10,12 +10,14 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require, require_threshold
 from logitkit._support.text import Rows, Summary, number, p_value, span
+from logitkit._support.wording import counted
 from logitkit.errors import DataError, SettingError
 from logitkit.fitting.inference.wald import Test
 from logitkit.metrics.calibration import Groups, grouped, hosmer_lemeshow, slope_and_intercept
 from logitkit.metrics.discrimination import Ranking, checked, interval_of
 
 TRAINING = "training rows (optimistic)"
+_CERTAIN = 1e-9  # Separation takes a risk to about 1e-16, and other variables may move that a long way back.
 _MEASURES = ("accuracy", "auc", "log_loss", "brier")
 _RATES = ("sensitivity", "specificity", "precision")
 _MEASURES_OF_TWO = (*_RATES, "f1", "average_precision", "ks", "calibration_slope", "calibration_intercept")
@@ -53,6 +55,8 @@ class Evaluation:
         Whether the weights are sampling weights, and not repeats.
     clusters : ndarray of shape (n_rows,), optional
         A code for each row's cluster.
+    separated : bool, default False
+        Whether a probability that is all but 0 or 1 stands for just that.
     event : str, optional
         What is predicted, for captions.
     n_dropped : int, default 0
@@ -84,6 +88,7 @@ class Evaluation:
         basis: str,
         survey: bool = False,
         clusters: Array | None = None,
+        separated: bool = False,
         event: str = "",
         n_dropped: int = 0,
     ) -> None:
@@ -95,6 +100,9 @@ class Evaluation:
         self._clusters = clusters
         self.is_simple_sample = not survey and clusters is None
         self.event = event
+        self._is_uncertain = p.min(axis=1) >= _CERTAIN if separated else slice(None)
+        self._n_certain = round(weight.sum() - weight[self._is_uncertain].sum())
+        self._n_wrong = round(weight @ (p[np.arange(len(y)), y.astype(np.intp)] < _CERTAIN)) if separated else 0
         self.classes = list(classes)
         self.threshold = threshold
         self.basis = basis
@@ -131,17 +139,22 @@ class Evaluation:
         weight = self._weight
         own = p[np.arange(len(y)), y.astype(np.intp)]
         squared_errors = (1 - own) ** 2 if self.binary else np.vecdot(p, p) - 2 * own + 1
-        self.log_loss = -float(weight @ np.log(np.maximum(own, 1e-300)) / weight.sum())
+        self.log_loss = math.inf if self._n_wrong else -float(weight @ np.log(np.maximum(own, 1e-300)) / weight.sum())
         self.brier = float(weight @ squared_errors / weight.sum())
         if self.binary:
             self.auc = self.ranking.auc
             self.ks = self.ranking.ks
             self.average_precision = self.ranking.average_precision
-            self.calibration_slope, self.calibration_intercept = slope_and_intercept(y, self._risks(), weight)
+            self.calibration_slope, self.calibration_intercept = slope_and_intercept(*self._uncertain_rows())
         else:
             present = np.flatnonzero(self.confusion.sum(axis=1))
             areas = [Ranking((y == k) * 1.0, p[:, k], weight).auc for k in present]
             self.auc = float(np.mean(areas)) if len(present) > 1 else math.nan
+
+    def _uncertain_rows(self) -> tuple[Array, Array, Array]:
+        """Their outcomes, risks and weights. Infinite log-odds have no slope."""
+        rows = self._is_uncertain
+        return self._y[rows], self._risks()[rows], self._weight[rows]
 
     def _risks(self) -> Array:
         if not self.binary:
@@ -183,7 +196,9 @@ class Evaluation:
     @property
     def hosmer_lemeshow(self) -> Test:
         """The test of calibration in ten groups. It loses two degrees of freedom only on the training rows."""
-        test = hosmer_lemeshow(self.calibration(), fitted=self.basis == TRAINING)
+        if self._n_certain == self.n_obs:
+            return Test(math.nan, 0, math.nan)
+        test = hosmer_lemeshow(grouped(*self._uncertain_rows()), fitted=self.basis == TRAINING)
         return test if self.is_simple_sample and not self.corrected else Test(math.nan, test.df, math.nan)
 
     def lift(self, share: Any = 0.1) -> Any:
@@ -280,6 +295,9 @@ class Evaluation:
             Text in a terminal, and HTML in a notebook.
         """
         facts = self._facts()
+        if self._n_certain:
+            rows = f"{counted(self._n_certain, 'row')}, of which {self._n_wrong:,} wrongly"
+            facts.append(("Certain", f"separation gave a risk of 0 or 1 to {rows}; calibration leaves them out"))
         if self.binary:
             facts.append(("Threshold", f"{self.classes[1]} where its probability is above {self.threshold:.4g}"))
         tables = {} if self.corrected else {"": self._confusion_table()}

@@ -71,7 +71,7 @@ class SatterthwaiteEntry(Struct):
 class UndeterminedEntry(Struct, omit_defaults=True):
     aliased: list[Finite] | None = None
     unbounded: list[Finite] | None = None
-    opposed: tuple[list[Finite], list[Finite]] | None = None
+    opposed: Annotated[list[list[Finite]], Meta(min_length=2)] | None = None
 
 
 class ProfileEntry(Struct):

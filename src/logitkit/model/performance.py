@@ -70,6 +70,7 @@ class _OwnRows:
             basis=basis,
             survey=outcome.survey,
             clusters=None if self._clusters is None else self._clusters[cases],
+            separated=self._resampler.has_met_separation,
             event=event_of(outcome),
         )
 
@@ -132,6 +133,7 @@ def _on_new_rows(result: Result, new: NewData, threshold: float, weights: str | 
         basis=TRAINING if _are_rows_fitted(result, response, cases, p) else "rows given for evaluation",
         survey=outcome.survey,
         clusters=_dependent_cases(result, origins, codes),
+        separated=result.is_separated,
         event=event_of(outcome),
         n_dropped=rows.given - rows.n,
     )

@@ -15,13 +15,13 @@ from logitkit.fitting.diagnosis.constraints import (
     constraints_of,
     count_rows,
     rows_per_round,
-    side_of,
     violated,
 )
 from logitkit.matrix import Block
 from logitkit.solvers.cholesky import factorise
 from logitkit.solvers.objective import Objective
 
+RIVALS = "rival"  # The grouping of comparisons by the class that each sets its row's own against.
 _EXPLAINED = 1e-7  # What least squares may leave of a unit vector that is such a sum.
 _MOST_DIMENSIONS = 100  # In which least squares is tried. Beyond them it takes far longer than the fit.
 _MOST_COMPARED = 20_000  # Rows of a block, the nearest to the boundary, among which the distinct ones are found.
@@ -38,9 +38,9 @@ class Cone:
         self._constraints = np.empty((0, 1))
         if space.shape[1] > 1:
             nearest = partial(_nearest_rows, space, direction)
-            self._constraints, self._sides = objective.source.reduce(nearest, _joined)
+            self._constraints, self._rivals = objective.source.reduce(nearest, _joined)
             self._constraints, first = np.unique(self._constraints, axis=0, return_index=True)
-            self._sides = self._sides[first]
+            self._rivals = self._rivals[first]
         self._first_constraints = self._constraints
 
     def _original(self, centred: Array) -> Array:
@@ -86,14 +86,13 @@ class Cone:
         return against
 
     def opposed_parts(self) -> Array | None:
-        """Two directions, in the user's coefficients, that separate only events and only the rest, if any do."""
+        """For each rival, a direction in the user's coefficients that defeats only it. None unless there are such."""
         constraints = self._first_constraints
-        if not len(constraints) or np.ptp(self._sides) == 0:
+        if not len(constraints) or len(rivals := np.unique(self._rivals)) < 2:
             return None
-        solve = factorise(constraints.T @ constraints).solve
-        whole = np.linalg.solve(self._space.T @ self._space, self._space.T @ self._direction)
-        rising = solve(constraints.T @ ((constraints @ whole) * (self._sides > 0)))
-        parts = np.array([rising, whole - rising]) / np.abs(constraints @ whole).min()
+        margins = constraints @ np.linalg.solve(self._space.T @ self._space, self._space.T @ self._direction)
+        wanted = margins[:, None] * (self._rivals[:, None] == rivals) / margins.min()
+        parts = np.array(list(map(factorise(constraints.T @ constraints).solve, wanted.T @ constraints)))
         parts[np.abs(parts) < ROUNDING * np.abs(parts).max()] = 0.0
         directions = parts @ self._space.T
         if any(count_rows(self._objective, partial(_is_worse, direction)) for direction in directions):
@@ -106,7 +105,7 @@ def _is_worse(direction: Array, block: Block) -> Array:
 
 
 def _nearest_rows(space: Array, direction: Array, block: Block) -> tuple[Array, Array]:
-    """The distinct constraints of the rows that `direction` only just separates, and the side of each row."""
+    """The distinct constraints of the rows that `direction` only just separates, and the rival of each row."""
     margins = agreement(direction, block)
     rows = np.flatnonzero(margins > 0)
     if len(rows) > _MOST_COMPARED and space.shape[1] <= _MOST_DIMENSIONS:  # Only then can others be taken in later.
@@ -118,7 +117,8 @@ def _nearest_rows(space: Array, direction: Array, block: Block) -> tuple[Array, 
     ratios = np.divide(*(near.margins(np.pad(each, padding))[: len(rows)] for each in (other, direction)))
     rows = rows[np.unique(ratios.astype(np.float32), return_index=True)[1]]
     rows = rows[np.argsort(margins[rows])[: 2 * rows_per_round(space)]]
-    return constraints_of(block, rows, space, direction), side_of(block)[rows]
+    rivals = block.response.groups.get(RIVALS, 1 - block.response.y)
+    return constraints_of(block, rows, space, direction), rivals[rows]
 
 
 def _joined(left: tuple[Array, Array], right: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ class Undetermined(NamedTuple):
 
     aliased: Array | None = None  # For each column. It changes no fitted row's log-odds.
     unbounded: Array | None = None  # For each coefficient. It changes those of only the perfectly predicted rows.
-    # Two rows, for a binary model: one sends only events to infinity, and one only the rest. Either may be the faster.
+    # For each outcome and column, how fast separation rules it out. Where all are ruled out, any may be the slowest.
     opposed: Array | None = None
 
     @property
@@ -29,7 +29,7 @@ class Undetermined(NamedTuple):
         if self.aliased is not None:
             masks.append(np.abs(design.margins(self.aliased)) > NEGLIGIBLE)
         if self.opposed is not None:
-            masks.append(design.times(self.opposed.T).prod(axis=1) < -NEGLIGIBLE)
+            masks.append(design.times(self.opposed.T).min(axis=1) > NEGLIGIBLE)
         return np.logical_or.reduce(masks) if masks else None
 
     def speeds(self, family: Family, design: Design) -> Array:

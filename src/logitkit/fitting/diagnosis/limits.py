@@ -3,6 +3,7 @@
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit.fitting.diagnosis.cone import RIVALS
 from logitkit.fitting.diagnosis.existence import polish
 from logitkit.fitting.diagnosis.rank import condition
 from logitkit.fitting.diagnosis.separation import LIMIT_CONTROL, Limit, find_limit
@@ -22,7 +23,10 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
 
     def compare(block: Block) -> Block:
         matrix = family.comparisons(block)
-        return Block(as_design(matrix, centred=False), Response(np.ones(matrix.shape[0])))
+        return Block(
+            as_design(matrix, centred=False),
+            Response(np.ones(matrix.shape[0]), groups={RIVALS: family.rivals(block, matrix.shape[0])}),
+        )
 
     held = np.flatnonzero(np.concatenate([[True], ~objective.free()]))  # The comparisons have no constant.
     comparisons = fixing(build_objective(objective.source.map(compare)), held)
@@ -33,7 +37,13 @@ def find_family_limit(objective: Objective, coef: Array) -> Limit | None:
         return None
     found = limit.separation
     unbounded = None if found.unbounded is None else found.unbounded[1:]
-    separation = found._replace(rows=0, signs=found.signs[1:], splitters=np.empty(0, np.intp), unbounded=unbounded)
+    separation = found._replace(
+        rows=0,
+        signs=found.signs[1:],
+        splitters=np.empty(0, np.intp),
+        unbounded=unbounded,
+        opposed=None if found.opposed is None else found.opposed[:, 1:],
+    )
     if limit.polished is None:
         return Limit(separation, limit.x[1:], rest=objective, polished=None, held=limit.held)
     # So far along the direction the separated comparisons weigh nothing, and the rest settle at their limits.

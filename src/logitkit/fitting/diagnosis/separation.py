@@ -49,8 +49,8 @@ class Separation(NamedTuple):
     rows: int  # That are predicted perfectly.
     signs: Array  # For each coefficient: 1 or -1 if it is infinite, NaN if it could run either way, otherwise 0.
     splitters: Array  # The coefficients whose columns each split the outcomes completely by themselves.
-    unbounded: Array | None = None  # This and the next are as in `Undetermined`.
-    opposed: Array | None = None
+    unbounded: Array | None = None  # As in `Undetermined`.
+    opposed: Array | None = None  # As `Cone.opposed_parts` gives them.
 
 
 class Limit(NamedTuple):

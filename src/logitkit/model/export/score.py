@@ -1,6 +1,7 @@
 """A model as sums of products and an inverse link, which each exporter translates."""
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -60,7 +61,8 @@ def _estimability_tests(undetermined: Undetermined, first: int) -> tuple[list[Ar
     if undetermined.opposed is not None:
         k = first + len(directions)
         directions.extend(undetermined.opposed)
-        tests.append(("<", ("*", ("score", k), ("score", k + 1)), number(-NEGLIGIBLE)))
+        ruled_out = ((">", ("score", j), number(NEGLIGIBLE)) for j in range(k, first + len(directions)))
+        tests.append(reduce(lambda left, right: ("*", left, right), ruled_out))
     return directions, tests
 
 
