@@ -97,6 +97,18 @@ def test_a_prediction_for_a_group_of_equal_clusters_has_one_degree_fewer_than_th
     same(effect["upper"], stats.t.ppf(0.975, model.coef_df[1], effect["estimate"], effect["se"]))
 
 
+def test_a_predictions_degrees_of_freedom_are_a_bound_that_is_exact_for_a_group():
+    def reaches(model, row, coefficient):
+        found = model.predict(row, kind="log-odds", interval=True)
+        exact = stats.t.ppf(0.975, coefficient.coef_df[0])
+        return float(((found["upper"] - found["log_odds"]) / found["se_log_odds"])[0]), exact
+
+    by_arm, with_x = (logitkit.fit(f"y ~ treated{more}", study(7), cluster="g") for more in ("", " + x"))
+    same(*reaches(by_arm, {"treated": 0}, by_arm))
+    bound, exact = reaches(with_x, {"treated": 0, "x": 0}, with_x)
+    assert exact <= bound < 1.1 * exact
+
+
 def losses(family, theta, data):
     X = np.column_stack([data.treated, data.x])
     if family == "multinomial":

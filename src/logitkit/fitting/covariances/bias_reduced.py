@@ -78,9 +78,7 @@ def _degrees_of_freedom(optimum: Optimum, shares: list[Share], alone: Array, cou
     for start in range(0, len(wanted), step):
         spreads = _spreads(directions[start : start + step], shares, count)
         each[wanted[start : start + step]] = 1 / np.clip(spreads, 1 / (count - 1), 1.0)
-    spread = alone @ alone.T * (MOST_SPREAD / _BORNE)
-    for values, vectors in shares:
-        spread += (vectors * np.minimum(values**2 / (1 - values), 1.0)) @ vectors.T
+    spread = _spread_bound(shares, len(alone)) + alone @ alone.T * (MOST_SPREAD / _BORNE)
     return Satterthwaite(each, model_root, root_of_whitened(optimum, spread))
 
 
@@ -101,3 +99,17 @@ def _spreads(directions: Array, shares: list[Share], count: int) -> Array:
     crossed = np.square(products).sum(axis=(1, 2))
     of_others = left**2 / (count - len(shares)) if count > len(shares) else 0.0  # Taken to be alike.
     return np.vecdot(own, own - 2 * np.vecdot(pulls, pulls)) + crossed + of_others
+
+
+def _spread_bound(shares: list[Share], size: int) -> Array:
+    """A quadratic form that is at least `_spreads`: each squared entry of that covariance, by Cauchy and Schwarz."""
+    pulled = np.zeros((size, size))
+    for values, vectors in shares:
+        pulled += (vectors * (values**2 / (1 - values))) @ vectors.T
+    bound = np.zeros((size, size))
+    for values, vectors in shares:
+        pulls = vectors * (values / np.sqrt(1 - values))
+        own = np.diag(values**2 * (1 - 2 * values) / (1 - values) ** 2)
+        bound += vectors @ (own + pulls.T @ pulled @ pulls) @ vectors.T
+    values, vectors = np.linalg.eigh(bound)
+    return (vectors * np.clip(values, 0.0, 1.0)) @ vectors.T
