@@ -16,6 +16,10 @@ def export(
     to: Annotated[Literal["sql", "onnx"], Option(help="The language.")],
     output: Output = None,
     event: Annotated[str | None, Option(help="For SQL: the class whose probability is wanted.")] = None,
+    dialect: Annotated[
+        str | None,
+        Option(help="For SQL: sqlite, duckdb, postgres, mysql, mariadb, sqlserver, bigquery, snowflake or spark."),
+    ] = None,
 ) -> None:
     """Write a saved model as one SQL expression or as an ONNX graph.
 
@@ -23,10 +27,12 @@ def export(
     """
     from logitkit.model.model import load
 
+    if to != "sql" and (event or dialect):
+        raise SettingError("--event and --dialect apply only to SQL.")
     if output is not None:
         check_output(output, [model_file])
     model = load(model_file)
-    content = f"{model.to_sql(event)}\n".encode() if to == "sql" else model.to_onnx().SerializeToString()
+    content = f"{model.to_sql(event, dialect)}\n".encode() if to == "sql" else model.to_onnx().SerializeToString()
     if output is not None:
         with replacing(output) as temporary:
             temporary.write_bytes(content)

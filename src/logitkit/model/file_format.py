@@ -46,6 +46,7 @@ class ColumnEntry(Struct):
     label: str | None
     codes: tuple[tuple[float, str], ...]
     folds: bool
+    flags: bool = False
 
 
 class FitEntry(Struct, omit_defaults=True):

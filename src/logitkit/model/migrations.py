@@ -18,8 +18,10 @@ def migrated(record: Record) -> Record:
 def _from_1(record: Record) -> Record:
     """Version 1 kept nothing of how cells were written. It read each file by that file's own conventions."""
     meaning = {"decimal": "file", "fractional": True, "percent": None, "day_first": None, "missing": (), "label": None}
+    factors = (each for each in record["variables"] if each["tree"][0] == "column" and each.get("levels"))
+    truths = {each["tree"][1] for each in factors if isinstance(each["levels"][0], bool)}
     columns = {
-        name: meaning | {"kind": kind, "from_file": True, "codes": (), "folds": False}
+        name: meaning | {"kind": kind, "from_file": True, "codes": (), "folds": False, "flags": name in truths}
         for name, kind in _kinds_in_1(record)
     }
     fit = record["fit"]

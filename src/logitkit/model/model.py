@@ -19,7 +19,6 @@ from logitkit.metrics import Evaluation
 from logitkit.model import diagnostics, effects, hypotheses, intervals, performance, predictions
 from logitkit.model.export.onnx import to_onnx
 from logitkit.model.export.single import quick_scorer
-from logitkit.model.export.sql import to_sql
 from logitkit.model.figures import Plots
 from logitkit.model.odds.coefficients import odds_ratios
 from logitkit.model.odds.comparisons import comparisons
@@ -624,20 +623,24 @@ class Model:
 
         self._write(path, file.to_json(self._result, self._threshold).encode())
 
-    def to_sql(self, event: Any = None) -> str:
+    def to_sql(self, event: Any = None, dialect: str | None = None) -> str:
         """Write the model as one SQL expression over the raw columns.
 
         Parameters
         ----------
         event : optional
             The class whose probability is wanted. Of two, by default the event.
+        dialect : {"sqlite", "duckdb", "postgres", "mysql", "mariadb", "sqlserver", "bigquery", "snowflake", "spark"}
+            By default a longer expression that runs in each of the first three.
 
         Returns
         -------
         str
-            An expression that is NULL for a missing value or an unseen level.
+            An expression that is NULL for a missing or unreadable value, or an unseen level.
         """
-        return to_sql(self._result, event)
+        from logitkit.model.export.sql.expression import to_sql
+
+        return to_sql(self._result, event, dialect)
 
     def to_onnx(self, path: Place | None = None) -> Any:
         """Write the model as an ONNX graph, in which each column is an input vector of doubles or strings.

@@ -115,7 +115,7 @@ def decide(
         meaning = meaning._replace(codes=tuple(survey.codes.items()))
         return Reader(meaning, as_labels=True, known=levels, digits_as_text=True), remarks
     is_fractional = bool(survey.count(FRACTIONS)) or not all(map(float.is_integer, survey.values))
-    meaning = meaning._replace(fractional=is_fractional, percent="%" in survey.units)
+    meaning = meaning._replace(fractional=is_fractional, flags=survey.values == {0, 1}, percent="%" in survey.units)
     if role in ("label", "identifier"):
         return Reader(meaning._replace(decimal="."), as_labels=False), []
     advice = "" if role else f" If the values are labels, {_AS_FACTOR}, or leave the column out."

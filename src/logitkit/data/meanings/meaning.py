@@ -27,6 +27,7 @@ class Meaning(NamedTuple):
     label: str | None = None  # What its file says that it is.
     codes: tuple[tuple[float, str], ...] = ()  # Each number that its file labels, with its level.
     folds: bool = True  # Whether another spelling of a level finds it.
+    flags: bool = False  # Whether its numbers were all 0 or 1, which a database may hold as booleans.
 
 
 class Reader(NamedTuple):
