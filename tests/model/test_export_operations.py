@@ -3,6 +3,7 @@
 import sqlite3
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from routes import by_every_route
@@ -63,3 +64,13 @@ def test_a_long_formula_is_cut_short_in_a_repr():
     assert repr(logitkit.fit("y ~ x", DATA)) == "<logitkit.Model y ~ x, 600 rows>"
     text = repr(logitkit.fit(f"y ~ {'x' * 300}", DATA.rename(columns={"x": "x" * 300})))
     assert text == f"<logitkit.Model y ~ {'x' * 196}…, 600 rows>"
+
+
+@pytest.mark.parametrize("count", [2, 3, 7, 8, 9])
+def test_onnx_finds_each_of_many_numbered_levels_and_no_other_number(count):
+    levels = (rng.permutation(count) - 2.5).tolist()
+    model = logitkit.fit(f"y ~ x + C(k, levels={levels})", DATA.assign(k=np.resize(levels, N)))
+    rows = {"k": np.array([*levels, -9, -2.4, 99, np.inf, -np.inf, np.nan]), "x": np.zeros(count + 6)}
+    expected = [*model.predict({"k": levels, "x": [0] * count}), *[np.nan] * 6]
+    runner = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    np.testing.assert_allclose(runner.run(None, rows)[0], expected)

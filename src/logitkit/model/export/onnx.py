@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree
 from logitkit.data.formula.variables import Factor
 from logitkit.errors import SettingError
@@ -90,10 +91,21 @@ class _Graph:
     def _position(self, factor: Factor) -> str:
         if any(isinstance(level, str) for level in factor.levels):
             return self._words(factor.tree[1], list(map(str, factor.levels)))
-        matches = self.add("Equal", self.column_of(self.expression(factor.tree)), self.constant(factor.levels))
-        return self.add(
-            "MatMul", self.add("Cast", matches, to=_DOUBLE), self.constant(np.arange(len(factor.levels)) + 1)
-        )
+        return self._position_among(self.expression(factor.tree), np.array(factor.levels, np.float64))
+
+    def _position_among(self, value: str, levels: Array) -> str:
+        """By binary search, so that memory does not grow with rows times levels."""
+        order = np.argsort(levels)
+        rounds = len(levels).bit_length()
+        ascending = self.constant(np.append(levels[order], np.full(2**rounds - len(levels), np.inf)))
+        found = self.constant(0, np.int64)
+        for stride in 2 ** np.arange(rounds)[::-1]:
+            further = self.add("Add", found, self.constant(stride, np.int64))
+            is_reached = self.add("LessOrEqual", self.add("Gather", ascending, further), value)
+            found = self.add("Where", is_reached, further, found)
+        is_level = self.add("Equal", self.add("Gather", ascending, found), value)
+        places = self.constant(np.pad(order + 1, (0, 2**rounds - len(levels))))
+        return self.add("Where", is_level, self.add("Gather", places, found), self.constant(0))
 
     def _summand(self, summand: Summand) -> str:
         value = self.constant(summand.table if not summand.factors else 0.0)
