@@ -92,3 +92,24 @@ def test_threads_follow_the_share_of_the_processors(monkeypatch):
 def test_importing_the_package_loads_nothing_heavy():
     script = "import sys, logitkit.cli; print(*{'numba', 'numpy', 'polars', 'sklearn'} & set(sys.modules))"
     assert run(script) == []
+
+
+def test_a_damaged_kernel_cache_is_rebuilt(tmp_path):
+    (tmp_path / "kernels.py").write_text(
+        "from logitkit._support.jit import kernel\n@kernel\ndef twice(x): return 2 * x"
+    )
+    script = f"""
+import pathlib, sys
+sys.path.insert(0, {str(tmp_path)!r})
+def fresh():
+    sys.modules.pop("kernels", None)
+    from kernels import twice
+    print(twice(21), sum(twice.stats.cache_hits.values()))
+fresh()
+middle = lambda content: content[: len(content) // 2] + bytes(64) + content[len(content) // 2 + 64 :]
+for pattern, damage in ("*.nbi", lambda _: b""), ("*.nbc", lambda content: content[:99]), ("*.nbc", middle):
+    for file in pathlib.Path({str(tmp_path)!r}).rglob(pattern):
+        file.write_bytes(damage(file.read_bytes()))
+    fresh(), fresh()
+"""
+    assert run(script, NUMBA_CACHE_DIR=str(tmp_path)) == ["42", "0", *["42", "0", "42", "1"] * 3]

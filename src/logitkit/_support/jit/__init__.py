@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.ccallback import CFunc
+from numba.core.sigutils import normalize_signature
+
+from logitkit._support.jit.cache import cache_for
 
 # Never the whole of fastmath, which deletes the checks for NaN. Kernels allocate nothing, so they do
 # without Numba's reference counts, which would otherwise sit in the inner loops.
@@ -21,20 +25,18 @@ def _checksum(files: frozenset[str]) -> int:
     return zlib.crc32(b"".join(Path(file).read_bytes() for file in sorted(files)))
 
 
-def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
+def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
     # Numba's cache watches only a kernel's own file. A checksum in each entry's name retires the entry
     # when this package changes, or a file whose helpers the kernel's file imports.
     helpers = {inspect.getfile(each.py_func) for each in function.__globals__.values() if hasattr(each, "py_func")}
     function.__qualname__ += f"_{_checksum(frozenset(_OWN_FILES | helpers)):x}"
-    try:
-        return compiler(cache=True)(function)
-    except RuntimeError:  # No folder is writable.
-        return compiler()(function)
+    compiled._cache = cache_for(function)
+    return compiled
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function on its first call."""
-    return _cached(partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **_FLAGS), function)
+    return _cached(numba.njit(nogil=True, no_cfunc_wrapper=True, **_FLAGS)(function), function)
 
 
 def helper(function: Callable[..., Any]) -> Any:
@@ -44,4 +46,6 @@ def helper(function: Callable[..., Any]) -> Any:
 
 def callback(signature: Any, function: Callable[..., Any]) -> Any:
     """Compile a function now, so that kernels in other files can call it by its `address`."""
-    return _cached(partial(numba.cfunc, signature, **_FLAGS), function)
+    compiled = _cached(CFunc(function, normalize_signature(signature), locals={}, options=dict(_FLAGS)), function)
+    compiled.compile()
+    return compiled
