@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -74,3 +76,27 @@ def test_bad_responses_are_named(arguments, message):
 def test_bad_settings_are_named(settings):
     with pytest.raises(SettingError, match=next(iter(settings))):
         LogisticRegression(**settings).fit(*problem())
+
+
+@pytest.mark.parametrize("bad", [-1, 300, 10**9])
+@pytest.mark.parametrize(
+    ("form", "field"),
+    [
+        ("csr", "indices"),
+        ("csc", "indices"),
+        ("csc", "indptr"),
+        ("bsr", "indices"),
+        ("coo", "row"),
+        ("coo", "col"),
+        ("lil", "rows"),
+    ],
+)
+def test_a_bad_index_in_any_sparse_format_is_an_error(form, field, bad):
+    X, y = problem(300, 4)
+    damaged = sparse.csr_array(X).asformat(form)
+    model = LogisticRegression().fit(damaged, y)
+    indices = getattr(damaged, field)
+    (indices[2] if form == "lil" else indices)[2] = bad - 1 if field == "indptr" else bad
+    for use in model.predict, partial(LogisticRegression().fit, y=y):
+        with pytest.raises(DataError, match="damaged sparse"):
+            use(damaged)

@@ -9,11 +9,11 @@ from scipy import sparse
 from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.jit.simd import LANES
-from logitkit.errors import DataError
 from logitkit.matrix.design import Design, Tile, padded
 from logitkit.matrix.response import Response
 from logitkit.matrix.storage import sparse_kernels as kernels
 from logitkit.matrix.storage.centring import spaced_rows, typical_row
+from logitkit.matrix.storage.sparse_checks import as_sound_rows
 
 _SWEEP_ROWS = 32  # Enough for the loss to vectorise, and so few that their entries are still in cache afterwards.
 _STEP_ROWS = 4096  # Gathered at a time for stochastic steps, so that SciPy's overhead is shared among many.
@@ -42,17 +42,10 @@ class Sparse(Design):
 
     @classmethod
     def from_scipy(cls, X: Any, *, centred: bool) -> Self:
-        X = X.tocsr()
+        X = as_sound_rows(X)
         data = X.data if X.dtype in (np.float32, np.float64) else X.data.astype(np.float64)
         design = cls(X.indptr, X.indices, data, np.zeros(X.shape[1]))
-        design._check_indices()
         return design._with_offsets_removed() if centred else design
-
-    def _check_indices(self) -> None:
-        starts, columns, data = self._storage
-        sound = starts[-1] <= min(len(columns), len(data)) and (starts[1:] >= starts[:-1]).all()
-        if not sound or columns[self._entries].max(initial=0) >= self.width - 1:
-            raise DataError("X is a damaged sparse matrix: its indices point outside its shape or its data.")
 
     def _with_offsets_removed(self) -> Self:
         """Centre columns such as years and timestamps, which a pipeline stacks beside its dummies."""
