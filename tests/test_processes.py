@@ -1,20 +1,24 @@
 """Threads, forks, signals and the kernel cache."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
 import pytest
-from support import problem
+from support import ROOT, command, problem
 from threadpoolctl import threadpool_info
 
+import logitkit
 from logitkit import LogisticRegression
 from logitkit._support.threads import thread_count
 
+BIRTHS = ROOT / "examples" / "birthwt.csv"
 PRELUDE = """
 import os, numpy as np
 from logitkit import LogisticRegression
@@ -113,3 +117,50 @@ for pattern, damage in ("*.nbi", lambda _: b""), ("*.nbc", lambda content: conte
     fresh(), fresh()
 """
     assert run(script, NUMBA_CACHE_DIR=str(tmp_path)) == ["42", "0", *["42", "0", "42", "1"] * 3]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("piped", [False, True])
+def test_no_rows_outlive_a_process_that_is_killed(piped, tmp_path):
+    script = f"""
+import os, logitkit
+from logitkit.fitting import engine
+engine.fit = lambda *_: os.kill(os.getpid(), 9)
+logitkit.fit("low ~ age", {"-" if piped else str(BIRTHS)!r}, memory="1KB")
+"""
+    with BIRTHS.open() as rows:
+        ended = subprocess.run(
+            [sys.executable, "-c", script], stdin=rows, env=os.environ | {"TMPDIR": str(tmp_path)}, capture_output=True
+        )
+    assert ended.returncode == -9, ended.stderr
+    for _ in range(200):
+        time.sleep(0.05 * any(tmp_path.iterdir()))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+@pytest.mark.parametrize(
+    ("line", "lines"),
+    [
+        ("{logitkit} predict m.json d.csv | head -c 1", 0),
+        ("{logitkit} fit d.csv --target low > /dev/full", 1),
+        ("{logitkit} predict m.json d.csv > /dev/full", 1),
+        ("ulimit -f 20; {logitkit} predict m.json d.csv -o out.xlsx", 1),
+    ],
+)
+def test_a_closed_pipe_ends_quietly_and_a_full_disk_is_one_line(line, lines, tmp_path):
+    header, *rows = BIRTHS.read_text().splitlines(keepends=True)
+    (tmp_path / "d.csv").write_text("".join([header, *rows * 20]))
+    logitkit.fit("low ~ age", BIRTHS).save(tmp_path / "m.json")
+    line = line.format(logitkit=f"{shlex.quote(sys.executable)} -m logitkit")
+    ended = subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert [text.startswith("Error: Cannot write") for text in ended.stderr.splitlines()] == [True] * lines, (
+        ended.stderr
+    )
+    assert ended.returncode == lines and {path.name for path in tmp_path.iterdir()} == {"d.csv", "m.json"}
+
+
+def test_a_pattern_reaches_the_command_unexpanded_on_windows_too(monkeypatch):
+    seen = {}
+    monkeypatch.setattr("logitkit.cli.app", lambda **settings: seen.update(settings) or sys.exit(0))
+    assert command("fit", "*.csv").code == 0 and seen["windows_expand_args"] is False

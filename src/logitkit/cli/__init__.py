@@ -1,6 +1,7 @@
 """The `logitkit` command. Commands import what they need when they run, so that `--help` is quick."""
 
 import gc
+import os
 import signal
 import sys
 from typing import Annotated
@@ -16,6 +17,8 @@ from logitkit.cli.fit import fit
 from logitkit.cli.options import with_option_groups
 from logitkit.cli.predict import predict
 from logitkit.errors import FormulaError, LogitkitError, SettingError
+
+_CLOSED_PIPE = 141  # As when a signal ends a program for that.
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (fit, predict, evaluate, compare, export):
@@ -40,18 +43,40 @@ def _options(
 
 def run() -> None:
     """As a process of its own, where collecting garbage during imports and at exit only slows a small fit."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that temporary files are removed.
+    for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):  # So that an unfinished output is removed.
+        if signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     gc.set_threshold(1_000_000)
     try:
         main()
+    except SystemExit as ending:
+        if ending.code:
+            _drop_output()
+        raise
     finally:
         gc.freeze()
+
+
+def _drop_output() -> None:
+    """Python would otherwise try to write what is left again as it ends, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="logitkit")
+        try:
+            app(prog_name="logitkit", windows_expand_args=False)  # A pattern is for us to expand.
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        sys.exit(_CLOSED_PIPE)
+    except OSError as error:
+        print(f"Error: Cannot write the output: {printable(error.strerror or error)}.", file=sys.stderr)
+        sys.exit(1)
     except LogitkitError as error:
         print(f"Error: {printable(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, SettingError | FormulaError) else 1)

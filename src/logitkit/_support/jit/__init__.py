@@ -3,7 +3,7 @@
 import inspect
 import zlib
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numba
 from numba.core.ccallback import CFunc
 from numba.core.sigutils import normalize_signature
 
-from logitkit._support.jit.cache import cache_for
+from logitkit._support.jit.caching import cache_for
 
 # Never the whole of fastmath, which deletes the checks for NaN. Kernels allocate nothing, so they do
 # without Numba's reference counts, which would otherwise sit in the inner loops.

@@ -5,7 +5,6 @@ import lzma
 import os
 import shutil
 import sys
-import tempfile
 import weakref
 import zipfile
 import zlib
@@ -18,6 +17,7 @@ from typing import IO
 
 import polars as pl
 
+from logitkit._support.scratch import scratch_folder
 from logitkit.data.files import packing
 from logitkit.data.files.formats.registry import HEAD_BYTES, format_of, packing_of
 from logitkit.data.files.listing import matching_files
@@ -63,11 +63,12 @@ class File:
     def keep_if_piped(self) -> None:
         if self.path != STANDARD_INPUT and not (self.path.is_fifo() or self.path.is_char_device()):
             return
-        folder = tempfile.mkdtemp(prefix="logitkit-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        lifetime = ExitStack()
+        folder = _scratch(lifetime)
+        weakref.finalize(self, lifetime.close)
         with _naming(self.name), ExitStack() as stack:
             stream = sys.stdin.buffer if self.path == STANDARD_INPUT else stack.enter_context(self.path.open("rb"))
-            self.kept = _copied(stream, Path(folder, self.path.name))
+            self.kept = _copied(stream, folder / self.path.name)
 
     def _tables(self, reading: Reading, size: int, stack: ExitStack) -> Iterator[Table]:
         path = _rightly_named(self.kept or self.path, stack)
@@ -126,7 +127,7 @@ def _rightly_named(path: Path, stack: ExitStack) -> Path:
 
 
 def _scratch(stack: ExitStack) -> Path:
-    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="logitkit-")))
+    return stack.enter_context(scratch_folder())
 
 
 def _copied(stream: IO[bytes], target: Path) -> Path:

@@ -7,6 +7,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
@@ -14,6 +15,7 @@ from typing import IO, Any
 import polars as pl
 
 from logitkit._support.outputs import csv_mark
+from logitkit._support.scratch import scratch_folder
 from logitkit._support.wording import FORMULA, HARMLESS, printable
 from logitkit.data.files.objects import as_text, cell_text
 from logitkit.errors import FileError
@@ -111,7 +113,7 @@ def write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
     def storable(column: pl.Series) -> pl.Series:
         return as_text(column.to_list()) if column.dtype == pl.Object else column
 
-    with tempfile.TemporaryDirectory(prefix=".logitkit-", dir=path.parent) as folder:
+    with scratch_folder(beside=path) as folder:
         parts = []
         for k, frame in enumerate(frames):
             part = Path(folder, f"{k}.parquet")
@@ -129,7 +131,11 @@ def write_sheet(frames: Iterator[pl.DataFrame], path: Path, *, is_untyped: bool 
     import xlsxwriter
 
     options = {"constant_memory": True, "remove_timezone": True}
-    with tempfile.TemporaryDirectory() as folder, xlsxwriter.Workbook(path, options | {"tmpdir": folder}) as book:
+    with (
+        scratch_folder() as folder,
+        _as_os_errors(),
+        xlsxwriter.Workbook(path, options | {"tmpdir": str(folder)}) as book,
+    ):
         sheet = book.add_worksheet()
         styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _DATE_FORMATS.items()}
         written = 0
@@ -143,6 +149,16 @@ def write_sheet(frames: Iterator[pl.DataFrame], path: Path, *, is_untyped: bool 
                     is_number = is_untyped and written and isinstance(cell, str) and _NUMBER.fullmatch(cell)
                     _write_cell(sheet, written, k, float(cell) if is_number else cell, styles)
                 written += 1
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        yield
+    except FileCreateError as error:
+        raise error.args[0] from None
 
 
 class _Exact(float):

@@ -1,18 +1,20 @@
-"""Objects spilled to a private temporary folder, and mapped back one at a time."""
+"""Objects spilled to a temporary file, and mapped back one at a time."""
 
 import mmap
+import os
 import pickle
 import tempfile
+import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from logitkit._support.progress import tracked
 from logitkit._support.threads import fold, thread_count
 from logitkit.errors import FileError
+from logitkit.matrix.design import padded
 from logitkit.matrix.source import add
 from logitkit.matrix.sources.parts import Parts, changed
 
@@ -20,49 +22,73 @@ T = TypeVar("T")
 _ALIGNMENT = 64  # Bytes: a cache line, and the widest vector.
 
 
-class _Spilled:
-    """An object in a file, which goes when this does. Its arrays lie apart, so that they can be mapped."""
+class SpillFile:
+    """It has no name, so the system frees it with the last object in it, or when the process ends in any way."""
 
-    def __init__(self, item: Any, path: Path) -> None:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        with _reporting_a_full_disk():
+            self._file = tempfile.TemporaryFile(prefix="logitkit-", buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def add(self, item: Any) -> "_Spilled":
+        """Its arrays lie apart, so that they can be mapped."""
         buffers: list[pickle.PickleBuffer] = []
         shell = pickle.dumps(item, 5, buffer_callback=buffers.append)
-        self._path = path
-        self._spans = []
-        weakref.finalize(self, path.unlink, missing_ok=True)
-        try:
-            with path.open("xb") as file:
-                for buffer in [pickle.PickleBuffer(shell), *buffers]:
-                    start = file.tell()
-                    self._spans.append(slice(start, start + file.write(buffer.raw())))
-                    file.write(bytes(-file.tell() % _ALIGNMENT))
-        except OSError as error:
-            raise FileError(
-                f"Cannot write {str(path)!r}: {error.strerror}. Free some space, or set TMPDIR to a larger disk."
-            ) from None
+        spans = []
+        with self._lock, _reporting_a_full_disk():
+            first = self._end(mmap.ALLOCATIONGRANULARITY)
+            for buffer in [pickle.PickleBuffer(shell), *buffers]:
+                start = self._end(_ALIGNMENT) - first
+                left = buffer.raw()
+                spans.append(slice(start, start + len(left)))
+                while left:
+                    left = left[self._file.write(left) :]
+            return _Spilled(self, first, self._file.seek(0, os.SEEK_END) - first, spans)
+
+    def _end(self, alignment: int) -> int:
+        return self._file.seek(padded(self._file.seek(0, os.SEEK_END), alignment))
+
+    def view(self, start: int, size: int) -> memoryview:
+        return memoryview(mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_COPY, offset=start))
+
+
+@dataclass(frozen=True)
+class _Spilled:
+    file: SpillFile
+    start: int
+    size: int
+    spans: list[slice]
 
     def load(self) -> Any:
-        with self._path.open("rb") as file:
-            view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        shell, *buffers = (view[span] for span in self._spans)
+        view = self.file.view(self.start, self.size)
+        shell, *buffers = (view[span] for span in self.spans)
         return pickle.loads(shell, buffers=buffers)
 
 
+@contextmanager
+def _reporting_a_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(
+            f"Cannot write rows to {tempfile.gettempdir()!r}: {error.strerror}. "
+            "Free some space, or set TMPDIR to a larger disk."
+        ) from None
+
+
 class OnDisk(Parts):
-    def __init__(self, items: Iterable[Any], paths: Iterator[Path], threads: int) -> None:
-        super().__init__([_Spilled(item, next(paths)) for item in items])
-        self._paths = paths
-        self.threads = threads
+    def __init__(self, handles: Sequence[Any], most_threads: int) -> None:
+        super().__init__(handles)
+        self.threads = max(1, min(thread_count(), most_threads))
 
     def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
         return fold(self.items, lambda item: summarise(changed(item[1], item[0].load())), merge, self.threads)
 
     def persist(self) -> Self:
-        return self._with(self.each(lambda item: (_Spilled(item, next(self._paths)), ())))
+        return self._with([(handle, ()) for handle in self.each(SpillFile().add)])
 
 
 @contextmanager
 def spilled(items: Iterable[Any], most_threads: int) -> Iterator[OnDisk]:
-    """The folder is removed however the block ends."""
-    with tempfile.TemporaryDirectory(prefix="logitkit-", ignore_cleanup_errors=True) as folder:
-        paths = map(Path(folder).joinpath, map(str, count()))
-        yield OnDisk(tracked(items, "Reading"), paths, max(1, min(thread_count(), most_threads)))
+    yield OnDisk(list(map(SpillFile().add, tracked(items, "Reading"))), most_threads)

@@ -38,7 +38,9 @@ _MYSQL = Dialect(
     text="CAST(CONVERT({cell} USING utf8mb4) AS BINARY)",
     number="({cell} + 0e0)",
     # An ENUM or SET adds as its position, not as its text.
-    is_not_number=f"({{plain_text}} NOT REGEXP {_NUMBER} OR ABS({{number}} - ({{plain_text}} + 0e0)) > 1e-4 * ABS({{number}}))",
+    is_not_number=(
+        f"({{plain_text}} NOT REGEXP {_NUMBER} OR ABS({{number}} - ({{plain_text}} + 0e0)) > 1e-4 * ABS({{number}}))"
+    ),
     plain_text="CONVERT({cell} USING utf8mb4)",
 )
 _SQL_SERVER = Dialect(
