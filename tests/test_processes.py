@@ -164,3 +164,39 @@ def test_a_pattern_reaches_the_command_unexpanded_on_windows_too(monkeypatch):
     seen = {}
     monkeypatch.setattr("logitkit.cli.app", lambda **settings: seen.update(settings) or sys.exit(0))
     assert command("fit", "*.csv").code == 0 and seen["windows_expand_args"] is False
+
+
+FORKED = """
+import os, faulthandler, numpy as np, pandas as pd, polars as pl, pyarrow as pa, logitkit
+rng = np.random.default_rng(0)
+n = 60_000
+frame = pd.DataFrame({"x": rng.normal(size=n), "g": rng.choice(list("cab"), n), "y": rng.integers(2, size=n)})
+own = pl.from_pandas(frame)
+ordered = own.with_columns(pl.col("g").cast(pl.Enum(list("cab"))))
+kinds = [frame, own, pa.table(frame), own.with_columns(pl.col("g").cast(pl.Categorical)), ordered, ordered.to_arrow()]
+def fits():
+    models = [logitkit.fit("y ~ x + g", data) for data in kinds]
+    return [(model.terms, model.coef.round(9).tolist(), model.predict(frame).sum().round(6)) for model in models]
+def in_child(work):
+    if not os.fork():
+        faulthandler.dump_traceback_later(60, exit=True)
+        print(work(), flush=True)
+        os._exit(0)
+    os.wait()
+expected = fits()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_fits_every_kind_of_frame_and_refuses_a_file_by_name():
+    script = f"""
+def read():
+    try:
+        logitkit.fit("low ~ age", {str(BIRTHS)!r})
+    except logitkit.errors.SettingError as error:
+        return "spawn" in str(error)
+read()
+in_child(lambda: fits() == expected)
+in_child(read)
+"""
+    assert run(FORKED + script) == ["True", "True"]

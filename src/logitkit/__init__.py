@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from logitkit._support import forks as _forks  # noqa: F401 - it must see a fork that comes before any fit
+
 if TYPE_CHECKING:
     from logitkit.estimators.cross_validated import LogisticRegressionCV
     from logitkit.estimators.logistic import LogisticRegression

@@ -17,6 +17,7 @@ from typing import IO
 
 import polars as pl
 
+from logitkit._support.forks import require_polars
 from logitkit._support.scratch import scratch_folder
 from logitkit.data.files import packing
 from logitkit.data.files.formats.registry import HEAD_BYTES, format_of, packing_of
@@ -85,6 +86,7 @@ class File:
 
 
 def find_files(path: str | os.PathLike[str]) -> list[File]:
+    require_polars("Reading a file")
     found = matching_files(path)
     partitions = [partition_of(file, Path(path).expanduser()) for file in found]
     texts = text_columns(partitions)

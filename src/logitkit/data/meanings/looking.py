@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from logitkit._support.forks import may_have_lost_polars
 from logitkit.data.meanings import dates, spellings
 from logitkit.data.tables import cells
 from logitkit.data.tables.cells import Form
@@ -61,7 +62,7 @@ def look(stored: Stored, role: str | None, missing: MissingCodes, marks: Collect
     if isinstance(stored, Labels) and role == "number":
         stored = _as_values(stored, missing)
     match stored:
-        case Text() if marks and (parsed := _parsed(stored, role, missing, marks)):
+        case Text() if marks and not may_have_lost_polars() and (parsed := _parsed(stored, role, missing, marks)):
             return parsed._replace(numbers=_without_codes(parsed.numbers, missing).owned())
         case Text():
             return look(_as_words(stored), role, missing)
@@ -99,9 +100,13 @@ def _as_values(labels: Labels, missing: MissingCodes) -> Stored:
 def _as_words(text: Text) -> Words:
     import polars as pl
 
+    if may_have_lost_polars():
+        places: dict[str, int] = {}
+        codes = [-1 if cell is None else places.setdefault(cell, len(places)) for cell in text.cells.to_list()]
+        return Words(np.array(codes, np.int32), list(places), text.source)
     distinct = text.cells.drop_nulls().unique(maintain_order=True)
-    codes = text.cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
-    return Words(codes.to_numpy(), distinct.to_list(), text.source)
+    physical = text.cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
+    return Words(physical.to_numpy(), distinct.to_list(), text.source)
 
 
 def _parsed(text: Text, role: str | None, missing: MissingCodes, marks: Collection[str]) -> Parsed | None:

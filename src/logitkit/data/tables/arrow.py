@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from logitkit._support.arrays import Array
+from logitkit._support.forks import may_have_lost_polars
 from logitkit.data.tables.columns import Labels
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
@@ -38,7 +40,7 @@ class ArrowColumns:
 
         alone = self.alone(name)
         field = alone.field(0)
-        if any(key.startswith(b"_PL_") for key in field.metadata or ()):
+        if any(key.startswith(b"_PL_") for key in field.metadata or ()) and not may_have_lost_polars():
             return None
         if pa.types.is_dictionary(field.type):
             ordered = field.type.ordered or self._is_ordered.get(name, False)
@@ -89,8 +91,13 @@ def _of_dictionary(column: Any, ordered: bool) -> Labels:
     levels = [level for level in dict.fromkeys(values) if level is not None]
     places = {level: k for k, level in enumerate(levels)}
     table = np.array([*(places.get(value, -1) for value in values), -1], np.int32)
-    codes = pl.Series(column.indices).cast(pl.Int32).fill_null(-1).to_numpy()
-    return Labels.of_categories(table[codes], levels, ordered=ordered)
+    return Labels.of_categories(table[codes_of(pl.Series(column.indices))], levels, ordered=ordered)
+
+
+def codes_of(series: Any) -> Array:
+    """From polars' whole numbers, with -1 for a null. In NumPy, which still works after a fork."""
+    values = series.to_numpy()
+    return (np.nan_to_num(values, nan=-1) if series.null_count() else values).astype(np.int32)
 
 
 def _level(value: Any) -> Any:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit.data.tables.arrow import ArrowColumns
+from logitkit._support.forks import may_have_lost_polars, require_polars
+from logitkit.data.tables.arrow import ArrowColumns, codes_of
 from logitkit.data.tables.columns import EXACT, Labels, Numbers
 from logitkit.data.tables.stored import Dates, Source, Stored, Text, Unusable, Words
 from logitkit.data.tables.table import Table
@@ -36,6 +37,8 @@ def from_frame(data: Any) -> Table:
         if isinstance(data, Mapping):
             data = {name: [value] if np.ndim(value) == 0 else copy(value) for name, value in data.items()}
         is_lazy = isinstance(data, pl.LazyFrame)
+        if is_lazy:
+            require_polars("A lazy frame")
         frame = data.collect() if is_lazy else pl.DataFrame(data, infer_schema_length=None, strict=False)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(f"The data must be a frame, a dict of columns or a file's path: {error}") from None
@@ -54,7 +57,9 @@ def from_arrow(table: Any, *, first_row: int = 0, n_rows_in_all: int | None = No
             return labels
         alone = columns.alone(name)
         try:
-            return from_series(pl.DataFrame(alone).to_series(), "frame")
+            return from_series(
+                pl.Series(alone.column(0)) if may_have_lost_polars() else pl.DataFrame(alone).to_series(), "frame"
+            )
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return Unusable(f"values of type {alone.field(0).type}")
 
@@ -80,20 +85,24 @@ def from_series(series: Any, source: Source) -> Stored:
         fraction = float if source == "frame" else None
         return Numbers(values, int if is_whole else bool if dtype == pl.Boolean else fraction)
     if dtype == pl.Enum:
-        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return Labels.of_categories(codes, dtype.categories.to_list())
+        return Labels.of_categories(codes_of(series.to_physical()), dtype.categories.to_list())
     if dtype == pl.Categorical:
-        distinct = series.drop_nulls().unique()
-        distinct = distinct.gather(distinct.cast(pl.String).arg_sort())
-        physical = distinct.to_physical().to_numpy()
-        codes = np.full(int(physical.max(initial=0)) + 2, -1, np.int32)
-        codes[physical] = np.arange(len(physical))
-        return Labels.of_categories(
-            codes[series.to_physical().fill_null(len(codes) - 1).to_numpy()], distinct.to_list()
-        )
+        return _of_categorical(series)
     if dtype in (pl.Date, pl.Datetime):
         return _dates(series.to_numpy())
     return Unusable(f"values of type {dtype}")
+
+
+def _of_categorical(series: Any) -> Labels:
+    """Its codes are shared with every other column, so they say nothing of its levels or their order."""
+    physical = codes_of(series.to_physical())
+    rows = np.full(physical.max(initial=0) + 2, -1)  # One that has each code.
+    rows[physical] = np.arange(len(physical))
+    present = {series[row]: code for code, row in enumerate(rows[:-1].tolist()) if row >= 0}
+    levels = sorted(present)
+    codes = np.full(len(rows), -1, np.int32)
+    codes[[present[level] for level in levels]] = np.arange(len(levels))
+    return Labels.of_categories(codes[physical], levels)
 
 
 def _from_pandas(series: Any) -> Stored:
