@@ -1,10 +1,8 @@
 """From disk, on a cluster and on a device, the answer is the one from memory."""
 
 import errno
-import io
 import os
 import tempfile
-from pathlib import Path
 
 import array_api_strict as xp
 import dask.array as da
@@ -19,6 +17,7 @@ import logitkit
 from logitkit import LogisticRegression
 from logitkit.data.formula import summaries
 from logitkit.errors import DataError, FileError, SettingError
+from logitkit.matrix.sources.disk import SpillFile
 from logitkit.solvers.objective import Objective
 
 rng, N = np.random.default_rng(0), 9000
@@ -101,9 +100,16 @@ def test_a_full_disk_and_an_interrupt_leave_nothing(folder, monkeypatch):
         patch.setattr(Objective, "hessian", lambda *_: fail(KeyboardInterrupt))
         logitkit.fit("y ~ x", folder / "*.csv", memory="100KB")
     full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    monkeypatch.setattr(Path, "open", lambda path, mode: io.FileIO(path) if mode == "rb" else fail(full))
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: fail(full))
     with pytest.raises(FileError, match=r"spill.*No space"):
         logitkit.fit("y ~ x", folder / "*.parquet", memory="100KB")
+
+
+def test_spilled_objects_of_any_size_come_back_whole():
+    rng = np.random.default_rng(0)
+    items = [[rng.normal(size=size) for size in rng.choice([0, 1, 7, 512, 3000], 3)] for _ in range(40)]
+    for item, handle in zip(items, list(map(SpillFile().add, items)), strict=True):
+        assert list(map(list, handle.load())) == list(map(list, item))
 
 
 def test_what_cannot_stream_says_so(folder):

@@ -37,17 +37,17 @@ class SpillFile:
         shell = pickle.dumps(item, 5, buffer_callback=buffers.append)
         spans = []
         with self._lock, _reporting_a_full_disk():
-            first = self._end(mmap.ALLOCATIONGRANULARITY)
+            first = padded(self._file.seek(0, os.SEEK_END), mmap.ALLOCATIONGRANULARITY)
+            size = 0
             for buffer in [pickle.PickleBuffer(shell), *buffers]:
-                start = self._end(_ALIGNMENT) - first
                 left = buffer.raw()
-                spans.append(slice(start, start + len(left)))
+                start = padded(size, _ALIGNMENT) if left else size
+                size = start + len(left)
+                spans.append(slice(start, size))
+                self._file.seek(first + start)
                 while left:
                     left = left[self._file.write(left) :]
-            return _Spilled(self, first, self._file.seek(0, os.SEEK_END) - first, spans)
-
-    def _end(self, alignment: int) -> int:
-        return self._file.seek(padded(self._file.seek(0, os.SEEK_END), alignment))
+        return _Spilled(self, first, size, spans)
 
     def view(self, start: int, size: int) -> memoryview:
         return memoryview(mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_COPY, offset=start))
