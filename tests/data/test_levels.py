@@ -138,7 +138,7 @@ def test_an_estimators_advice_is_for_an_estimator():
 
 def test_plain_fractions_are_levels_as_they_are_in_a_frame(fit):
     model = fit("y ~ C(k)", {"k": cycled("0.5", "2", "10.25")})
-    assert "WHEN 10.25 THEN" in model.to_sql()
+    assert "WHEN 10.25e0 THEN" in model.to_sql()
     assert levels(fit("y ~ C(k)", {"k": cycled("1", "1.0", "2")})) == ["1.0", "2"]
 
 

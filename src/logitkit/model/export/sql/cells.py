@@ -13,14 +13,14 @@ from logitkit.errors import DataError, SettingError
 from logitkit.model.export.sql.dialects import Dialect
 
 
-def literal(value: float) -> exp.Expression:
+def literal(value: float) -> exp.Expr:
     """With an exponent, which makes it a double and not a decimal."""
     text = repr(abs(float(value)))
     digits = exp.Literal(this=text if "e" in text else f"{text}e0", is_string=False)
     return exp.Paren(this=exp.Neg(this=digits)) if value < 0 else digits
 
 
-def spelt(text: str) -> exp.Expression:
+def spelt(text: str) -> exp.Expr:
     """SQL that is already in its dialect."""
     return exp.Var(this=text)
 
@@ -34,28 +34,28 @@ class Cells:
         self._meanings = meanings
         self._levels = levels
 
-    def sql(self, node: exp.Expression) -> str:
+    def sql(self, node: exp.Expr) -> str:
         return node.sql(self.dialect.sqlglot_name, copy=False)
 
-    def object_if(self, condition: exp.Expression | str) -> None:
+    def object_if(self, condition: exp.Expr | str) -> None:
         self.objections[condition if isinstance(condition, str) else self.sql(condition)] = None
 
-    def string(self, text: str) -> exp.Expression:
+    def string(self, text: str) -> exp.Expr:
         _require_writable(text)
         if self.dialect.sqlglot_name == "mysql" and not (text.isascii() and "\\" not in text):
             return exp.HexString(this=text.encode().hex())  # Whatever the connection's encoding and escapes.
         return exp.National(this=text) if self.dialect.sqlglot_name == "tsql" else exp.Literal.string(text)
 
-    def among(self, subject: exp.Expression, texts: Iterable[str]) -> exp.Expression:
+    def among(self, subject: exp.Expr, texts: Iterable[str]) -> exp.Expr:
         return exp.In(this=subject, expressions=list(map(self.string, texts)))
 
-    def text(self, name: str) -> exp.Expression:
+    def text(self, name: str) -> exp.Expr:
         self._require_present(name)
         if self.dialect.is_text_inexact:
             self.object_if(self._filled(self.dialect.is_text_inexact, name))
         return spelt(self._filled("{text}", name))
 
-    def is_text(self, name: str, word: str) -> exp.Expression:
+    def is_text(self, name: str, word: str) -> exp.Expr:
         """Any other word gives false, but for a gap, and for another spelling that Python might take for this one."""
         meaning = self._meanings.get(name, Meaning())
         plain = exp.Lower(this=exp.Trim(this=spelt(self._filled("{plain_text}", name))))
@@ -68,9 +68,11 @@ class Cells:
         self.object_if(exp.And(this=exp.NEQ(**is_word.copy().args), expression=self.among(plain, doubtful)))
         return is_word
 
-    def number(self, name: str) -> exp.Expression:
+    def number(self, name: str) -> exp.Expr:
         meaning = self._meanings.get(name, Meaning())
         self._require_present(name)
+        if meaning.missing:  # Before a cast can fail on one.
+            self.object_if(self.among(spelt(self._filled("{text}", name)), meaning.missing))
         if meaning.flags or meaning.kind == "truth":  # By their text, which is all that 1, true and 'True' share.
             lower = f"LOWER({self._filled('{plain_text}', name)})"
             self.object_if(f"{lower} NOT IN ('true', 'false') AND {self._filled(self.dialect.is_not_flag, name)}")

@@ -63,13 +63,13 @@ class _Translator:
             return tree[0] not in ("score", "softmax")
         return all(map(self._is_in_formula, tree[1:]))
 
-    def _node(self, tree: Tree) -> exp.Expression:
+    def _node(self, tree: Tree) -> exp.Expr:
         return spelt(self.sql(tree))
 
-    def _compared(self, sign: str, left: Tree, right: Tree) -> exp.Expression:
+    def _compared(self, sign: str, left: Tree, right: Tree) -> exp.Expr:
         return _COMPARISONS[sign](this=self._node(left), expression=self._node(right))
 
-    def _translated(self, tree: Tree) -> exp.Expression:
+    def _translated(self, tree: Tree) -> exp.Expr:
         object_if = self._cells.object_if
         match tree:
             case ("number", value):
@@ -115,7 +115,7 @@ class _Translator:
             object_if(self._compared(_DOMAINS[name], operand, _ZERO))
         return _FUNCTIONS[name](this=self._node(operand))
 
-    def _power(self, base: Tree, exponent: Tree) -> exp.Expression:
+    def _power(self, base: Tree, exponent: Tree) -> exp.Expr:
         is_fixed = exponent[0] == "number"
         if not (is_fixed and exponent[1].is_integer()):
             is_fraction = ("!=", exponent, ("floor", exponent))
@@ -124,7 +124,7 @@ class _Translator:
             self.sql(("unless", ("and", ("==", base, _ZERO), ("<", exponent, _ZERO))))
         return exp.Pow(this=self._node(base), expression=self._node(exponent))
 
-    def _extreme(self, name: str, a: Tree, b: Tree) -> exp.Expression:
+    def _extreme(self, name: str, a: Tree, b: Tree) -> exp.Expr:
         if self._cells.dialect.has_least:
             kind = exp.Least if name == "minimum" else exp.Greatest
             return kind(this=self._node(a), expressions=[self._node(b)], ignore_nulls=self._ignores_nulls)
@@ -136,7 +136,7 @@ class _Translator:
         """As the engine's own function does, so that sqlglot adds nothing. No operand is NULL by then."""
         return Dialect.get_or_raise(self._cells.dialect.sqlglot_name).LEAST_GREATEST_IGNORES_NULLS
 
-    def _bounded_exp(self, x: Tree) -> exp.Expression:
+    def _bounded_exp(self, x: Tree) -> exp.Expr:
         low, high = number(-_MOST_EXPONENT), number(_MOST_EXPONENT)
         if not self._cells.dialect.fails_in_exp:
             return exp.Exp(this=self._node(x))
@@ -147,15 +147,15 @@ class _Translator:
         ]
         return exp.Exp(this=exp.Case(ifs=ends, default=self._node(x)))
 
-    def _log_odds(self, score: Score) -> exp.Expression:
+    def _log_odds(self, score: Score) -> exp.Expr:
         # Without the cast, PostgreSQL would add up a model of factors as decimals.
-        products: list[exp.Expression] = [exp.Cast(this=literal(score.constant), to=exp.DataType.build("double"))]
+        products: list[exp.Expr] = [exp.Cast(this=literal(score.constant), to=exp.DataType.build("double"))]
         for summand in score.summands:
             factors = [self._lookup(summand.factors, summand.table), *map(self._node, summand.trees)]
             products.append(reduce(lambda left, right: exp.Mul(this=left, expression=right), factors))
         return _total(products)
 
-    def _lookup(self, factors: list[Factor], table: Array) -> exp.Expression:
+    def _lookup(self, factors: list[Factor], table: Array) -> exp.Expr:
         if not factors:
             return literal(float(table))
         factor, *rest = factors
@@ -170,15 +170,15 @@ class _Translator:
         return exp.Case(this=subject, ifs=list(cases))
 
 
-def _flag(condition: exp.Expression) -> exp.Expression:
+def _flag(condition: exp.Expr) -> exp.Expr:
     return exp.Case(ifs=[exp.If(this=condition, true=literal(1))], default=literal(0))
 
 
-def _divided(top: exp.Expression, bottom: exp.Expression) -> exp.Expression:
+def _divided(top: exp.Expr, bottom: exp.Expr) -> exp.Expr:
     return exp.Paren(this=exp.Div(this=top, expression=bottom, typed=True))
 
 
-def _total(parts: list[exp.Expression]) -> exp.Expression:
+def _total(parts: list[exp.Expr]) -> exp.Expr:
     while True:
         groups = (parts[k : k + _MOST_ADDED] for k in range(0, len(parts), _MOST_ADDED))
         parts = [
