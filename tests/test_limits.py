@@ -49,6 +49,13 @@ LIMITS = [
 ]
 
 
+def test_ten_conditions_may_be_joined():
+    with quietly():
+        fitting(f"y ~ I({' or '.join(['a > 0'] * 10)})")(None)
+    with pytest.raises(LogitkitError):
+        fitting(f"y ~ I({' or '.join(['a > 0'] * 11)})")(None)
+
+
 @pytest.mark.parametrize(("limit", "reached", "attempt"), LIMITS, ids=[limit for limit, *_ in LIMITS])
 def test_a_limit_holds_exactly(limit, reached, attempt, monkeypatch, tmp_path):
     module, _, name = f"logitkit.{limit}".rpartition(".")

@@ -135,6 +135,8 @@ def test_the_reference_is_a_known_negative_or_else_the_first():
         ("a/no/placebo", "placebo"),
         ("none", "none"),
         ("dead/alive", "alive"),
+        ("survived/died", "survived"),
+        ("died/survived", "survived"),
         ("alive/dead", "alive"),
         ("well/unwell", "unwell"),
         ("well/unwell/x", "well"),

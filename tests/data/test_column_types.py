@@ -86,6 +86,15 @@ def test_a_column_is_what_its_type_says():
     assert [cells_in(from_series(pl.Series([1.0]), source)) for source in ("file", "sheet")] == ["[1]", "[1]"]
 
 
+@pytest.mark.parametrize("error", [pl.exceptions.ComputeError, pl.exceptions.PanicException])
+def test_an_arrow_column_that_polars_cannot_take_is_named_by_its_type(error, monkeypatch):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("logitkit.data.tables.frames.from_series", fail)
+    assert "values of type binary" in cells_in(from_frame(pa.table({"x": [b"a"]})).read("x"))
+
+
 def test_numbers_are_read_in_place_only_where_pandas_copies_before_a_write():
     frame = pd.DataFrame({"x": [1.5, 2.5]})
     column = from_frame(frame).read("x")
