@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from logitkit.cli.options import File, Json, ModelFile, ReadingOptions, Threshold
+from logitkit.cli.options import File, Json, ModelFile, ReadingOptions, Threshold, Unseen
 from logitkit.cli.printing import print_json
 
 
@@ -15,6 +15,7 @@ def evaluate(
     *,
     threshold: Threshold = None,
     weights: Annotated[str | None, Option(help="A column of weights; by default the fit's, if it is there.")] = None,
+    unseen: Unseen = "error",
     as_json: Json = False,
     reading: ReadingOptions,
 ) -> None:
@@ -24,7 +25,7 @@ def evaluate(
     """
     from logitkit.model.model import load
 
-    evaluation = load(model_file).evaluate(file, threshold=threshold, weights=weights, **asdict(reading))
+    evaluation = load(model_file).evaluate(file, threshold=threshold, weights=weights, unseen=unseen, **asdict(reading))
     if as_json:
         print_json(evaluation.to_dict())
     else:

@@ -23,6 +23,7 @@ File = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `logitkit fit --save` wrote.")]
 Output = Annotated[Path | None, Option("--output", "-o", help="By default, the standard output.")]
+Unseen = Annotated[str, Option(help="A new level is an error, or counts as missing or reference.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="The probability above which a row is called an event.")]
 Event = Annotated[str | None, Option(help="The outcome value that is modelled.")]
 Factors = Annotated[list[str] | None, Option(help="A column whose numbers are categories; may be repeated.")]

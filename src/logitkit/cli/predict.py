@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Option
+from typing import TYPE_CHECKING, Any
 
 from logitkit._support.outputs import check_output, replacing
 from logitkit._support.progress import tracked
 from logitkit._support.wording import counted, listed
-from logitkit.cli.options import File, ModelFile, Output, ReadingOptions, Threshold
+from logitkit.cli.options import File, ModelFile, Output, ReadingOptions, Threshold, Unseen
 from logitkit.cli.printing import warn
 
 if TYPE_CHECKING:
@@ -28,7 +26,7 @@ def predict(
     *,
     output: Output = None,
     threshold: Threshold = None,
-    unseen: Annotated[str, Option(help="A new level is an error, or counts as missing or reference.")] = "error",
+    unseen: Unseen = "error",
     reading: ReadingOptions,
 ) -> None:
     """Write each row as it came, with its probability and predicted class, as CSV, Parquet or xlsx.

@@ -51,14 +51,14 @@ class Plots:
         self._result = result
         self._threshold = threshold
 
-    def _evaluation(self, data: Any) -> Evaluation:
+    def _evaluation(self, data: Any, unseen: str) -> Evaluation:
         return (
             data
             if isinstance(data, Evaluation)
-            else evaluate(self._result, new_data(data, {}), threshold=self._threshold)
+            else evaluate(self._result, new_data(data, {}, unseen), threshold=self._threshold)
         )
 
-    def roc(self, data: Any = None, ax: Any = None) -> Any:
+    def roc(self, data: Any = None, ax: Any = None, *, unseen: str = "error") -> Any:
         """Draw the ROC curve, and mark the threshold.
 
         Parameters
@@ -67,15 +67,17 @@ class Plots:
             Rows whose outcome is known; by default the rows fitted.
         ax : matplotlib Axes, optional
             By default, new ones.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
 
         Returns
         -------
         matplotlib Axes
             Those drawn on.
         """
-        return performance.roc(self._evaluation(data), ax)
+        return performance.roc(self._evaluation(data, unseen), ax)
 
-    def precision_recall(self, data: Any = None, ax: Any = None) -> Any:
+    def precision_recall(self, data: Any = None, ax: Any = None, *, unseen: str = "error") -> Any:
         """Draw precision against recall.
 
         Parameters
@@ -84,15 +86,17 @@ class Plots:
             Rows whose outcome is known; by default the rows fitted.
         ax : matplotlib Axes, optional
             By default, new ones.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
 
         Returns
         -------
         matplotlib Axes
             Those drawn on.
         """
-        return performance.precision_recall(self._evaluation(data), ax)
+        return performance.precision_recall(self._evaluation(data, unseen), ax)
 
-    def calibration(self, data: Any = None, ax: Any = None) -> Any:
+    def calibration(self, data: Any = None, ax: Any = None, *, unseen: str = "error") -> Any:
         """Draw observed rates against predicted risks, in ten groups.
 
         Parameters
@@ -101,15 +105,17 @@ class Plots:
             Rows whose outcome is known; by default the rows fitted.
         ax : matplotlib Axes, optional
             By default, new ones.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
 
         Returns
         -------
         matplotlib Axes
             Those drawn on.
         """
-        return performance.calibration(self._evaluation(data), ax)
+        return performance.calibration(self._evaluation(data, unseen), ax)
 
-    def lift(self, data: Any = None, ax: Any = None) -> Any:
+    def lift(self, data: Any = None, ax: Any = None, *, unseen: str = "error") -> Any:
         """Draw the lift over the share of the rows with the highest risks.
 
         Parameters
@@ -118,13 +124,15 @@ class Plots:
             Rows whose outcome is known; by default the rows fitted.
         ax : matplotlib Axes, optional
             By default, new ones.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
 
         Returns
         -------
         matplotlib Axes
             Those drawn on.
         """
-        return performance.lift(self._evaluation(data), ax)
+        return performance.lift(self._evaluation(data, unseen), ax)
 
     def forest(self, ax: Any = None, *, per: Units = None) -> Any:
         """Draw each odds ratio of `Model.odds_table` with its 95% interval.

@@ -1,7 +1,8 @@
 """A fitted model: short methods over the plain functions in this package."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 from logitkit._support.arrays import Array
@@ -15,8 +16,9 @@ from logitkit.errors import SettingError
 from logitkit.fitting import selection
 from logitkit.fitting.inference.wald import Test
 from logitkit.fitting.result import Result
+from logitkit.matrix.sources.cluster import is_dask
 from logitkit.metrics import Evaluation
-from logitkit.model import diagnostics, effects, hypotheses, intervals, performance, predictions
+from logitkit.model import diagnostics, effects, hypotheses, intervals, lazy, performance, predictions
 from logitkit.model.export.onnx import to_onnx
 from logitkit.model.export.single import quick_scorer
 from logitkit.model.figures import Plots
@@ -471,14 +473,25 @@ class Model:
         -------
         ndarray or frame
             In the order of the rows, with NaN where a value is missing. With `interval`, a frame of the prediction,
-            `lower`, `upper` and `se_log_odds`.
+            `lower`, `upper` and `se_log_odds`. For a Dask frame, a lazy Series or frame with its index.
         """
-        new = predictions.new_data(data, reading)
-        return predictions.predict(self._result, new, kind=kind, interval=interval, level=level, unseen=unseen)
+        if is_dask(data):
+            each = partial(
+                self._for_workers().predict, kind=kind, interval=interval, level=level, unseen=unseen, **reading
+            )
+            return lazy.by_partition(each, data, kind.replace("-", "_"), self.classes)
+        new = predictions.new_data(data, reading, unseen)
+        return predictions.predict(self._result, new, kind=kind, interval=interval, level=level)
+
+    def _for_workers(self) -> "Model":
+        twin = object.__new__(Model)
+        twin._result = replace(self._result, training=None)
+        twin._threshold = self._threshold
+        return twin
 
     def predict_class(
         self, data: Any = None, threshold: float | None = None, *, unseen: str = "error", **reading: Any
-    ) -> Array:
+    ) -> Any:
         """Give the event where its probability is above a threshold; of several classes, the likeliest.
 
         Parameters
@@ -497,6 +510,9 @@ class Model:
         ndarray
             One of `classes` for each row, or None where a value is missing.
         """
+        if is_dask(data):
+            each = partial(self._for_workers().predict_class, threshold=threshold, unseen=unseen, **reading)
+            return lazy.by_partition(each, data, "predicted", ())
         p = self.predict(data, unseen=unseen, **reading)
         return predictions.as_classes(self.classes, self._threshold_or(threshold), p)
 
@@ -524,13 +540,15 @@ class Model:
         found = self.predict(predictions.as_columns(row), unseen=unseen)[0]
         return found if found.ndim else float(found)
 
-    def explain(self, row: Mapping[str, Any]) -> Any:
+    def explain(self, row: Mapping[str, Any], unseen: str = "error") -> Any:
         """Split one row's log-odds into a baseline and a share for each term.
 
         Parameters
         ----------
         row : dict
             From column to value.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
 
         Returns
         -------
@@ -538,7 +556,7 @@ class Model:
             `term` and `log_odds`, which add up to the row's. The baseline is the average row's; in an estimator's
             `model_`, which has no means, it is that of a row of zeros.
         """
-        return predictions.explain(self._result, row)
+        return predictions.explain(self._result, row, unseen)
 
     def evaluate(
         self,
@@ -549,6 +567,7 @@ class Model:
         folds: int | None = None,
         bootstrap: int | None = None,
         random_state: int = 0,
+        unseen: str = "error",
         **reading: Any,
     ) -> Evaluation:
         """Measure how well the model predicts.
@@ -569,6 +588,8 @@ class Model:
             Correct for optimism with so many resamples.
         random_state : int, default 0
             Seeds the folds or the resamples.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
         **reading
             How to read a file: `sheet`, `encoding`, `separator`, `decimal`, `header` and `skip_rows`, as in `fit`.
 
@@ -579,7 +600,7 @@ class Model:
         """
         return performance.evaluate(
             self._result,
-            predictions.new_data(data, reading),
+            predictions.new_data(data, reading, unseen),
             threshold=self._threshold_or(threshold),
             weights=weights,
             folds=folds,
@@ -594,7 +615,9 @@ class Model:
         """The model's figures, such as `model.plot.forest()`."""
         return Plots(self._result, self._threshold)
 
-    def report(self, path: Place, data: Any = None, *, title: str | None = None, per: Units = None) -> None:
+    def report(
+        self, path: Place, data: Any = None, *, title: str | None = None, per: Units = None, unseen: str = "error"
+    ) -> None:
         """Write one self-contained HTML file.
 
         Parameters
@@ -607,9 +630,12 @@ class Model:
             By default it names the outcome.
         per : dict or "sd", optional
             As for `odds_ratios`.
+        unseen : {"error", "missing", "reference"}, default "error"
+            What a level that the fit did not see counts as.
         """
+        new = predictions.new_data(data, {}, unseen)
         check_output(path, [*self._result.provenance.files, *(matching_files(data) if is_path(data) else ())])
-        self._write(path, report_page(self._result, data, threshold=self._threshold, title=title, per=per).encode())
+        self._write(path, report_page(self._result, new, threshold=self._threshold, title=title, per=per).encode())
 
     def save(self, path: Place) -> None:
         """Write a JSON file for `logitkit.load`. It holds no rows of data, and every later release opens it.

@@ -111,7 +111,7 @@ def _on_new_rows(result: Result, new: NewData, threshold: float, weights: str | 
     has_clusters = bool(clusters) and all(map(first.has, clusters))
     roles = dict.fromkeys(clusters if has_clusters else (), "identifier") | _roles(outcome)
     table = as_trained(result, chain([first], tables), new.reading, roles)
-    rows = new_rows(result, table, "error").without_zeros(weights, outcome.trials)
+    rows = new_rows(result, table, new.unseen).without_zeros(weights, outcome.trials)
     if rows.n and result.undetermined.affects_predictions:
         rows = rows.without({"not estimable": np.isnan(probabilities(result, rows)[:, 0])})
     if not rows.n:

@@ -30,6 +30,7 @@ class NewData(NamedTuple):
 
     data: Any
     reading: Reading = AUTOMATIC
+    unseen: str = "error"
 
     def table(self, result: Result) -> Table:
         return as_trained(result, tables_in(self.data, self.reading), self.reading, {})
@@ -44,16 +45,16 @@ def as_trained(result: Result, tables: Iterable[Table], reading: Reading, more_r
     return read_as_trained(tables, roles, schema.meanings, known, reading.decimal)
 
 
-def new_data(data: Any, options: Mapping[str, Any]) -> NewData | None:
+def new_data(data: Any, options: Mapping[str, Any], unseen: str) -> NewData | None:
     """None for the rows fitted."""
+    require_choice("unseen", unseen, "error", "missing", "reference")
     if data is None and options:
         raise SettingError(f"{listed(options)} applies only when data is given.")
-    return None if data is None else NewData(data, Reading.of(options))
+    return None if data is None else NewData(data, Reading.of(options), unseen)
 
 
 def new_rows(result: Result, table: Table, unseen: str) -> Rows:
     """Those that can be scored."""
-    require_choice("unseen", unseen, "error", "missing", "reference")
     rows = Rows.complete(table)
     if unseen == "error":
         rows.refuse_unseen(result.schema, "To go on, set unseen to 'missing' or 'reference'.")
@@ -78,10 +79,14 @@ def _estimable(result: Result, design: Design, predictions: Array) -> Array:
     return predictions
 
 
-def predict(result: Result, new: NewData | None, *, kind: str, interval: bool, level: float, unseen: str) -> Any:
+def predict(result: Result, new: NewData | None, *, kind: str, interval: bool, level: float) -> Any:
     require_choice("kind", kind, *_FROM_LOG_ODDS)
     table = None if new is None else new.table(result)
-    rows = result.rows_for("predict without data").rows if table is None else new_rows(result, table, unseen)
+    rows = (
+        result.rows_for("predict without data").rows
+        if new is None or table is None
+        else new_rows(result, table, new.unseen)
+    )
     if interval:
         columns = {name: rows.aligned_with_table(each) for name, each in _intervals(result, rows, kind, level).items()}
         return captioned(result, columns, None if table is None else table.kind)
@@ -133,8 +138,9 @@ def as_columns(row: Mapping[str, Any]) -> dict[str, list[Any]]:
     return {name: [cell] for name, cell in cells.items()}
 
 
-def explain(result: Result, row: Mapping[str, Any]) -> Any:
-    rows = new_rows(result, NewData(as_columns(row)).table(result), "error")
+def explain(result: Result, row: Mapping[str, Any], unseen: str) -> Any:
+    require_choice("unseen", unseen, "error", "missing", "reference")
+    rows = new_rows(result, NewData(as_columns(row)).table(result), unseen)
     if not rows.n:
         raise DataError(f"The row cannot be explained: {listed(rows.dropped)}.")
     means = result.column_means

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from logitkit.model.odds.table import odds_table
 from logitkit.model.odds.units import Units
 from logitkit.model.page import Section, render, svg
 from logitkit.model.performance import evaluate
-from logitkit.model.predictions import new_data
+from logitkit.model.predictions import NewData
 from logitkit.model.summary import summarise
 from logitkit.plots import effects, performance
 
@@ -36,7 +35,7 @@ _INFLUENCE_HEADINGS = {
 }
 
 
-def report_page(result: Result, data: Any, *, threshold: float, title: str | None, per: Units) -> str:
+def report_page(result: Result, data: NewData | None, *, threshold: float, title: str | None, per: Units) -> str:
     return render(
         title=title or f"Logistic regression of {result.outcome.name}",
         formula=result.formula[:_MOST_CHARACTERS],
@@ -45,7 +44,7 @@ def report_page(result: Result, data: Any, *, threshold: float, title: str | Non
     )
 
 
-def _sections(result: Result, data: Any, threshold: float, per: Units) -> Iterator[Section]:
+def _sections(result: Result, data: NewData | None, threshold: float, per: Units) -> Iterator[Section]:
     summary = summarise(result)
     plot = Plots(result, threshold)
     yield Section("Data and model", tables=[html_table(summary.facts + summary.measures, left=2, header=False)])
@@ -93,8 +92,8 @@ def _effects(result: Result, plot: Plots) -> Section:
     return Section("Effects on the risk", text + _first_shown(_MOST_CURVES, len(names), "variables"), figures=curves)
 
 
-def _performance(result: Result, data: Any, threshold: float) -> Section:
-    evaluation = evaluate(result, new_data(data, {}), threshold=threshold)
+def _performance(result: Result, data: NewData | None, threshold: float) -> Section:
+    evaluation = evaluate(result, data, threshold=threshold)
     curves = (performance.roc, performance.calibration) if evaluation.binary else ()
     figures = [svg(partial(draw, evaluation), margins=_MARGINS) for draw in curves]
     return Section("Performance", tables=[evaluation._repr_html_()], figures=figures)
