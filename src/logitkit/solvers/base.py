@@ -1,6 +1,7 @@
 """What goes into a solver and what comes out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 from logitkit._support.arrays import Array
@@ -33,7 +34,9 @@ class Control(NamedTuple):
     seed : int, default 0
         For random starts and orders of rows.
     epoch : int, default 0
-        How many epochs have gone before, when a fit is continued.
+        How far a `Decay` has gone, when a fit is continued.
+    watch : callable or None, default None
+        Given the intercepts and coefficients, a row for each output, after each iteration but perhaps the last.
     """
 
     tol: float = 1e-5
@@ -44,6 +47,7 @@ class Control(NamedTuple):
     check_rank: bool = False
     seed: int = 0
     epoch: int = 0
+    watch: Callable[[Array], None] | None = None
 
 
 class Solution(NamedTuple):

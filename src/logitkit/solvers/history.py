@@ -1,7 +1,9 @@
 """The route that a solver took."""
 
 import math
+from collections.abc import Callable
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +23,13 @@ class History:
     ----------
     objective : Objective
         The function being minimised. Times and passes are counted from now.
+    watch : callable or None, default None
+        As in `Control`.
     """
 
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, watch: Callable[[Array], None] | None = None) -> None:
+        self._watch = watch
+        self._family = objective.family
         self._coordinates = objective.coordinates
         self._tally = objective.source.tally
         self._rows = objective.source.n_rows
@@ -45,6 +51,11 @@ class History:
         self._entries.append((point.value, norm, perf_counter() - self._began, passes))
         if len(point.x) <= _MOST_COEFFICIENTS + 1:
             self._route.append(point.x)
+        if self._watch is not None and len(self._entries) > 1:
+            self._watch(self._family.centred(self._coordinates.original(point.x)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_watch": None}
 
     def record_estimate(self, point: Point) -> None:
         """Move the last entry by a last, tiny step that was taken unchecked. The entry keeps its gradient.
@@ -74,7 +85,9 @@ class History:
         loss, gradient_norm, time, passes = self._entries[-1]
         _, _, earlier_time, earlier_passes = earlier._entries[-1]
         earlier._entries.append((loss, gradient_norm, time + earlier_time, passes + earlier_passes))
-        if self._route:
+        if self._coordinates.width != earlier._coordinates.width:
+            earlier._route.clear()
+        if self._route and earlier._route:
             coef = self._coordinates.original(self._route[-1])
             earlier._route.append(earlier._coordinates.working(coef))
         return earlier
@@ -119,7 +132,7 @@ class History:
             If the model has more than 1,000 coefficients, since they are then not kept.
         """
         if not self._route:
-            raise DataError(f"The route is kept only for models of up to {_MOST_COEFFICIENTS:,} coefficients.")
+            raise DataError(f"The route is kept only for up to {_MOST_COEFFICIENTS:,} coefficients, and no new levels.")
         route = self._coordinates.original(np.array(self._route).T).T
         width = self._coordinates.width
         return route[:, :width] if self._coordinates.outputs == 1 else route.reshape(len(route), -1, width)

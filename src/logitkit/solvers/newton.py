@@ -37,7 +37,9 @@ class Auto(Solver):
             tighter = Control(tol=control.tol / _ROW_SPACE_PRECISION)
             start = row_space_start(objective, lambda small: self.minimise(small, tighter))
         start = objective.start() if start is None else start
-        return descend(objective, newton_direction(objective, control), start, control, History(objective))
+        return descend(
+            objective, newton_direction(objective, control), start, control, History(objective, control.watch)
+        )
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class NewtonCG(Solver):
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         start = objective.start() if start is None else start
-        return descend(objective, TruncatedDirection(objective), start, control, History(objective))
+        return descend(objective, TruncatedDirection(objective), start, control, History(objective, control.watch))
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class Newton(Rule):
 
 
 def _factored(objective: Objective, control: Control, start: Array | None) -> Solution:
-    history = History(objective)
+    history = History(objective, control.watch)
     warm = warm_start(objective) if start is None else WarmStart(start)
     direction = warm.direction(objective, check_rank=control.check_rank)
     return descend(objective, direction, warm.x, control, history)

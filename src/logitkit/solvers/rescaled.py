@@ -48,7 +48,7 @@ class Rescaled(ABC):
         if control.max_iter is None:
             control = control._replace(max_iter=self.most_iterations)
         start = objective.start() if start is None else start
-        solution = descend(objective, self, start, control, History(objective), confirm=self._confirm)
+        solution = descend(objective, self, start, control, History(objective, control.watch), confirm=self._confirm)
         if accuracy and not solution.converged:
             point = objective.evaluate(solution.x)
             newton_step = self._confirm(point, length=1.0, goal=0.0)

@@ -81,6 +81,21 @@ class Rule(Solver):
     @abstractmethod
     def _safe_rate(self, objective: Objective, start: Point) -> float: ...
 
+    def steps_in(self, n_rows: int) -> int:
+        """How many steps an epoch has.
+
+        Parameters
+        ----------
+        n_rows : int
+            The rows in the data.
+
+        Returns
+        -------
+        int
+            The steps.
+        """
+        return 1
+
     def _rates(self, epoch: int, steps: int) -> Array:
         if isinstance(rate := self.learning_rate, Decay):
             return rate.start / (1.0 + epoch + np.arange(steps)) + rate.floor
@@ -96,7 +111,7 @@ class Rule(Solver):
         return self._tuned(objective, control._replace(tol=tol, max_iter=self.epochs or control.max_iter), start)
 
     def _follow_rate(self, objective: Objective, control: Control, start: Array | None) -> Solution:
-        history = History(objective)
+        history = History(objective, control.watch)
         first = point = objective.evaluate(self.initial(objective, control) if start is None else start)
         if not first.finite:
             raise NotFiniteError

@@ -87,10 +87,13 @@ class SGD(Rule):
             else:
                 yield np.arange(n_rows)
 
+    def steps_in(self, n_rows: int) -> int:
+        return math.ceil(n_rows / self.batch_size)
+
     def _epochs(self, objective: Objective, point: Point, control: Control, history: History) -> Iterator[Point]:
         rows = RowWise(objective, shuffled=self.order != "cyclic")
         batch = min(self.batch_size, rows.n_rows)
-        steps = math.ceil(rows.n_rows / batch)
+        steps = self.steps_in(rows.n_rows)
         span = self.record_every or steps
         orders = ahead(self.orders(rows.n_rows, control), worthwhile=objective.source.threads > 1)
         for epoch, order in enumerate(orders, control.epoch):

@@ -36,7 +36,7 @@ class WorkingSet:
         self._checked: Point | None = None  # The last full solution, with the gradient of every column.
 
     def minimise(self, objective: Objective, non_smooth: NonSmoothPenalty, start: Array, control: Control) -> Solution:
-        history = History(objective)
+        history = History(objective, control.watch)
         x = start
         if (x < non_smooth.lower).any() or (x > non_smooth.upper).any():
             x = np.clip(x, non_smooth.lower, non_smooth.upper)
