@@ -197,7 +197,11 @@ def test_an_estimator_takes_a_frames_factors_and_drops_no_row():
     frame = pd.DataFrame({"f": pd.Categorical(["a", "b", "b"], ["a", "b", "c"]), "t": ["p", "q", "p"]})
     reduced, full = (factors.learn(frame, intercept=True, every_level=every)[0] for every in (False, True))
     assert (reduced.names[1:], full.names[1:]) == (["f[T.b]", "t[T.q]"], ["f[a]", "f[b]", "f[c]", "t[p]", "t[q]"])
-    assert dense(factors.encode(frame, reduced).matrix()).tolist() == [[1, 0, 0], [1, 1, 1], [1, 1, 0]]
+    assert dense(factors.encode(frame, reduced, allows_unseen=False).matrix()).tolist() == [
+        [1, 0, 0],
+        [1, 1, 1],
+        [1, 1, 0],
+    ]
     assert "column 't', row 1" in refusal(factors.encode, frame.assign(t=["p", None, "q"]), reduced)
     assert "no rows" in refusal(factors.encode, frame[:0], reduced)
 

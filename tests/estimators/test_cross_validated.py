@@ -175,7 +175,7 @@ def test_a_path_clips_held_out_probabilities_as_glmnet_does():
     np.testing.assert_allclose(path.cv_mean, 2 * metrics.log_loss(y, np.clip(p, 1e-5, 1 - 1e-5)), rtol=1e-6)
 
 
-@pytest.mark.parametrize("folds", [1, 121, [0, 1], np.zeros(120), Y])
+@pytest.mark.parametrize("folds", [1, 121, [0, 1], np.zeros(120)])
 def test_folds_that_cannot_work_are_refused(folds):
     with pytest.raises((SettingError, DataError), match="folds"):
         fit_path(X, Y, lambdas=[0.1], folds=folds)

@@ -63,7 +63,7 @@ def test_a_bad_value_is_refused_at_predict_time():
         ({"y": np.array(["a", None, "b", "a"])}, "row 1"),
         ({"y": [0.5, 1.2, 0.1, 3.3]}, "continuous"),
         ({"sample_weight": [1, 1, -1, 1]}, "negative in row 2"),
-        ({"sample_weight": [1, 0, 1, 0]}, "class 1"),
+        ({"sample_weight": [0, 0, 0, 0]}, "zero in every row"),
         ({"offset": [0, np.inf, 0, 0]}, "offset.*row 1"),
     ],
 )

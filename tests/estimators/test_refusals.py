@@ -43,7 +43,7 @@ def test_chunks_far_from_zero_give_the_whole_fit(intercept):
     np.testing.assert_allclose(coefficients(chunked), coefficients(LogisticRegression(**settings).fit(far, Y)), 1e-6)
 
 
-@pytest.mark.parametrize("Cs", [[1.0, 0.0], [1.0, -1.0], [np.inf, 1.0], []])
-def test_a_grid_is_of_positive_finite_numbers(Cs):
-    with pytest.raises(LogitkitError, match="positive, finite"):
+@pytest.mark.parametrize("Cs", [[1.0, 0.0], [1.0, -1.0], [np.nan, 1.0], []])
+def test_a_grid_is_of_positive_numbers(Cs):
+    with pytest.raises(LogitkitError, match="positive numbers"):
         LogisticRegressionCV(Cs=Cs).fit(X, Y)

@@ -66,7 +66,7 @@ def test_no_seed_means_zero():
         *(({"lambda_min_ratio": each}, "between 0 and 1") for each in (-0.5, 0, 1, 1.5)),
         *(({"folds": each}, "from 2 to the number of rows") for each in (0, 1, 61)),
         *(({"penalty_factor": each}, "finite and not negative") for each in ([1, -0.1, 1], INF, np.nan)),
-        *(({"penalty_factor": each}, "must hold numbers") for each in ("big", {})),
+        *(({"penalty_factor": each}, "must hold numbers") for each in ("big", {0: "big"})),
         *(({"penalty_factor": [1] * count}, f"each of the 3 columns; got {count}") for count in (2, 4)),
         *(({"bounds": each}, r"\(lower, upper\)") for each in (0, (0,), (0, 1, 2))),
         ({"bounds": ([0, 2, 0], 1)}, "column 1 are crossed: lower is 2 and upper 1"),
@@ -97,11 +97,12 @@ def test_there_may_be_two_folds_or_one_for_each_row(folds):
     [
         (3, (0.25, 0.25), [0.25] * 3),
         (3, [(1, 1), (9, None), (None, -9)], [1, 9, -9]),
-        (2, [(1, 1), (2, 2)], [1, 2]),
-        (2, ((1, 2), (1, 2)), [1, 2]),
+        (2, [(1, 1), (2, 2)], [1, 1]),
+        (2, ((1, -2), (1, -2)), [1, -2]),
+        (2, [(3, None), (3, None)], [3, 3]),
     ],
 )
-def test_a_tuple_of_bounds_is_lower_and_upper_and_a_list_has_a_pair_for_each_column(width, bounds, expected):
+def test_bounds_are_lower_and_upper_or_a_pair_for_each_column(width, bounds, expected):
     assert LogisticRegression(bounds=bounds).fit(X[:, :width], Y).coef_[0].tolist() == expected
 
 
@@ -123,7 +124,7 @@ def test_a_path_of_three_classes_counts_the_coefficients_of_all():
 
 
 def test_a_count_of_folds_deals_each_class_evenly():
-    ids = _fold_ids(4, Y * 1.0, np.arange(2), seed=0)
+    ids = _fold_ids(4, Y * 1.0, seed=0)
     counts = pd.crosstab(ids, Y).to_numpy()
     assert counts.shape == (4, 2) and (np.ptp(counts, axis=0) <= 1).all()
 
@@ -150,12 +151,7 @@ def test_there_are_five_folds_or_as_many_as_the_rarest_class_has_rows(events, fo
     assert len(LogisticRegressionCV(Cs=[1]).fit(X, np.arange(60) < events).scores_[True]) == folds
 
 
-def test_one_event_is_too_few_for_two_folds():
-    with pytest.raises(DataError, match="each class needs 2"):
-        LogisticRegressionCV().fit(X, np.arange(60) < 1)
-
-
-@pytest.mark.parametrize("ratios", [[], 0.5, [[0.5]], [0.5, 2]])
+@pytest.mark.parametrize("ratios", [[], 0.5, [[0.5]], [0.5, 2], np.array([[0.5]])])
 def test_the_ratios_are_a_list_of_shares(ratios):
     with pytest.raises(SettingError, match="l1_ratios"):
         LogisticRegressionCV(l1_ratios=ratios).fit(X, Y)

@@ -68,7 +68,7 @@ def test_held_out_rows_are_taken_in_few_parts_of_bounded_size(monkeypatch, at_on
 def curve(losses, sizes=None, converged=True):
     losses = np.atleast_2d(losses) * 1.0
     sizes = np.ones(len(losses)) if sizes is None else np.array(sizes)
-    return Validation(0.5 ** np.arange(losses.shape[1]), losses, sizes, losses[..., None], converged)
+    return Validation(0.5 ** np.arange(losses.shape[1]), losses, sizes, losses[..., None], losses, converged)
 
 
 @pytest.mark.parametrize("sizes", [[3, 5], [3, 5, 2], [1, 7, 2, 4, 4]])
@@ -114,7 +114,7 @@ def validate(monkeypatch, grid, best, *, failing=(), per_weight=False, extend=Tr
     def follow(train, penalty, strengths, start):
         starts.append(None if start is None else start.ravel().tolist())
         coef = np.array([[[strength, train.totals.weight]] for strength in strengths])
-        return paths.Path(coef, np.array([len(starts) not in failing, True]))
+        return paths.Path(coef, np.array([len(starts) not in failing, True]), np.ones(len(strengths)))
 
     def losses(coef, test):
         return 1 + np.log(coef[:, 0, 0] / best) ** 2
@@ -125,7 +125,7 @@ def validate(monkeypatch, grid, best, *, failing=(), per_weight=False, extend=Tr
 
     monkeypatch.setattr(validation, "follow", follow)
     options |= {"per_weight": per_weight, "extend": extend, "losses": losses}
-    return validation.cross_validate(Penalty(), np.array(grid), dealt, [0, 1], **options), starts
+    return validation.cross_validate(Penalty(), np.array(grid), dealt, **options), starts
 
 
 @pytest.mark.parametrize(
@@ -204,16 +204,6 @@ def test_rows_and_clusters_are_dealt_like_cards():
     held = np.array(list(folds.by_cluster(np.arange(30) // 3, repeats, 5, np.random.default_rng(0)))) / repeats
     assert_array_equal(held, held[:, ::3].repeat(3, axis=1))
     assert (held.sum(axis=0) == 1).all() and (held.sum(axis=1) == 6).all()
-
-
-@pytest.mark.parametrize(("n_folds", "is_refused"), [(2, False), (3, False), (4, True), (9, True), (10, False)])
-def test_each_class_needs_a_row_for_each_fold_unless_rows_are_left_out_singly(n_folds, is_refused):
-    y = np.repeat([0, 1], [7, 3])
-    if is_refused:
-        with pytest.raises(DataError, match=f"'b' has 3 rows.*needs {n_folds}"):
-            folds.require_rows_for_folds(y, "ab", n_folds)
-    else:
-        folds.require_rows_for_folds(y, "ab", n_folds)
 
 
 def test_a_fold_must_train_on_some_weight_of_every_class():

@@ -11,7 +11,7 @@ from logitkit import LogisticRegression
 from logitkit.errors import DataError
 from logitkit.fitting.methods import online
 from logitkit.matrix.storage import as_design
-from logitkit.solvers import SGD, Decay
+from logitkit.solvers import Decay, GradientDescent
 
 X, Y = problem(90, 3)
 X = X * [0.2, 1, 3]
@@ -74,8 +74,8 @@ def test_scaling_the_weights_and_the_penalty_together_changes_nothing_even_row_b
     assert_allclose(coefficients(heavy), coefficients(light), atol=1e-6)
 
 
-def test_each_batch_is_the_next_epoch_of_a_learning_rate():
-    stepped, whole = (LogisticRegression(C=np.inf, solver=SGD(Decay(0.5), epochs=3, order="cyclic")) for _ in range(2))
+def test_each_batch_is_the_next_step_of_gradient_descent():
+    stepped, whole = (LogisticRegression(C=np.inf, solver=GradientDescent(Decay(0.01), epochs=3)) for _ in range(2))
     with quietly():
         whole.fit(X, Y)
     for _ in range(3):

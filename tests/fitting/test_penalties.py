@@ -128,7 +128,6 @@ def test_our_grid_grows_past_an_edge():
         (lambda X, y: LogisticRegression(bounds=(1, [2, 0, 2, 2])).fit(X, y), "column 1 are crossed"),
         (lambda X, y: LogisticRegression(penalty_factor=[1, 2]).fit(X, y), "4 columns"),
         (lambda X, y: fit_path(X, y, l1_ratio=1.5), "l1_ratio"),
-        (lambda X, y: LogisticRegressionCV(cv=5).fit(X, np.arange(len(y)) < 3), "too rare"),
     ],
 )
 def test_bad_settings(attempt, message):

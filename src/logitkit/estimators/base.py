@@ -1,7 +1,7 @@
 """What the estimators share: fitted attributes and predictions."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import wraps
@@ -12,16 +12,18 @@ from scipy import sparse
 from scipy.special import log_softmax
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import validate_data
 
 from logitkit._support.arrays import Array
+from logitkit._support.plain import from_plain, to_plain
 from logitkit._support.wording import listed
-from logitkit.data.arrays import factors, partitioned
+from logitkit.data.arrays import factors, pairing, partitioned
 from logitkit.data.arrays.features import Features
 from logitkit.data.arrays.weights import as_offsets
 from logitkit.data.formula.schema import Schema
 from logitkit.errors import ConvergenceWarning, DataError, SettingError
-from logitkit.estimators import inputs, settings
+from logitkit.estimators import inputs, penalties, settings
 from logitkit.families import prediction
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.penalty import Penalty
@@ -48,10 +50,9 @@ def _by_chunk(method: Callable[..., Array]) -> Callable[..., Any]:
             return method(self, X, offset)
         if offset is not None:
             raise SettingError("With a Dask X, add the offset to decision_function(X).")
-        matrix = partitioned.by_rows(X)
+        matrix = pairing.by_rows(X)
         empty = method(self, partitioned.example_row(X))[:0]
-        unnamed = copy(self)
-        unnamed._columns = None  # They have just been checked, and the chunks have none.
+        unnamed = self._unnamed()
         shape = {"drop_axis": 1} if empty.ndim == 1 else {"chunks": (matrix.chunks[0], empty.shape[1:])}
         return matrix.map_blocks(lambda part: method(unnamed, part) if part.shape[0] else empty, meta=empty, **shape)
 
@@ -68,6 +69,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     max_iter: int | None
     random_state: Any
     n_jobs: int | None
+    unseen: str
+
+    alias = "SklearnLinearClassifier"  # By which skl2onnx finds the options that it may be given.
 
     # What a fit leaves.
     coef_: Any
@@ -75,10 +79,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     _columns: list[Any] | None = None  # If X was a frame.
     _factor_schema: Schema | None = None  # If it had text or categorical columns.
     _fit: Fit | None = None
+    _weightless: Sequence[Any] = ()  # Classes.
     _result: Result
 
-    def _learn_features(self, X: Any, *, every_level: bool) -> Features:
-        features = inputs.learn_features(X, intercept=self.fit_intercept, every_level=every_level, estimator=self)
+    def _learn_features(self, X: Any, *, every_level: bool, coded: bool = False) -> Features:
+        features = inputs.learn_features(
+            X, intercept=self.fit_intercept, every_level=every_level, coded=coded, estimator=self
+        )
         if is_device_array(X) or (inputs.is_plain_matrix(X) and not hasattr(self, "feature_names_in_")):
             self.n_features_in_ = X.shape[1]
         else:
@@ -89,8 +96,10 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _features(self, X: Any) -> Features:
         """Of new rows, whose columns must be those of the fit."""
-        if self._factor_schema is not None:
-            return Features(self._factor_schema, factors.encode(X, self._factor_schema))
+        if (schema := self._factor_schema) is not None:
+            settings.check_settings({"unseen": self.unseen})
+            allows_unseen = schema.every_level if self.unseen == "auto" else self.unseen == "reference"
+            return Features(schema, factors.encode(X, schema, allows_unseen=allows_unseen))
         if inputs.is_plain_matrix(X) and self._columns is None and X.shape[1] == getattr(self, "n_features_in_", 0):
             return Features.of_matrix(X, None, intercept=self.fit_intercept, centred=False)
         matrix = inputs.as_matrix(X, self)
@@ -102,9 +111,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             raise DataError(f"X has the columns {listed(columns)}, but the fit had {listed(self._columns)}.")
         return Features.of_matrix(matrix, self._columns, intercept=self.fit_intercept, centred=False)
 
-    def _penalty(self, schema: Schema, l1_ratio: float) -> Penalty:
-        return settings.as_penalty(
-            schema,
+    def _penalty(self, features: Features, l1_ratio: float) -> Penalty:
+        return penalties.as_penalty(
+            features,
             l1_ratio=l1_ratio,
             standardize=self.standardize,
             penalty_factor=self.penalty_factor,
@@ -114,7 +123,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def _control(self) -> Control:
         return Control(tol=self.tol, max_iter=self.max_iter, seed=settings.seed(self.random_state))
 
-    def _store(self, result: Result, classes: Array) -> Self:
+    def _store(self, result: Result, classes: Array, weightless: Sequence[Any] = ()) -> Self:
         assert result.training is not None
         fit = result.training.fit
         self._fit = fit._replace(optimum=None)
@@ -122,7 +131,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self._set_matrix(fit.family.centred(fit.coef))
         self.classes_ = classes
         self.n_iter_ = np.array([fit.iterations], np.int32)
-        self.converged_ = fit.converged
+        self._weightless = weightless
+        self.converged_ = fit.converged and not weightless
         self.history_ = fit.history
         self.aliased_ = self.separated_ = np.empty(0, np.intp)
         if len(fit.aliased):
@@ -140,6 +150,10 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         from logitkit.model.model import Model
 
         self._require_fit()
+        if self._weightless:
+            raise DataError(
+                f"Class {self._weightless[0]!r} had no weight, so there is no statistical model. Drop its rows."
+            )
         return Model(replace(self._result, coef=self._result.family.vector(self._matrix())))
 
     def _require_fit(self) -> None:
@@ -245,6 +259,45 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         z = self.decision_function(X, offset)
         return np.asarray(self.classes_).take(z.argmax(axis=1) if z.ndim == 2 else (z > 0).view(np.uint8))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of rows whose class is predicted rightly.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_columns)
+            With the columns of the fit.
+        y : array of shape (n_rows,)
+            The true classes.
+        sample_weight : array of shape (n_rows,), optional
+            What each row counts for.
+
+        Returns
+        -------
+        float
+            The accuracy.
+        """
+        if not is_dask(X):
+            return float(super().score(X, y, sample_weight))
+        self.predict(partitioned.example_row(X))  # Checks the columns' names, which the chunks lack.
+        unnamed = self._unnamed()
+
+        def tally(chunk: pairing.Chunk) -> Array:
+            if not len(chunk.y):
+                return np.zeros(2)
+            total = len(chunk.y) if chunk.weight is None else chunk.weight.sum()
+            return np.array(
+                [accuracy_score(chunk.y, unnamed.predict(chunk.X), sample_weight=chunk.weight, normalize=False), total]
+            )
+
+        right, total = pairing.summed(tally, pairing.chunks(X, y, sample_weight, None))
+        return float(right / total)
+
+    def _unnamed(self) -> Self:
+        """For the chunks of a Dask frame, whose names have been checked."""
+        unnamed = copy(self)
+        unnamed._columns = None
+        return unnamed
+
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix.
 
@@ -268,6 +321,49 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self._require_fit()
         self.coef_ = self._matrix()[:, 1:].copy()
         return self
+
+    def onnx_converter(self) -> Callable[..., None]:
+        """Let skl2onnx convert the estimator.
+
+        Returns
+        -------
+        callable
+            Its converter for a linear classifier.
+        """
+        from skl2onnx.operator_converters.linear_classifier import convert_sklearn_linear_classifier
+
+        return self._for_skl2onnx(convert_sklearn_linear_classifier)
+
+    def onnx_shape_calculator(self) -> Callable[..., None]:
+        """Tell skl2onnx the shapes of the outputs.
+
+        Returns
+        -------
+        callable
+            Its shape calculator for a linear classifier.
+        """
+        from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
+
+        return self._for_skl2onnx(calculate_linear_classifier_output_shapes)
+
+    def _for_skl2onnx(self, step: Callable[..., None]) -> Callable[..., None]:
+        from logitkit.estimators.onnx_twin import on_twin
+
+        if self._factor_schema is not None:
+            raise SettingError("skl2onnx takes only columns of numbers. With text or categories use model_.to_onnx.")
+        return on_twin(step, self)
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__ = dict(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain, so that skops and MLflow need to trust no class but the estimator's."""
+        return {name: to_plain(value) for name, value in super().__getstate__().items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({name: from_plain(value) for name, value in state.items()})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")

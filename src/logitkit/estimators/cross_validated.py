@@ -1,28 +1,33 @@
 """`LogisticRegressionCV`."""
 
-import copy
 import warnings
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from functools import partial
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing
+from sklearn.utils import metadata_routing
 
 from logitkit._support.arrays import Array
-from logitkit._support.checks import require, require_count
+from logitkit._support.checks import require_count
+from logitkit._support.wording import listed
 from logitkit.data.arrays.weights import as_weights
 from logitkit.errors import SettingError
-from logitkit.estimators import inputs, settings
+from logitkit.estimators import inputs, penalties, settings
 from logitkit.estimators.base import LinearClassifier, SharedConvergenceWarning
-from logitkit.fitting.folds import Fold, from_weights, require_rows_for_folds
+from logitkit.estimators.scoring import Scoring
+from logitkit.fitting.folds import Fold, from_weights
 from logitkit.fitting.methods.base import Solving, loss_of
 from logitkit.fitting.penalty import Penalty
 from logitkit.fitting.pipeline import estimate, locating_bad_values
-from logitkit.fitting.validation import UNCONVERGED, Losses, Validation, cross_validate, held_out_losses
+from logitkit.fitting.validation import UNCONVERGED, Losses, Validation, cross_validate, held_out_losses, judged_folds
+from logitkit.matrix import ABSENT
+from logitkit.matrix.sources.cluster import is_dask
 from logitkit.solvers.names import as_solver
 from logitkit.solvers.objective import Objective
 
@@ -30,18 +35,34 @@ from logitkit.solvers.objective import Objective
 _FOLDS = 5
 _DECADES = 4  # Of C, on either side of 1.
 
+_TIE = 1e-9  # Of a score. Within that, the stronger penalty wins.
+
 
 class _Search(NamedTuple):
     strengths: Array  # Descending.
     scores: Array  # By fold, ratio and strength.
-    coef: Array  # Likewise.
+    coef: Array  # Likewise ...
+    iterations: Array  # ... and likewise.
 
     def best(self) -> tuple[Any, ...]:
         """The positions of the ratio and the strength with the best mean score."""
-        return np.unravel_index(np.nanargmax(self.scores.mean(axis=0)), self.scores.shape[1:])
+        mean = self.scores[judged_folds(self.scores)].mean(axis=0)
+        top = np.nanmax(mean)
+        return np.unravel_index((mean >= top - _TIE * abs(top)).argmax(), mean.shape)
+
+    def slid(self, first: int, count: int) -> "_Search":
+        """Just `count` strengths: from `first`, or as near to that as keeps the best and its neighbours."""
+        best = int(self.best()[1])
+        start = min(max(first, best + 2 - count), best - 1)
+        start = min(max(start, 0), len(self.strengths) - count)
+        kept = slice(start, start + count)
+        return _Search(self.strengths[kept], *(each[:, :, kept] for each in self[1:]))
 
     def best_in_each_fold(self) -> tuple[Any, ...]:
-        return np.unravel_index(self.scores.reshape(len(self.scores), -1).argmax(axis=1), self.scores.shape[1:])
+        """The positions of the folds too."""
+        folds = judged_folds(self.scores)
+        best = np.nanargmax(self.scores[folds].reshape(len(folds), -1), axis=1)
+        return folds, *np.unravel_index(best, self.scores.shape[1:])
 
 
 class LogisticRegressionCV(LinearClassifier):
@@ -50,7 +71,8 @@ class LogisticRegressionCV(LinearClassifier):
     Parameters
     ----------
     Cs : int or list of numbers
-        A count gives that many from 1e-4 to 1e4, and more beyond an end at which the best is found.
+        A count gives that many from 1e-4 to 1e4, and slides along if the best lies beyond an end.
+        In a list, `np.inf` means no penalty.
     l1_ratios : list of numbers or None
         None means the L2 penalty alone.
     cv : int, splitter, iterable of splits, or None
@@ -61,7 +83,7 @@ class LogisticRegressionCV(LinearClassifier):
         If False, the coefficients are the mean of each fold's best.
     use_legacy_attributes : bool
         Whether `C_`, `l1_ratio_`, `scores_` and `coefs_paths_` have scikit-learn's older shapes, by class.
-    penalty, fit_intercept, class_weight, standardize, penalty_factor, bounds
+    penalty, fit_intercept, class_weight, standardize, penalty_factor, bounds, unseen
         As for `LogisticRegression`.
     solver, tol, max_iter, n_jobs, random_state, verbose, dual, intercept_scaling
         Likewise. The first three apply to the final fit.
@@ -72,8 +94,8 @@ class LogisticRegressionCV(LinearClassifier):
         The values chosen.
     Cs_, l1_ratios_
         The values tried.
-    scores_, coefs_paths_
-        The score and the coefficients in each fold at each of those, shaped as in scikit-learn.
+    scores_, coefs_paths_, n_iter_
+        The score, the coefficients and the iterations in each fold at each of those, shaped as in scikit-learn.
 
     The other attributes are those of `LogisticRegression`.
     """
@@ -82,6 +104,8 @@ class LogisticRegressionCV(LinearClassifier):
     l1_ratio_: Any
     scores_: Any
     coefs_paths_: Any
+
+    __metadata_request__fit: ClassVar = {"groups": metadata_routing.UNUSED}  # They are the splitter's to ask for.
 
     def __init__(
         self,
@@ -99,6 +123,7 @@ class LogisticRegressionCV(LinearClassifier):
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        unseen: str = "auto",
         n_jobs: int | None = None,
         refit: bool = True,
         random_state: Any = None,
@@ -120,6 +145,7 @@ class LogisticRegressionCV(LinearClassifier):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.unseen = unseen
         self.n_jobs = n_jobs
         self.refit = refit
         self.random_state = random_state
@@ -128,7 +154,9 @@ class LogisticRegressionCV(LinearClassifier):
         self.intercept_scaling = intercept_scaling
         self.use_legacy_attributes = use_legacy_attributes
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, offset: Any = None, **params: Any
+    ) -> Self:
         """Choose the penalty, and fit the model with it.
 
         Parameters
@@ -143,6 +171,8 @@ class LogisticRegressionCV(LinearClassifier):
             For the splitter.
         offset : array of shape (n_rows,), optional
             Added to each row's log-odds, for two classes.
+        **params
+            For the splitter and the scorer, with scikit-learn's metadata routing.
 
         Returns
         -------
@@ -151,80 +181,104 @@ class LogisticRegressionCV(LinearClassifier):
         """
         settings.check_settings(vars(self))
         solver = as_solver(self.solver)
-        ratios = self._ratios()
+        ratios = penalties.ratios_to_try(self.penalty, self.l1_ratios)
+        for_splitter, for_scorer = self._routed("fit", sample_weight=sample_weight, groups=groups, extra=params)
         features = self._learn_features(X, every_level=True)
-        classes, response = inputs.as_response(
+        classes, response, weightless = inputs.as_target(
             y, features.design.n_rows, sample_weight=sample_weight, offset=offset, class_weight=self.class_weight
         )
         dataset = features.dataset(classes, response, self.n_jobs)
-        penalties = [self._penalty(dataset.schema, ratio) for ratio in ratios]
-        splits = self._splits(response.y.astype(np.intp), classes, groups)
-        folds = partial(_folds, loss_of(dataset), splits, as_weights(sample_weight, len(response.y)))
+        tried = [self._penalty(features, ratio) for ratio in ratios]
+        rows = X if hasattr(X, "columns") else features.unchecked
+        rows = rows.tocsr() if hasattr(rows, "tocsr") and rows.format != "csc" else rows
+        splits = self._splits(rows, classes[response.y.astype(np.intp)], for_splitter)
         losses: Losses = held_out_losses
+        test_weight = as_weights(for_scorer.get("sample_weight"), len(response.y))
         if self.scoring not in (None, "neg_log_loss"):
             if offset is not None:
                 raise SettingError("With an offset, scoring must be the log-loss.")
-            rows = X if hasattr(X, "columns") else features.unchecked
-            losses = partial(self._negated_scores, rows, classes, weighted=sample_weight is not None)
-        validate = partial(
-            cross_validate, folds=folds, classes=classes.tolist(), losses=losses, per_weight=False, keep_all=True
-        )
+            if len(test_weight):
+                for_scorer["sample_weight"] = test_weight
+            losses = Scoring(self, check_scoring(self, self.scoring), rows, classes, for_scorer).losses
+            test_weight = ABSENT
+        folds = partial(_folds, loss_of(dataset), splits, test_weight)
         with locating_bad_values(dataset):
-            search = self._search(penalties, validate)
+            search = self._search(
+                tried, partial(cross_validate, folds=folds, losses=losses, per_weight=False, keep_all=True)
+            )
         ratio, best = search.best()
         start = None if solver.has_learning_rate else search.coef[:, ratio, best].mean(axis=0)
-        method = settings.as_method(penalties[ratio], search.strengths[best])
-        self._store(
-            estimate(dataset, settings.as_recipe(dataset, method, Solving(solver, self._control(), start))), classes
-        )
+        method = penalties.as_method(tried[ratio], search.strengths[best])
+        recipe = settings.as_recipe(dataset, method, Solving(solver, self._control(), start))
+        self._store(estimate(dataset, recipe), classes, weightless)
         if not self.refit:
-            ratio, best = search.best_in_each_fold()
-            self._set_matrix(search.coef[np.arange(len(splits)), ratio, best].mean(axis=0))
+            fold, ratio, best = search.best_in_each_fold()
+            self._set_matrix(search.coef[fold, ratio, best].mean(axis=0))
         self.l1_ratios_ = np.array(ratios)
-        self._publish(
-            search, C=float(np.mean(1 / search.strengths[best])), l1_ratio=float(np.mean(self.l1_ratios_[ratio]))
-        )
+        C = float(np.mean(_inverse(search.strengths[best])))
+        self._publish(search, C=C, l1_ratio=float(np.mean(self.l1_ratios_[ratio])))
         return self
 
-    def _splits(self, codes: Array, classes: Array, groups: Any) -> list[tuple[Array, Array]]:
-        cv = max(2, min(_FOLDS, np.bincount(codes).min())) if self.cv is None else self.cv
-        if isinstance(cv, Integral):
-            require_rows_for_folds(codes, classes.tolist(), int(cv))
-        return list(check_cv(cv, codes, classifier=True).split(np.empty((len(codes), 0)), codes, groups))
+    def _routed(
+        self, method: str, *, sample_weight: Any, groups: Any = None, extra: dict[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The arguments for the splitter, and those for the scorer."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        if not get_config()["enable_metadata_routing"]:
+            if extra:
+                raise SettingError(
+                    f"Passing {listed(extra)} to {method} is only supported if enable_metadata_routing=True."
+                )
+            return {"groups": groups}, weights
+        routed = metadata_routing.process_routing(
+            self, method, **weights, **extra, **({} if groups is None else {"groups": groups})
+        )
+        for_splitter = dict(routed["splitter"]["split"]) if method == "fit" else {}
+        return for_splitter, weights if self.scoring is None else dict(routed["scorer"]["score"])
 
-    def _search(self, penalties: list[Penalty], validate: Callable[..., Validation]) -> _Search:
-        found = [validate(penalty, self._strengths(), extend=isinstance(self.Cs, Integral)) for penalty in penalties]
+    def get_metadata_routing(self) -> Any:
+        """Say which of the arguments of `fit` and `score` go to the splitter and to the scorer.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+            The routes.
+        """
+        routes = metadata_routing.MethodMapping
+        own = deepcopy(self._get_metadata_request())
+        router = metadata_routing.MetadataRouter(owner=self)
+        router.add(splitter=self.cv, method_mapping=routes().add(caller="fit", callee="split"))
+        if self.scoring is not None:
+            own.score.add_request(param="sample_weight", alias=metadata_routing.UNUSED)
+            to_scorer = routes().add(caller="fit", callee="score").add(caller="score", callee="score")
+            router.add(scorer=check_scoring(self, self.scoring), method_mapping=to_scorer)
+        return router.add_self_request(own)
+
+    def _splits(self, X: Any, y: Array, params: dict[str, Any]) -> list[tuple[Array, Array]]:
+        cv = max(2, min(_FOLDS, np.unique_counts(y).counts.min())) if self.cv is None else self.cv
+        return list(check_cv(cv, y, classifier=True).split(X, y, **params))
+
+    def _search(self, tried: list[Penalty], validate: Callable[..., Validation]) -> _Search:
+        first = self._strengths()
+        found = [validate(penalty, first, extend=isinstance(self.Cs, Integral)) for penalty in tried]
         grid = np.unique(np.concatenate([each.grid for each in found]))[::-1]
-        for k, penalty in enumerate(penalties):
+        for k, penalty in enumerate(tried):
             if len(found[k].grid) < len(grid):  # Another ratio extended the grid.
                 found[k] = validate(penalty, grid, extend=False)
         if not all(each.converged for each in found):
             warnings.warn(SharedConvergenceWarning(UNCONVERGED), stacklevel=3)
         scores = -np.stack([each.losses for each in found], axis=1)
-        return _Search(grid, scores, np.stack([each.coef for each in found], axis=1))
-
-    def _negated_scores(self, X: Any, classes: Array, coef: Array, test: Objective, *, weighted: bool) -> Array:
-        """By the user's `scoring`, of each matrix of coefficients on the held-out rows."""
-        response = test.source.whole().response
-        rows = np.flatnonzero(response.weight)
-        X = _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
-        y = classes[response.y[rows].astype(np.intp)]
-        weights = {"sample_weight": response.weight[rows]} if weighted else {}
-        scorer = check_scoring(self, self.scoring)
-        trial = copy.copy(self)
-        trial.classes_ = classes
-        losses = []
-        for matrix in coef:
-            trial._set_matrix(matrix)
-            losses.append(-scorer(trial, X, y, **weights))
-        return np.array(losses)
+        coef = np.stack([each.coef for each in found], axis=1)
+        search = _Search(grid, scores, coef, np.stack([each.iterations for each in found], axis=1))
+        return search.slid(int((grid > first[0]).sum()), len(first))
 
     def _publish(self, search: _Search, *, C: float, l1_ratio: float) -> None:
         """scikit-learn puts the intercept last, and in its older shapes the ratio after C."""
         is_own_grid = isinstance(self.Cs, Integral)
         order = slice(None) if is_own_grid else np.searchsorted(-search.strengths, -1 / np.ravel(self.Cs))
-        self.Cs_ = 1 / search.strengths[order]
+        self.Cs_ = _inverse(search.strengths[order])
         scores = search.scores[:, :, order]
+        iterations = search.iterations[:, :, order]
         coef = search.coef[:, :, order]
         coef = np.roll(coef, -1, axis=-1) if self.fit_intercept else coef[..., 1:]
         if not self.use_legacy_attributes:
@@ -232,29 +286,25 @@ class LogisticRegressionCV(LinearClassifier):
             self.l1_ratio_ = l1_ratio
             self.scores_ = scores
             self.coefs_paths_ = coef
+            self.n_iter_ = iterations
             return
-        scores, coef = (each[:, 0] if self.l1_ratios is None else each.swapaxes(1, 2) for each in (scores, coef))
+        scores, coef, iterations = (
+            each[:, 0] if self.l1_ratios is None else each.swapaxes(1, 2) for each in (scores, coef, iterations)
+        )
+        self.n_iter_ = iterations[None]
         labels = self.classes_[-len(self.coef_) :].tolist()
         self.C_ = np.full(len(labels), C)
         self.l1_ratio_ = np.full(len(labels), l1_ratio)
         self.scores_ = dict.fromkeys(labels, scores)
         self.coefs_paths_ = {label: coef[..., k, :] for k, label in enumerate(labels)}
 
-    def _ratios(self) -> list[float]:
-        if self.penalty in settings.L1_RATIOS:
-            return [settings.L1_RATIOS[self.penalty]]
-        ratios = [0.0] if self.l1_ratios is None else self.l1_ratios
-        is_list = np.ndim(ratios) == 1 and len(ratios) > 0
-        require(is_list and all(map(settings.is_share, ratios)), "l1_ratios", "a list of numbers from 0 to 1", ratios)
-        return list(map(float, ratios))
-
     def _strengths(self) -> Array:
         if isinstance(self.Cs, Integral):
             require_count("Cs", self.Cs)
             return 1 / np.logspace(-_DECADES, _DECADES, int(self.Cs))
-        return np.unique(1 / settings.positive_numbers("Cs", self.Cs))[::-1]
+        return np.unique(1 / settings.positive_numbers("Cs", self.Cs, finite=False))[::-1]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         """Score predictions by `scoring` if that was given, and otherwise by their accuracy.
 
         Parameters
@@ -265,16 +315,25 @@ class LogisticRegressionCV(LinearClassifier):
             The true classes.
         sample_weight : array of shape (n_rows,), optional
             What each row counts for.
+        **params
+            For the scorer, with scikit-learn's metadata routing.
 
         Returns
         -------
         float
             Higher is better.
         """
+        _, for_scorer = self._routed("score", sample_weight=sample_weight, extra=params)
         if self.scoring is None:
-            return float(super().score(X, y, sample_weight))
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(check_scoring(self, self.scoring)(self, X, y, **weights))
+            return super().score(X, y, sample_weight)
+        if is_dask(X):
+            raise SettingError("With scoring, X cannot be a Dask collection. Compute it and y together.")
+        return float(check_scoring(self, self.scoring)(self, X, y, **for_scorer))
+
+
+def _inverse(strengths: Array) -> Array:
+    with np.errstate(divide="ignore"):
+        return 1 / strengths
 
 
 def _folds(loss: Objective, splits: list[tuple[Array, Array]], sample_weight: Array) -> Iterator[Fold]:

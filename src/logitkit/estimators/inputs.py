@@ -1,6 +1,7 @@
 """X and y as scikit-learn accepts them. Clean arrays pass with no copy and no scan of X."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d
@@ -9,11 +10,17 @@ from logitkit._support.arrays import Array
 from logitkit.data.arrays import factors
 from logitkit.data.arrays.features import Features
 from logitkit.data.arrays.labels import encode_labels
-from logitkit.data.arrays.weights import weighted_response
+from logitkit.data.arrays.weights import weighted_response, with_every_class
 from logitkit.errors import DataError
-from logitkit.matrix import Response
+from logitkit.matrix import ABSENT, Response
 from logitkit.matrix.sources.cluster import is_dask
 from logitkit.matrix.storage.device import is_device_array, to_host
+
+
+class Target(NamedTuple):
+    classes: Array
+    response: Response  # What the loss needs of each row.
+    weightless: Sequence[Any] = ()  # The classes that were given no weight.
 
 
 def is_plain_matrix(X: Any) -> bool:
@@ -38,9 +45,11 @@ def as_matrix(X: Any, estimator: Any = None) -> Any:
     return check_array(X, accept_sparse=True, ensure_all_finite=False, estimator=estimator, input_name="X")
 
 
-def learn_features(X: Any, *, intercept: bool, every_level: bool, estimator: Any = None) -> Features:
+def learn_features(
+    X: Any, *, intercept: bool, every_level: bool, coded: bool = False, estimator: Any = None
+) -> Features:
     if factors.has_factors(X):
-        schema, design = factors.learn(X, intercept=intercept, every_level=every_level)
+        schema, design = factors.learn(X, intercept=intercept, every_level=every_level, coded=coded)
         return Features(schema, design, columns=column_names(X))
     return Features.of_matrix(as_matrix(X, estimator), column_names(X), intercept=intercept)
 
@@ -51,15 +60,16 @@ def as_labels(y: Any, n_rows: int) -> Array:
     if type(y) is not np.ndarray or y.ndim != 1 or y.dtype.kind == "c":
         y = column_or_1d(to_host(y), warn=True)
     if len(y) != n_rows:
-        raise DataError(f"X and y have inconsistent numbers of samples: {n_rows:,} and {len(y):,}.")
+        raise DataError(f"Found input variables with inconsistent numbers of samples: {n_rows:,} and {len(y):,}.")
     return y
 
 
-def as_response(
-    y: Any, n_rows: int, *, sample_weight: Any, offset: Any, class_weight: Any = None
-) -> tuple[Array, Response]:
-    """The classes, and what the loss needs of each row."""
+def as_target(y: Any, n_rows: int, *, sample_weight: Any, offset: Any, class_weight: Any = None) -> Target:
     classes, codes = encode_labels(as_labels(y, n_rows))
-    return classes, weighted_response(
-        codes, classes, sample_weight=sample_weight, class_weight=class_weight, offset=offset
-    )
+    response = weighted_response(codes, classes, sample_weight=sample_weight, class_weight=class_weight, offset=offset)
+    if not len(response.weight):
+        return Target(classes, response)
+    weightless = classes[np.bincount(codes.astype(np.intp), response.weight) == 0].tolist()
+    if weightless:
+        response = response._replace(weight=with_every_class(response.weight, codes), repeats=ABSENT)
+    return Target(classes, response, weightless)

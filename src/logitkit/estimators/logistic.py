@@ -1,28 +1,32 @@
 """`LogisticRegression`: a door onto the same pipeline as `logitkit.fit`."""
 
-import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.metaestimators import available_if
 
 from logitkit._support.arrays import Array
-from logitkit.data.arrays import partitioned
+from logitkit.data.arrays import factors, pairing, partitioned
+from logitkit.data.arrays.features import Features
 from logitkit.data.arrays.labels import encode_batch
 from logitkit.data.arrays.weights import weighted_response
 from logitkit.data.dataset import Dataset
-from logitkit.estimators import inputs, settings
+from logitkit.estimators import inputs, penalties, settings
 from logitkit.estimators.base import LinearClassifier
-from logitkit.fitting.methods.base import Solving
+from logitkit.estimators.callbacks import Tasks
+from logitkit.fitting.methods.base import Method, Solving
 from logitkit.fitting.methods.online import Online
 from logitkit.fitting.pipeline import estimate
 from logitkit.fitting.result import Result
 from logitkit.matrix.sources.cluster import is_dask
-from logitkit.solvers import Solver
+from logitkit.solvers import Control, Solver
 from logitkit.solvers.names import as_solver
 
 
-class LogisticRegression(LinearClassifier):
+class LogisticRegression(CallbackSupportMixin, LinearClassifier):
     """Logistic regression with scikit-learn's objective and interface, solved to the optimum.
 
     Minimises `sum(weight * log-loss) + (l1_ratio * |coef|₁ + (1 - l1_ratio) * |coef|² / 2) / C`.
@@ -48,10 +52,13 @@ class LogisticRegression(LinearClassifier):
         None leaves the limit to the solver.
     standardize : bool
         Penalise the coefficients as if each column had unit variance. `coef_` stays in the columns' own units.
-    penalty_factor : array or None
+    penalty_factor : array, dict or Series by column, or None
         Multiplies each column's penalty; 0 keeps a column in.
-    bounds : (lower, upper) or None
+    bounds : (lower, upper), dict or Series of such pairs by column, or None
         On the coefficients. Each is a number, None, or one for each column.
+    unseen : {"auto", "error", "reference"}
+        What becomes of a level that the fit did not see. With "reference" it adds nothing to the log-odds.
+        "auto" means that under a penalty, and otherwise an error.
     warm_start : bool
         Start from the previous fit's coefficients.
     n_jobs : int or None
@@ -75,14 +82,12 @@ class LogisticRegression(LinearClassifier):
         The fit as a statistical model, with standard errors if it has no penalty.
     """
 
-    _batches = 0  # That `partial_fit` has taken.
-
     def __init__(
         self,
         penalty: str | None = "auto",
         *,
         C: float = 1.0,
-        l1_ratio: float | None = 0.0,
+        l1_ratio: float | None = penalties.UNSET_RATIO,
         tol: float = 1e-5,
         fit_intercept: bool = True,
         class_weight: dict[Any, float] | str | None = None,
@@ -91,6 +96,7 @@ class LogisticRegression(LinearClassifier):
         standardize: bool = False,
         penalty_factor: Any = None,
         bounds: Any = None,
+        unseen: str = "auto",
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -109,6 +115,7 @@ class LogisticRegression(LinearClassifier):
         self.standardize = standardize
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.unseen = unseen
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -136,19 +143,37 @@ class LogisticRegression(LinearClassifier):
             The fitted estimator.
         """
         settings.check_settings(vars(self))
-        self._batches = 0
+        strength, l1_ratio = penalties.strength_and_ratio(self.penalty, self.C, self.l1_ratio)
+
+        def fitted(features: Features, dataset: Dataset, classes: Array) -> Result:
+            run = partial(self._estimate, dataset, penalties.as_method(self._penalty(features, l1_ratio), strength))
+            if not hasattr(self, "_skl_callbacks"):
+                return run(self._control())
+            metadata = None if sample_weight is None else {"sample_weight": sample_weight}
+            return self._with_callbacks(run, classes, X=X, y=y, metadata=metadata)
+
         if type(X) is not np.ndarray and is_dask(X):
-            matrix = partitioned.by_rows(X)
-            schema = self._learn_features(partitioned.example_row(X), every_level=True).schema
+            chunks = pairing.chunks(X, y, sample_weight, offset)
+            features = self._learn_features(partitioned.example_row(X), every_level=True)
             with partitioned.dataset_on_workers(
-                schema, matrix, y, sample_weight=sample_weight, offset=offset, class_weight=self.class_weight
+                features.schema,
+                chunks,
+                self.class_weight,
+                has_weights=sample_weight is not None,
+                has_offset=offset is not None,
             ) as (classes, dataset):
-                return self._store(self._estimate(dataset), classes)
-        features = self._learn_features(X, every_level=self._strength() > 0)
-        classes, response = inputs.as_response(
+                return self._store(fitted(features, dataset, classes), classes)
+        features = self._learn_features(X, every_level=strength > 0)
+        classes, response, weightless = inputs.as_target(
             y, features.design.n_rows, sample_weight=sample_weight, offset=offset, class_weight=self.class_weight
         )
-        return self._store(self._estimate(features.dataset(classes, response, self.n_jobs)), classes)
+        return self._store(
+            fitted(features, features.dataset(classes, response, self.n_jobs), classes), classes, weightless
+        )
+
+    @with_callbacks
+    def _with_callbacks(self, run: Callable[[Control], Result], classes: Array, **data: Any) -> Result:
+        return Tasks(self, classes, **data).around(run, self._control())
 
     def _learns_online(self) -> bool:
         return not (self.l1_ratio or self.penalty == "l1" or self.standardize or self.bounds is not None)
@@ -179,37 +204,44 @@ class LogisticRegression(LinearClassifier):
             The fitted estimator.
         """
         settings.check_settings(vars(self))
+        strength, _ = penalties.strength_and_ratio(self.penalty, self.C, self.l1_ratio)
         known = getattr(self, "classes_", None)
-        features = self._learn_features(X, every_level=True) if known is None else self._features(X)
+        # Factors stay as codes however few the rows, since dummies would be centred and codes are not.
+        features, places = (
+            (self._learn_features(X, every_level=True, coded=True), None) if known is None else self._next_batch(X)
+        )
         classes, codes = encode_batch(inputs.as_labels(y, features.design.n_rows), classes, known)
         response = weighted_response(
             codes, classes, sample_weight=sample_weight, class_weight=self.class_weight, offset=offset, whole=False
         )
         batch = features.dataset(classes, response, self.n_jobs)
-        control = self._control()._replace(epoch=self._batches)
-        solving = Solving(as_solver(self.solver), control, start=self._start(batch), previous=self._fit)
-        method = Online(self._penalty(batch.schema, 0.0), self._strength())
+        solving = Solving(as_solver(self.solver), self._control(), start=self._start(batch, places), previous=self._fit)
+        method = Online(self._penalty(features, 0.0), strength, places)
         self._store(estimate(batch, settings.as_recipe(batch, method, solving)), classes)
-        self._batches += 1
+        self._factor_schema = self._factor_schema and features.schema
         self.converged_ = False  # There is no one optimum to have reached.
         return self
 
-    def _strength(self) -> float:
-        """As in scikit-learn, `penalty=None` overrides `C`."""
-        return 0.0 if self.penalty is None or math.isinf(self.C) else 1 / self.C
+    def _next_batch(self, X: Any) -> tuple[Features, Array | None]:
+        """And if it has new levels, where the earlier columns now lie."""
+        if self._factor_schema is None:
+            return self._features(X), None
+        schema, design = factors.extend(X, self._factor_schema)
+        places = None if schema is self._factor_schema else factors.places_in(schema, self._factor_schema)
+        return Features(schema, design, columns=self._columns), places
 
-    def _estimate(self, dataset: Dataset) -> Result:
-        strength = self._strength()
-        l1_ratio = settings.L1_RATIOS.get(str(self.penalty), self.l1_ratio or 0.0) if strength else 0.0
-        method = settings.as_method(self._penalty(dataset.schema, l1_ratio), strength)
-        solving = Solving(as_solver(self.solver), self._control(), self._start(dataset) if self.warm_start else None)
+    def _estimate(self, dataset: Dataset, method: Method, control: Control) -> Result:
+        solving = Solving(as_solver(self.solver), control, self._start(dataset) if self.warm_start else None)
         return estimate(dataset, settings.as_recipe(dataset, method, solving))
 
-    def _start(self, dataset: Dataset) -> Array | None:
-        """The present coefficients, if they have the shape that this data needs."""
-        shape = dataset.family.with_every_class().outputs, dataset.schema.width - 1
-        if not hasattr(self, "coef_") or self.coef_.shape != shape:
+    def _start(self, dataset: Dataset, places: Array | None = None) -> Array | None:
+        """The present coefficients, at `places` or else if they have the shape that this data needs."""
+        if not hasattr(self, "coef_"):
             return None
         start = self._matrix()
+        shape = dataset.family.with_every_class().outputs, dataset.schema.width
+        if places is not None:
+            start = np.zeros(shape)
+            start[:, places] = self._matrix()
         start[:, 0] *= self.fit_intercept
-        return start
+        return start if start.shape == shape else None

@@ -12,10 +12,10 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require, require_count
 from logitkit.errors import DataError, SettingError
-from logitkit.estimators import inputs, settings
+from logitkit.estimators import inputs, penalties, settings
 from logitkit.estimators.base import SharedConvergenceWarning
 from logitkit.fitting import paths
-from logitkit.fitting.folds import Fold, from_weights, require_rows_for_folds, stratified
+from logitkit.fitting.folds import Fold, from_weights, stratified
 from logitkit.fitting.methods.base import loss_of
 from logitkit.fitting.pipeline import locating_bad_values
 from logitkit.fitting.validation import cross_validate
@@ -137,9 +137,9 @@ def fit_path(
         Multiplies each row's loss.
     offset : array of shape (n_rows,), optional
         Added to each row's log-odds, for two classes.
-    penalty_factor : array, optional
+    penalty_factor : array, or dict or Series by column, optional
         Multiplies each column's penalty; 0 keeps a column in.
-    bounds : (lower, upper), optional
+    bounds : (lower, upper), or dict or Series of such pairs by column, optional
         On the coefficients. Each is a number, None, or one for each column.
     fit_intercept : bool, default True
         Whether there is an intercept. It is never penalised.
@@ -159,21 +159,19 @@ def fit_path(
     require(is_ratio, "lambda_min_ratio", "between 0 and 1", lambda_min_ratio)
     given = None if lambdas is None else settings.positive_numbers("lambdas", lambdas)
     features = inputs.learn_features(X, intercept=fit_intercept, every_level=True)
-    classes, response = inputs.as_response(y, features.design.n_rows, sample_weight=sample_weight, offset=offset)
+    classes, response, _ = inputs.as_target(y, features.design.n_rows, sample_weight=sample_weight, offset=offset)
     dataset = features.dataset(classes, response, n_jobs)
-    penalty = settings.as_penalty(
-        dataset.schema, l1_ratio=l1_ratio, standardize=standardize, penalty_factor=penalty_factor, bounds=bounds
+    penalty = penalties.as_penalty(
+        features, l1_ratio=l1_ratio, standardize=standardize, penalty_factor=penalty_factor, bounds=bounds
     )
     loss = loss_of(dataset)
     validation = None
     with locating_bad_values(dataset):
         grid = paths.grid(loss, penalty, n_lambdas, lambda_min_ratio) if given is None else np.unique(given)[::-1]
         if folds is not None:
-            ids = _fold_ids(folds, response.y, classes, settings.seed(random_state))
+            ids = _fold_ids(folds, response.y, settings.seed(random_state))
             extend = given is None and lambda_min_ratio is None
-            validation = cross_validate(
-                penalty, grid, partial(_folds, loss, ids), classes.tolist(), per_weight=True, extend=extend
-            )
+            validation = cross_validate(penalty, grid, partial(_folds, loss, ids), per_weight=True, extend=extend)
             grid = validation.grid
         found = paths.follow(loss, penalty, grid * loss.totals.weight)
     if not (found.converged.all() and (validation is None or validation.converged)):
@@ -192,7 +190,7 @@ def fit_path(
     return path
 
 
-def _fold_ids(folds: Any, y: Array, classes: Array, seed: int) -> Array:
+def _fold_ids(folds: Any, y: Array, seed: int) -> Array:
     if not isinstance(folds, Integral):
         ids = np.asarray(folds)
         if ids.shape != y.shape or len(np.unique(ids)) < 2 or (ids != ids).any():
@@ -202,7 +200,6 @@ def _fold_ids(folds: Any, y: Array, classes: Array, seed: int) -> Array:
         return ids
     count = int(folds)
     require(2 <= count <= len(y), "folds", f"from 2 to the number of rows, {len(y):,}", folds)
-    require_rows_for_folds(y, classes.tolist(), count)
     dealt = stratified(y, np.ones(len(y)), count, np.random.default_rng(seed))
     return np.asarray(sum(fold * held for fold, held in enumerate(dealt)))
 

@@ -1,4 +1,4 @@
-"""The estimators' arguments: which values they may take, and the penalty and recipe that they stand for."""
+"""The estimators' arguments: which values they may take, and the recipe that they stand for."""
 
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
@@ -9,16 +9,10 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require
 from logitkit.data.dataset import Dataset
-from logitkit.data.formula.schema import Schema
-from logitkit.errors import SettingError
 from logitkit.fitting.covariances import MODEL_BASED, SANDWICH
 from logitkit.fitting.methods.base import Method, Solving
-from logitkit.fitting.methods.maximum_likelihood import MaximumLikelihood
-from logitkit.fitting.methods.penalized import Penalized
-from logitkit.fitting.penalty import Penalty
 from logitkit.fitting.recipe import Recipe
 
-L1_RATIOS = {"l2": 0.0, "l1": 1.0}  # As in scikit-learn, these values of `penalty` override `l1_ratio`.
 _REMEDY = "A penalty on those columns, from a finite C, gives finite estimates."
 
 
@@ -52,6 +46,7 @@ _RULES = {
     "n_jobs": _Rule(
         lambda value: value is None or (_is_whole(value) and value != 0), "None or a whole number other than 0"
     ),
+    "unseen": _Rule(lambda value: value in ("auto", "error", "reference"), "'auto', 'error' or 'reference'"),
     "fit_intercept": _SWITCH,
     "warm_start": _SWITCH,
     "standardize": _SWITCH,
@@ -72,15 +67,14 @@ def check_settings(settings: Mapping[str, Any]) -> None:
             require(False, name, expected, settings[name])
 
 
-def positive_numbers(name: str, values: Any) -> Array:
+def positive_numbers(name: str, values: Any, *, finite: bool = True) -> Array:
     try:
         array = np.atleast_1d(np.array(values, np.float64))
     except (TypeError, ValueError):
         array = np.empty(0)
     is_list = array.ndim == 1 and len(array) > 0
-    require(
-        is_list and bool(((array > 0) & (array < np.inf)).all()), name, "a list of positive, finite numbers", values
-    )
+    are_valid = (array > 0).all() and not (finite and np.isinf(array).any())
+    require(is_list and bool(are_valid), name, f"a list of positive{', finite' * finite} numbers", values)
     return array
 
 
@@ -91,46 +85,3 @@ def seed(random_state: Any) -> int:
 
 def as_recipe(dataset: Dataset, method: Method, solving: Solving) -> Recipe:
     return Recipe(method, SANDWICH if dataset.outcome.survey else MODEL_BASED, solving, _REMEDY)
-
-
-def as_method(penalty: Penalty, strength: float) -> Method:
-    """Where nothing restrains any coefficient, the fit has standard errors."""
-    penalises = strength > 0 and (penalty.factor is None or penalty.factor.any())
-    return Penalized(penalty, strength) if penalises or penalty.bounds is not None else MaximumLikelihood()
-
-
-def as_penalty(schema: Schema, *, l1_ratio: float, standardize: bool, penalty_factor: Any, bounds: Any) -> Penalty:
-    factor = None if penalty_factor is None else _by_column(schema, "penalty_factor", penalty_factor)
-    if factor is not None and not ((factor >= 0) & (factor < np.inf)).all():
-        raise SettingError("penalty_factor must be finite and not negative.")
-    limits = None if bounds is None else _bounds(schema, bounds)
-    return Penalty(l1_ratio=l1_ratio, standardize=standardize, factor=factor, bounds=limits)
-
-
-def _bounds(schema: Schema, bounds: Any) -> tuple[Array, Array] | None:
-    """A tuple is `(lower, upper)`. A list or array may hold a pair for each column, as in SciPy."""
-    is_pairs = not isinstance(bounds, tuple) and np.shape(np.array(bounds, object)) == (schema.width - 1, 2)
-    ends = list(zip(*bounds, strict=True)) if is_pairs else bounds
-    is_pair = hasattr(ends, "__len__") and len(ends) == 2
-    require(is_pair, "bounds", "(lower, upper), each a number, None or one for each column", bounds)
-    lower, upper = (_by_column(schema, "bounds", end) for end in ends)
-    lower[np.isnan(lower)] = -np.inf
-    upper[np.isnan(upper)] = np.inf
-    if (crossed := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
-        j = crossed.argmax()
-        raise SettingError(f"The bounds of column {j} are crossed: lower is {lower[j]:g} and upper {upper[j]:g}.")
-    return None if np.isinf([lower, upper]).all() else (lower, upper)
-
-
-def _by_column(schema: Schema, name: str, values: Any) -> Array:
-    """A factor's value is given to each of its levels."""
-    count = schema.width - 1
-    try:
-        array = np.array(values, np.float64)
-    except (TypeError, ValueError):
-        raise SettingError(f"{name} must hold numbers; got {values!r}.") from None
-    if array.shape in ((), (count,)):
-        return np.zeros(count) + array
-    if array.shape != (len(schema.terms),):
-        raise SettingError(f"{name} needs one value, or one for each of the {count:,} columns; got {array.size}.")
-    return array.repeat([len(term.columns) for term in schema.terms])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit._support.arrays import Array
-from logitkit._support.wording import counted
+from logitkit.data.arrays.weights import with_every_class
 from logitkit.errors import DataError
 from logitkit.matrix import Block
 from logitkit.matrix.sources.memory import InMemory
@@ -78,17 +78,8 @@ def from_weights(objective: Objective, weights: Iterable[tuple[Array, Array]]) -
         block = source.whole().reweighted(weight)
         return on_rows(objective, InMemory.split(block, source.threads, objective.family.pass_factor))
 
-    return (Fold(weighted(train), weighted(test)) for train, test in weights)
-
-
-def require_rows_for_folds(y: Array, classes: Sequence[object], n_folds: int) -> None:
-    counts = np.bincount(y.astype(np.intp))
-    if counts.min() < n_folds < len(y):
-        rare = classes[int(counts.argmin())]
-        raise DataError(
-            f"Class {rare!r} has {counted(counts.min(), 'row')}, which is too rare for the folds: "
-            f"each class needs {n_folds}. Use fewer folds or merge classes."
-        )
+    y = source.whole().response.y
+    return (Fold(weighted(with_every_class(train, y)), weighted(test)) for train, test in weights)
 
 
 def require_every_class(class_weights: Sequence[float], classes: Sequence[object]) -> None:

@@ -44,12 +44,14 @@ _STRETCH_RATIO = 0.4
 class Path(NamedTuple):
     coef: Array  # For each penalty, the matrix that the family would give, intercepts first.
     converged: Array
+    iterations: Array
 
 
 class _PathPoint(NamedTuple):
     strength: float
     x: Array
     converged: bool = True
+    iterations: int = 0
 
 
 def largest_lambda(objective: Objective, penalty: Penalty) -> float:
@@ -83,14 +85,17 @@ def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Arra
         base = problem.objective
         control = _TIGHT if base.pass_cost < costs.CHEAP_PASS else _LOOSE
         first = _PathPoint(math.nan, base.start() if start is None else to_working(base, start))
-        solve = _shortlisted if base.family.is_one_run and len(strengths) > _FEW_PENALTIES else _one_by_one
+        can_shortlist = base.family.is_one_run and len(strengths) > _FEW_PENALTIES and strengths[-1] > 0
+        solve = _shortlisted if can_shortlist else _one_by_one
         points = solve(problem, strengths, [first], control)
         coef = np.empty((len(strengths), *base.family.matrix(first.x).shape))
         converged = np.empty(len(strengths), bool)
+        iterations = np.empty(len(strengths), np.int32)
         for k, point in enumerate(tracked(points, "Penalties", len(strengths))):
             coef[k] = base.family.centred(base.coordinates.original(point.x))
             converged[k] = point.converged
-        return Path(coef, converged)
+            iterations[k] = point.iterations
+        return Path(coef, converged, iterations)
 
 
 def _one_by_one(
@@ -107,7 +112,7 @@ def _one_by_one(
             solution = working_set.minimise(smooth, non_smooth, x, control)
         else:
             solution = Auto().minimise(smooth, control, x)
-        point = _PathPoint(strength, solution.x, solution.converged)
+        point = _PathPoint(strength, solution.x, solution.converged, solution.iterations)
         recent = [recent[-1], point]
         yield point
 

@@ -1,6 +1,6 @@
 """The held-out loss along a path of penalties."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ import numpy as np
 from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.progress import tracked
-from logitkit.fitting.folds import Fold, require_every_class
+from logitkit.errors import DataError
+from logitkit.fitting.folds import Fold
 from logitkit.fitting.paths import follow
 from logitkit.fitting.penalty import Penalty
 from logitkit.matrix import Block
@@ -59,16 +60,26 @@ def _softmax_losses(margins: Array, block: Block, floor: float) -> Array:
 _GLMNET_LOSSES = partial(held_out_losses, floor=1e-5)
 
 
+def judged_folds(losses: Array) -> Array:
+    """A score such as the AUC does not exist in a fold that lacks a class."""
+    judged = np.flatnonzero(~np.isnan(losses).reshape(len(losses), -1).all(axis=1))
+    if not len(judged):
+        raise DataError("The score is undefined in every fold. Use other folds or another score.")
+    return judged
+
+
 class Validation(NamedTuple):
     grid: Array
     losses: Array  # A row for each fold. Lower is better.
     sizes: Array  # Of the folds.
     coef: Array  # By fold and penalty; unless all are kept, just at either end of the grid.
+    iterations: Array  # By fold and penalty.
     converged: bool
 
     @property
     def mean(self) -> Array:
-        return self.sizes @ self.losses / self.sizes.sum()
+        judged = judged_folds(self.losses)
+        return self.sizes[judged] @ self.losses[judged] / self.sizes[judged].sum()
 
     @property
     def se(self) -> Array:
@@ -94,6 +105,7 @@ class Validation(NamedTuple):
             losses=np.hstack([self.losses, other.losses]),
             sizes=self.sizes,
             coef=np.concatenate([self.coef, other.coef], axis=1),
+            iterations=np.hstack([self.iterations, other.iterations]),
             converged=self.converged and other.converged,
         )
 
@@ -102,7 +114,6 @@ def cross_validate(
     penalty: Penalty,
     grid: Array,
     folds: Callable[[], Iterable[Fold]],
-    classes: Sequence[object],
     *,
     per_weight: bool,
     extend: bool,
@@ -118,17 +129,18 @@ def cross_validate(
         found = []
         sizes = []
         coef: list[Array] = []
+        iterations = []
         converged = True
         for k, (train, test) in enumerate(tracked(folds(), "Folds")):
-            require_every_class(train.totals.class_weights, classes)
             start = (coef[-1][0] if coef else None) if starts is None else starts[k]
             path = follow(train, penalty, values * (train.totals.weight if per_weight else 1.0), start)
             with test.source.working():
                 found.append(losses(path.coef, test))
             sizes.append(test.totals.weight if per_weight else 1.0)
             coef.append(path.coef if keep_all else path.coef[[0, -1]])
+            iterations.append(path.iterations)
             converged &= bool(path.converged.all())
-        return Validation(values, np.array(found), np.array(sizes), np.array(coef), converged)
+        return Validation(values, np.array(found), np.array(sizes), np.array(coef), np.array(iterations), converged)
 
     result = run(grid, None)
     for _ in range(_MOST_EXTENSIONS if extend and len(grid) > 1 else 0):

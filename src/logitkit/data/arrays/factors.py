@@ -2,7 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
+from logitkit._support.arrays import Array
+from logitkit.data.arrays.features import missing_value
 from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor, VariableSpec
 from logitkit.data.inputs import read_as_trained
 from logitkit.data.meanings.columns import Wanted, evidence_on, read_with
@@ -10,6 +15,7 @@ from logitkit.data.meanings.deciding import decide
 from logitkit.data.rows import Rows
 from logitkit.data.tables.columns import Labels
 from logitkit.data.tables.frames import from_frame
+from logitkit.data.tables.levels import in_natural_order, positions
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix import Design
@@ -26,7 +32,7 @@ def has_factors(X: Any) -> bool:
     )
 
 
-def learn(X: Any, *, intercept: bool, every_level: bool) -> tuple[Schema, Design]:
+def learn(X: Any, *, intercept: bool, every_level: bool, coded: bool = False) -> tuple[Schema, Design]:
     table = from_frame(X)
     wanted = Wanted(dict.fromkeys(table.names))
     seen = wanted.look(table)
@@ -43,13 +49,54 @@ def learn(X: Any, *, intercept: bool, every_level: bool) -> tuple[Schema, Design
             variables[k] = Factor(variables[k].name, variables[k].tree, column.levels)
     meanings = {name: reader.meaning for name, reader in readers.items()}
     schema = Schema(variables, [(v,) for v in range(len(variables))], intercept, every_level, meanings)
-    return schema, rows.design(schema, centred=intercept)
+    return schema, rows.design(schema, centred=intercept, coded=coded)
 
 
-def encode(X: Any, schema: Schema) -> Design:
-    rows = _all_rows(read_as_trained([from_frame(X)], schema.roles, schema.meanings, schema.known_levels))
-    rows.refuse_unseen(schema, "Give the column a categorical type that lists every level.")
+def encode(X: Any, schema: Schema, *, allows_unseen: bool) -> Design:
+    rows = _read(X, schema)
+    if not allows_unseen:
+        rows.refuse_unseen(schema, "To go on, set the estimator's unseen to 'reference'.")
     return rows.design(schema)
+
+
+def extend(X: Any, schema: Schema) -> tuple[Schema, Design]:
+    """For one more batch, with any levels that are new in it."""
+    rows = _read(X, schema)
+    grown = {
+        factor.name: _with_levels(factor, labels_of(factor.tree, rows.columns), mask)
+        for factor, mask in rows.unseen(schema)
+    }
+    if grown:
+        variables = [grown.get(variable.name, variable) for variable in schema.variables]
+        products = [term.variables for term in schema.terms]
+        schema = Schema(variables, products, schema.intercept, schema.every_level, schema.meanings)
+    return schema, rows.design(schema, coded=True)
+
+
+def _with_levels(factor: Factor, labels: Labels, is_new: Array) -> Factor:
+    new = in_natural_order([labels.levels[code] for code in np.unique(labels.codes[is_new])])
+    levels = factor.levels + new
+    if factor.levels == in_natural_order(factor.levels):  # Otherwise their order was declared.
+        levels = in_natural_order(levels)
+    return factor._replace(levels=levels, reference=levels.index(factor.levels[factor.reference]))
+
+
+def places_in(extended: Schema, schema: Schema) -> Array:
+    """Where each column of a design lies, once its factors have more levels."""
+    places = [0]
+    for old, new, term in zip(schema.variables, extended.variables, extended.terms, strict=True):
+        if isinstance(old, Factor) and isinstance(new, Factor):
+            found = positions(old.levels, new.levels)
+            if len(term.columns) < len(new.levels):
+                found = np.delete(found - (found > new.reference), old.reference)
+            places.extend(term.columns.start + found)
+        else:
+            places.extend(term.columns)
+    return np.array(places)
+
+
+def _read(X: Any, schema: Schema) -> Rows:
+    return _all_rows(read_as_trained([from_frame(X)], schema.roles, schema.meanings, schema.known_levels))
 
 
 def _all_rows(table: Table) -> Rows:
@@ -57,8 +104,7 @@ def _all_rows(table: Table) -> Rows:
     rows = Rows.complete(table)
     for name in table.names if rows.dropped else ():
         if (mask := table.read(name).missing()) is not None:
-            place = table.place(name, int(mask.argmax()))
-            raise DataError(f"X has a missing value (NaN) in {place}. Drop such rows or fill them in.")
+            raise missing_value(table.place(name, int(mask.argmax())))
     if not rows.n:
         raise DataError("X has no rows.")
     return rows

@@ -107,8 +107,12 @@ def _bad_cells(X: Any) -> tuple[Array, ...]:
     return tuple(axis[is_bad] for axis in entries.coords)
 
 
+def missing_value(place: str) -> DataError:
+    return DataError(f"Input X contains NaN. It has a missing value in {place}. Drop such rows or fill them in.")
+
+
 def _error_for(value: float, place: str) -> DataError:
     if np.isnan(value):
-        return DataError(f"X has a missing value (NaN) in {place}. Drop such rows or fill them in.")
+        return missing_value(place)
     what = "infinity" if np.isinf(value) else f"{value:.3g}, beyond the limit of {LARGEST:.0e},"
     return DataError(f"X has {what} in {place}. Correct the value or rescale the column.")

@@ -11,6 +11,8 @@ from logitkit.errors import DataError, SettingError
 from logitkit.matrix import ABSENT, Response
 from logitkit.matrix.storage.device import to_host
 
+_TRACE = 1e-11  # Of the total weight: too little to move the other classes, and enough to keep the Hessian regular.
+
 
 def as_offsets(offset: Any, n_rows: int) -> Array:
     if offset is None:
@@ -59,14 +61,22 @@ def weighted_response(
         raise SettingError("class_weight='balanced' needs all the rows. For partial_fit, give a dict of weights.")
     totals = np.bincount(y.astype(np.intp), weight if len(weight) else None, len(classes)).astype(np.float64)
     if not totals.any():
-        raise DataError("sample_weight is zero in every row. At least one weight of each class must be non-zero.")
+        raise DataError("sample_weight is zero in every row. At least one weight must be non-zero.")
     factors = class_factors(class_weight, classes.tolist(), totals)
     weighted = totals if factors is None else totals * factors
-    if whole and not weighted.all():
-        absent = classes.tolist()[weighted.argmin()]
-        raise DataError(f"Every row of class {absent!r} has zero weight. A fit needs weight in each class.")
+    if whole and not weighted.any():
+        raise DataError("With class_weight, every row has zero weight.")
     repeats = weight if are_repeats(weight) else ABSENT
     return Response(y, with_class_factors(weight, factors, y), as_offsets(offset, len(y)), repeats)
+
+
+def with_every_class(weight: Array, y: Array) -> Array:
+    """A class without weight gets a trace, so that it keeps its place among the outputs and is never predicted."""
+    codes = y.astype(np.intp)
+    totals = np.bincount(codes, weight)
+    if totals.all():
+        return weight
+    return np.where(totals[codes] > 0, weight, _TRACE * totals.sum() / np.bincount(codes)[codes])
 
 
 def with_class_factors(weight: Array, factors: Array | None, y: Array) -> Array:

@@ -14,7 +14,7 @@ from logitkit.data.dataset import Dataset
 from logitkit.errors import DataError
 from logitkit.fitting.engine import Fit, as_fit
 from logitkit.fitting.methods.base import Method, Solving, loss_of
-from logitkit.fitting.penalty import Penalty
+from logitkit.fitting.penalty import Penalised, Penalty
 from logitkit.solvers import Auto
 from logitkit.solvers.objective import Objective, Ridge
 from logitkit.solvers.objective.curvature import hessian_diagonal
@@ -31,6 +31,7 @@ _PRIOR = 0.05  # Worth a fraction of one row, so that a small first batch has a 
 class Online(Method):
     penalty: Penalty = field(default=Penalty())  # A ridge.
     strength: float = 0.0
+    places: Array | None = None  # Of the earlier batches' columns, if there are now more.
 
     name = "online"
     has_inference = False
@@ -38,19 +39,46 @@ class Online(Method):
     def fit(self, dataset: Dataset, solving: Solving) -> Fit:
         previous = solving.previous
         with dataset.source.working():
-            batch = self.penalty.on(loss_of(dataset)).smooth(self.strength)
+            problem = self.penalty.on(loss_of(dataset))
             if isinstance(solving.solver, Rule) and solving.solver.has_learning_rate:
-                fit = _one_epoch(batch, solving.solver, solving)
+                fit = _one_epoch(problem, self.strength, solving.solver, solving)
             else:
+                batch = problem.smooth(self.strength)
                 memory = previous and previous.memory
-                fit = (memory or _Memory.before(batch, solving)).learn(batch, solving)
+                if not isinstance(memory, _Memory):
+                    memory = _Memory.before(batch, solving)
+                elif self.places is not None:
+                    memory = memory.widened(batch, self.places)
+                fit = memory.learn(batch, solving)
         return fit if previous is None else fit._replace(history=fit.history.continuing(previous.history))
 
 
-def _one_epoch(batch: Objective, rule: Rule, solving: Solving) -> Fit:
-    raw = as_written(batch)
+class _Progress(NamedTuple):
+    """Of a solver with a learning rate."""
+
+    rows: int = 0
+    weight: float = 0.0
+    steps: int = 0
+
+    @classmethod
+    def of(cls, previous: Fit | None) -> "_Progress":
+        if previous is None:
+            return cls()
+        return (
+            previous.memory if isinstance(previous.memory, cls) else cls(previous.totals.rows, previous.totals.weight)
+        )
+
+
+def _one_epoch(problem: Penalised, strength: float, rule: Rule, solving: Solving) -> Fit:
+    """The penalty is shared among all the rows so far, and a decay goes on from the last step."""
+    before = _Progress.of(solving.previous)
+    n_rows = problem.objective.source.n_rows
+    weight = problem.objective.totals.weight
+    after = _Progress(before.rows + n_rows, before.weight + weight, before.steps + rule.steps_in(n_rows))
+    raw = as_written(problem.smooth(strength * n_rows / after.rows))
     start = None if solving.start is None else to_working(raw, solving.start)
-    return as_fit(raw, replace(rule, epochs=1).minimise(raw, solving.control, start))
+    solution = replace(rule, epochs=1).minimise(raw, solving.control._replace(epoch=before.steps), start)
+    return as_fit(raw, solution)._replace(memory=after)
 
 
 class _Memory(NamedTuple):
@@ -73,8 +101,24 @@ class _Memory(NamedTuple):
         x = to_working(batch, solving.start)
         # Only the diagonal, since a small batch says little of the other directions.
         curvature = hessian_diagonal(replace(batch, ridge=None), x)
-        curvature *= solving.previous.totals.weight / batch.totals.weight
+        curvature *= _Progress.of(solving.previous).weight / batch.totals.weight
         return memory._replace(quadratic=quadratic.plus(curvature)._replace(mean=x))
+
+    def widened(self, batch: Objective, places: Array) -> "_Memory":
+        """Of the new columns only their penalty is known."""
+        centre = np.zeros(batch.width - 1)
+        centre[places[1:] - 1] = self.centre
+        known = batch.family.positions(places, batch.width)
+        strength = _ridge_strength(batch)
+        if strength.ndim == 2:
+            strength[np.ix_(known, known)] = self.quadratic.strength
+        else:
+            strength[known] = self.quadratic.diagonal()
+        mean = np.zeros(batch.size)
+        mean[known] = self.quadratic.mean
+        seen = np.zeros(batch.size, bool)
+        seen[known] = self.seen
+        return _Memory(centre, Ridge(strength, mean), seen)
 
     def learn(self, batch: Objective, solving: Solving) -> Fit:
         batch = recentred(batch, self.centre)

@@ -40,9 +40,7 @@ class Penalized(Method):
         loss = loss_of(dataset)
         dealt = folds.InTurn.of(loss, most_folds=_FOLDS, seed=solving.control.seed, survey=dataset.outcome.survey)
         grid = paths.grid(loss, self.penalty, _GRID, _LEAST_L1 if self.penalty.l1_ratio else _LEAST_RIDGE)
-        validation = cross_validate(
-            self.penalty, grid, dealt.folds, dataset.outcome.classes, per_weight=True, extend=True
-        )
+        validation = cross_validate(self.penalty, grid, dealt.folds, per_weight=True, extend=True)
         best = validation.grid[validation.best]
         control = solving.control._replace(tol=_TOL)
         fit = fit_penalised(loss, self.penalty, best * loss.totals.weight, solving.solver, control)

@@ -9,10 +9,11 @@ import numpy as np
 from logitkit._support import costs
 from logitkit.errors import SettingError
 from logitkit.matrix.source import add
-from logitkit.matrix.sources.disk import spilled
+from logitkit.matrix.sources.disk import OnDisk, SpillFile
 from logitkit.matrix.sources.parts import Change, Parts, changed
 
 T = TypeVar("T")
+_AT_ONCE = 2  # Partitions in memory, with no cluster.
 _FAN_IN = 16  # Summaries that one task merges: few rounds, and no worker holds many Hessians at once.
 
 
@@ -75,12 +76,17 @@ class OnCluster(Parts):
 
 @contextmanager
 def placed(tasks: Sequence[Any]) -> Iterator[Parts]:
-    """Delayed objects, on the current client's workers; with no client, computed one by one and spilled to disk."""
+    """Delayed objects, on the current client's workers; with no client, computed a few at a time and spilled to disk.
+
+    Either way they are computed together, so that what they share is done once.
+    """
+    import dask
+
     try:
         client = distributed().default_client()
     except ValueError:
-        with spilled((task.compute() for task in tasks), 2) as parts:
-            yield parts
+        spill = dask.delayed(SpillFile().add, pure=False)
+        yield OnDisk(dask.compute(*map(spill, tasks), scheduler="threads", num_workers=_AT_ONCE), _AT_ONCE)
     else:
         yield OnCluster(client, client.compute(list(tasks)))
 
