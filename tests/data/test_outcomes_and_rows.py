@@ -202,8 +202,8 @@ def test_an_estimator_takes_a_frames_factors_and_drops_no_row():
         [1, 1, 1],
         [1, 1, 0],
     ]
-    assert "column 't', row 1" in refusal(factors.encode, frame.assign(t=["p", None, "q"]), reduced)
-    assert "no rows" in refusal(factors.encode, frame[:0], reduced)
+    assert "column 't', row 1" in refusal(factors.extend, frame.assign(t=["p", None, "q"]), reduced)
+    assert "no rows" in refusal(factors.extend, frame[:0], reduced)
 
 
 def test_only_sets_with_a_case_and_a_control_say_anything(monkeypatch):
