@@ -2,9 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import replace
-from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,18 +10,17 @@ from scipy import sparse
 from scipy.special import log_softmax
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import validate_data
 
 from logitkit._support.arrays import Array
 from logitkit._support.plain import from_plain, to_plain
 from logitkit._support.wording import listed
-from logitkit.data.arrays import factors, pairing, partitioned
+from logitkit.data.arrays import factors
 from logitkit.data.arrays.features import Features
 from logitkit.data.arrays.weights import as_offsets
 from logitkit.data.formula.schema import Schema
 from logitkit.errors import ConvergenceWarning, DataError, SettingError
-from logitkit.estimators import inputs, penalties, settings
+from logitkit.estimators import chunked, inputs, penalties, settings
 from logitkit.families import prediction
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.penalty import Penalty
@@ -39,24 +36,6 @@ if TYPE_CHECKING:
 
 class SharedConvergenceWarning(ConvergenceWarning, exceptions.ConvergenceWarning):
     """Matched by filters for either library's warning."""
-
-
-def _by_chunk(method: Callable[..., Array]) -> Callable[..., Any]:
-    """Predictions for a Dask array are a lazy Dask array."""
-
-    @wraps(method)
-    def predict(self: "LinearClassifier", X: Any, offset: Any = None) -> Any:
-        if type(X) is np.ndarray or not is_dask(X):
-            return method(self, X, offset)
-        if offset is not None:
-            raise SettingError("With a Dask X, add the offset to decision_function(X).")
-        matrix = pairing.by_rows(X)
-        empty = method(self, partitioned.example_row(X))[:0]
-        unnamed = self._unnamed()
-        shape = {"drop_axis": 1} if empty.ndim == 1 else {"chunks": (matrix.chunks[0], empty.shape[1:])}
-        return matrix.map_blocks(lambda part: method(unnamed, part) if part.shape[0] else empty, meta=empty, **shape)
-
-    return predict
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
@@ -185,7 +164,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             raise features.bad_value() or NotFiniteError()
         return found
 
-    @_by_chunk
+    @chunked.lazily
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """Give each row's log-odds of `classes_[1]`, or with more classes its score for each.
 
@@ -203,7 +182,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """
         return self._predict(prediction.log_odds, X, offset)
 
-    @_by_chunk
+    @chunked.lazily
     def predict_proba(self, X: Any, offset: Any = None) -> Array:
         """Give each row's probability of each class.
 
@@ -221,7 +200,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """
         return self._predict(prediction.probabilities, X, offset)
 
-    @_by_chunk
+    @chunked.lazily
     def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
         """Give the logarithm of `predict_proba`, finite even where that rounds to zero.
 
@@ -240,7 +219,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         z = self.decision_function(X, offset)
         return log_softmax(z, axis=1) if z.ndim == 2 else -np.logaddexp(0.0, np.multiply.outer(z, [1.0, -1.0]))
 
-    @_by_chunk
+    @chunked.lazily
     def predict(self, X: Any, offset: Any = None) -> Array:
         """Give each row's most probable class.
 
@@ -276,27 +255,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         float
             The accuracy.
         """
-        if not is_dask(X):
-            return float(super().score(X, y, sample_weight))
-        self.predict(partitioned.example_row(X))  # Checks the columns' names, which the chunks lack.
-        unnamed = self._unnamed()
-
-        def tally(chunk: pairing.Chunk) -> Array:
-            if not len(chunk.y):
-                return np.zeros(2)
-            total = len(chunk.y) if chunk.weight is None else chunk.weight.sum()
-            return np.array(
-                [accuracy_score(chunk.y, unnamed.predict(chunk.X), sample_weight=chunk.weight, normalize=False), total]
-            )
-
-        right, total = pairing.summed(tally, pairing.chunks(X, y, sample_weight, None))
-        return float(right / total)
-
-    def _unnamed(self) -> Self:
-        """For the chunks of a Dask frame, whose names have been checked."""
-        unnamed = copy(self)
-        unnamed._columns = None
-        return unnamed
+        return float(chunked.accuracy(self, X, y, sample_weight) if is_dask(X) else super().score(X, y, sample_weight))
 
     def sparsify(self) -> Self:
         """Store `coef_` as a sparse matrix.

@@ -167,9 +167,8 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         classes, response, weightless = inputs.as_target(
             y, features.design.n_rows, sample_weight=sample_weight, offset=offset, class_weight=self.class_weight
         )
-        return self._store(
-            fitted(features, features.dataset(classes, response, self.n_jobs), classes), classes, weightless
-        )
+        dataset = features.dataset(classes, response, self.n_jobs)
+        return self._store(fitted(features, dataset, classes), classes, weightless)
 
     @with_callbacks
     def _with_callbacks(self, run: Callable[[Control], Result], classes: Array, **data: Any) -> Result:
@@ -206,10 +205,7 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         settings.check_settings(vars(self))
         strength, _ = penalties.strength_and_ratio(self.penalty, self.C, self.l1_ratio)
         known = getattr(self, "classes_", None)
-        # Factors stay as codes however few the rows, since dummies would be centred and codes are not.
-        features, places = (
-            (self._learn_features(X, every_level=True, coded=True), None) if known is None else self._next_batch(X)
-        )
+        features, places = self._next_batch(X)
         classes, codes = encode_batch(inputs.as_labels(y, features.design.n_rows), classes, known)
         response = weighted_response(
             codes, classes, sample_weight=sample_weight, class_weight=self.class_weight, offset=offset, whole=False
@@ -224,6 +220,9 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
 
     def _next_batch(self, X: Any) -> tuple[Features, Array | None]:
         """And if it has new levels, where the earlier columns now lie."""
+        if not hasattr(self, "classes_"):
+            # Factors stay as codes however few the rows, since dummies would be centred and codes are not.
+            return self._learn_features(X, every_level=True, coded=True), None
         if self._factor_schema is None:
             return self._features(X), None
         schema, design = factors.extend(X, self._factor_schema)
