@@ -1,5 +1,6 @@
 """Our own objects as plain containers and arrays, for formats such as skops that run no code."""
 
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -10,7 +11,7 @@ _BUILTINS = {kind.__name__: kind for kind in (set, frozenset, range)}
 def to_plain(value: Any) -> Any:
     kind = type(value)
     if kind in (list, tuple):
-        return kind(map(to_plain, value))
+        return _each(to_plain, value)
     if kind is dict:
         return {_TAG: "dict", "parts": (to_plain(list(value)), to_plain(list(value.values())))}
     if kind in _BUILTINS.values():
@@ -32,7 +33,7 @@ def to_plain(value: Any) -> Any:
 def from_plain(value: Any) -> Any:
     """It makes only our own classes, and calls none of their methods."""
     if type(value) in (list, tuple):
-        return type(value)(map(from_plain, value))
+        return _each(from_plain, value)
     if type(value) is not dict:
         return value
     tag = value[_TAG]
@@ -56,6 +57,11 @@ def from_plain(value: Any) -> Any:
     for attribute, part in parts.items():
         object.__setattr__(made, attribute, part)
     return made
+
+
+def _each(convert: Callable[[Any], Any], values: list[Any] | tuple[Any, ...]) -> Any:
+    """A factor's many levels need no call each."""
+    return values if set(map(type, values)) <= {str, int, float} else type(values)(map(convert, values))
 
 
 def _is_ours(module: str) -> bool:
