@@ -104,7 +104,7 @@ def test_columns_at_the_edge_of_suspicion(noise):
     np.testing.assert_allclose(found, best[0] + X @ best[1:], atol=1e-6)
 
 
-@pytest.mark.parametrize("seed", [2, 7, 11])
+@pytest.mark.parametrize("seed", [2, 7, 11, 13])
 def test_rounding_between_two_nearly_equal_columns_does_not_pass_for_overlap(seed):
     rng = np.random.default_rng(seed)
     n = 100_000

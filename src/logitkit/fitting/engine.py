@@ -17,6 +17,8 @@ from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.derived import as_written, fixing_columns, of_columns, on_columns, to_working, uncentred
 
 _NONE = np.empty(0, np.intp)
+# For a limit. The first begins where the solver stopped, which may be a poor guide, and the second at the optimum.
+_SEARCHES = 2
 _INFERENCE_TOL = 1e-6  # Tight enough that one exact Hessian serves for both the proof and the errors.
 
 
@@ -130,7 +132,9 @@ def _maximise_likelihood(given: Objective, solver: Solver, control: Control, sta
     # The checks need the optimum even where the solver was stopped short of it.
     x = solution.x if solution.converged and solver.polished else Auto().minimise(objective, tight, solution.x).x
     polished = polish(objective, x)
-    if not polished.proven:
+    for _ in range(_SEARCHES):
+        if polished.proven:
+            break
         try:
             coef, limit = _limit(given, objective, rank, polished.x)
         except (InconclusiveError, MemoryError):
