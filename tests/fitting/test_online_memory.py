@@ -8,7 +8,7 @@ from scipy.special import expit
 from support import coefficients, problem, quietly
 
 from logitkit import LogisticRegression
-from logitkit.errors import DataError
+from logitkit.errors import ConvergenceWarning, DataError
 from logitkit.fitting.methods import online
 from logitkit.matrix.storage import as_design
 from logitkit.solvers import Decay, GradientDescent
@@ -55,9 +55,24 @@ def test_each_batch_is_fitted_under_the_quadratic_of_those_before(monkeypatch, m
 def test_the_rows_of_an_earlier_fit_are_taken_to_be_like_the_next_batch():
     model = LogisticRegression(C=2, tol=1e-9).fit(X[:70], Y[:70], sample_weight=WEIGHT[:70])
     start, rows = coefficients(model), np.arange(70, 80)
-    diagonal = [0, 0.5, 0.5, 0.5] + curvature(rows, start).diagonal() * WEIGHT[:70].sum() / WEIGHT[rows].sum()
+    hessian = curvature(rows, start) * WEIGHT[:70].sum() / WEIGHT[rows].sum()
+    precision = np.diag([0, 0.5, 0.5, 0.5]) + (10 * hessian + 4 * np.diag(hessian.diagonal())) / 14
     model.partial_fit(X[rows], Y[rows], sample_weight=WEIGHT[rows])
-    assert_allclose(coefficients(model), learn(rows, start, np.diag(diagonal), np.ones(4, bool))[0], atol=1e-7)
+    assert_allclose(coefficients(model), learn(rows, start, precision, np.ones(4, bool))[0], atol=1e-7)
+
+
+def test_a_batch_after_a_fit_ends_near_the_fit_of_both_on_correlated_columns():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2000, 1)) + 0.3 * rng.normal(size=(2000, 3))
+    y = np.where(np.arange(2000) < 1000, 0, 1.5) * (rows[:, 0] - rows[:, 1]) + rng.logistic(size=2000) > 0
+    model = LogisticRegression().fit(rows[:1000], y[:1000]).partial_fit(rows[1000:], y[1000:])
+    assert_allclose(model.coef_, LogisticRegression().fit(rows, y).coef_, atol=0.06)
+
+
+def test_rows_sorted_by_class_get_a_warning():
+    model = LogisticRegression().partial_fit(X[Y == 0], Y[Y == 0], classes=[0, 1])
+    with pytest.warns(ConvergenceWarning, match="sorted by class"):
+        model.partial_fit(X[Y == 1], Y[Y == 1])
 
 
 def test_nine_rows_are_too_few_to_follow_a_fit():

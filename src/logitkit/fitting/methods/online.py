@@ -4,6 +4,7 @@ What earlier batches said is summed up as a quadratic around the latest coeffici
 fitted exactly, with that quadratic as its penalty, and then adds its own curvature to it.
 """
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.data.dataset import Dataset
 from logitkit.errors import DataError
+from logitkit.families import Totals
 from logitkit.fitting.engine import Fit, as_fit
 from logitkit.fitting.methods.base import Method, Solving, loss_of
 from logitkit.fitting.penalty import Penalised, Penalty
@@ -24,6 +26,8 @@ from logitkit.solvers.rules import Rule
 
 _MOST_FULL = 1000  # Coefficients, whose curvature takes 8 MB. Beyond that only its diagonal is kept.
 _LEAST_TO_RESUME = 10  # Rows. Fewer say too little of the curvature that an earlier fit had.
+_SURPRISE = 20  # Minus the logarithm of a chance.
+_SORTED = "The rows seem to be sorted by class, so the model will forget the earlier classes. Shuffle them."
 _PRIOR = 0.05  # Worth a fraction of one row, so that a small first batch has a finite optimum.
 
 
@@ -85,6 +89,7 @@ class _Memory(NamedTuple):
     centre: Array  # Of the columns, from the first batch.
     quadratic: Ridge
     seen: Array  # Which columns have varied so far.
+    totals: Totals | None = None  # Of the rows so far.
 
     @classmethod
     def before(cls, batch: Objective, solving: Solving) -> "_Memory":
@@ -99,10 +104,14 @@ class _Memory(NamedTuple):
                 "against new. Call partial_fit from the start, or use a solver object with a learning rate."
             )
         x = to_working(batch, solving.start)
-        # Only the diagonal, since a small batch says little of the other directions.
-        curvature = hessian_diagonal(replace(batch, ridge=None), x)
+        loss = replace(batch, ridge=None)
+        curvature = hessian_diagonal(loss, x)
+        if batch.size <= _MOST_FULL:
+            # The fewer its rows, the less a batch says of how the columns go together.
+            trust = batch.totals.rows / (batch.totals.rows + batch.size)
+            curvature = trust * loss.hessian(x) + (1 - trust) * np.diag(curvature)
         curvature *= _Progress.of(solving.previous).weight / batch.totals.weight
-        return memory._replace(quadratic=quadratic.plus(curvature)._replace(mean=x))
+        return memory._replace(quadratic=Ridge(quadratic.strength + curvature, x), totals=solving.previous.totals)
 
     def widened(self, batch: Objective, places: Array) -> "_Memory":
         """Of the new columns only their penalty is known."""
@@ -118,7 +127,7 @@ class _Memory(NamedTuple):
         mean[known] = self.quadratic.mean
         seen = np.zeros(batch.size, bool)
         seen[known] = self.seen
-        return _Memory(centre, Ridge(strength, mean), seen)
+        return _Memory(centre, Ridge(strength, mean), seen, self.totals)
 
     def learn(self, batch: Objective, solving: Solving) -> Fit:
         batch = recentred(batch, self.centre)
@@ -128,8 +137,16 @@ class _Memory(NamedTuple):
         solution = Auto().minimise(objective, solving.control, self.quadratic.mean)
         x = solution.x
         curvature = objective.hessian(x) if batch.size <= _MOST_FULL else hessian_diagonal(objective, x)
-        memory = _Memory(self.centre, Ridge(curvature, x), self.seen | (scale > 0))
-        return as_fit(objective, solution)._replace(memory=memory)
+        totals = batch.totals if self.totals is None else self.totals.merge(batch.totals)
+        memory = _Memory(self.centre, Ridge(curvature, x), self.seen | (scale > 0), totals)
+        is_sorted = self.totals is not None and _is_sorted(self.totals, batch.totals)
+        return as_fit(objective, solution)._replace(memory=memory, cautions=(_SORTED,) if is_sorted else ())
+
+
+def _is_sorted(before: Totals, batch: Totals) -> bool:
+    """Whether some class comes so late, and then so often, that chance cannot explain it."""
+    arrivals = sum(now for then, now in zip(before.class_rows, batch.class_rows, strict=True) if not then)
+    return arrivals * math.log1p(before.rows / max(batch.rows, 1)) > _SURPRISE
 
 
 def _ridge_strength(batch: Objective) -> Array:
