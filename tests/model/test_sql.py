@@ -170,3 +170,13 @@ def test_the_command_takes_a_dialect(tmp_path):
         dialect="mysql"
     )
     assert command("export", tmp_path / "m.json", "--to=onnx", "--dialect=mysql").code == 2
+
+
+def test_text_with_a_point_for_thousands_is_never_read_as_a_fraction(engine, tmp_path):
+    lines = (f"{y};{size:.3f}\n" for y, size in zip(DATA.y, DATA["size"], strict=True))
+    (tmp_path / "de.csv").write_text("y;size\n" + "".join(lines))
+    model = logitkit.fit("y ~ size", tmp_path / "de.csv", decimal=",")
+    engine.load(rows := pd.DataFrame({"size": ["1.500", "2.125", "1500"]}))
+    check_never_wrong(engine, model, model.predict(rows))
+    engine.load(rows := pd.DataFrame({"size": [1.125, 1500.0]}))
+    check_same(engine, model, model.predict(rows))

@@ -80,6 +80,8 @@ class Cells:
         else:
             self.object_if(self._filled("{is_not_number}", name))
             value = self._filled("{number}", name)
+            if meaning.decimal == ",":  # Python reads the text 1.500 as fifteen hundred.
+                self.object_if(self._filled(f"{self.dialect.is_text} AND {{plain_text}} LIKE '%.%'", name))
         # NaN is above every number in the engines that have it.
         self.object_if(exp.GT(this=exp.Abs(this=spelt(value)), expression=literal(LARGEST)))
         for code in MissingCodes(meaning.missing).numbers:

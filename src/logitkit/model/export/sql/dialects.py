@@ -21,6 +21,7 @@ class Dialect(NamedTuple):
     plain_text: str = "{text}"  # Which LOWER and TRIM work on.
     is_text_inexact: str = ""  # Where that cannot be ruled out.
     is_not_flag: str = "{is_not_number}"  # The same, for a column that may hold booleans.
+    is_text: str = "TYPEOF({cell}) IN ('text', 'VARCHAR', 'string', 'STRING')"  # Whether it is stored as text.
     fails_in_exp: bool = True  # Where the result would overflow or underflow.
     has_least: bool = True
     quotes_as: str = ""  # The dialect whose quotation marks it takes for a name, if not its own.
@@ -32,6 +33,7 @@ _POSTGRES = Dialect(
     text='CAST({cell} AS TEXT) COLLATE "C"',
     number="CAST({cell} AS DOUBLE PRECISION)",
     is_not_number=f"{{text}} !~ {_NUMBER}",
+    is_text="CAST(PG_TYPEOF({cell}) AS TEXT) NOT IN ('numeric', 'real', 'double precision')",
 )
 _MYSQL = Dialect(
     "mysql",
@@ -42,12 +44,14 @@ _MYSQL = Dialect(
         f"({{plain_text}} NOT REGEXP {_NUMBER} OR ABS({{number}} - ({{plain_text}} + 0e0)) > 1e-4 * ABS({{number}}))"
     ),
     plain_text="CONVERT({cell} USING utf8mb4)",
+    is_text="COERCIBILITY({cell}) <> 5",  # That of a number.
 )
 _SQL_SERVER = Dialect(
     "tsql",
     text="CAST({cell} AS NVARCHAR(4000)) COLLATE Latin1_General_BIN2",
     number="TRY_CAST({cell} AS FLOAT)",
     is_not_number="({number} IS NULL OR {text} NOT LIKE '%[0-9]%')",  # It takes an empty text for zero.
+    is_text="CAST(SQL_VARIANT_PROPERTY({cell}, 'BaseType') AS VARCHAR(20)) LIKE '%char'",
     has_least=False,
 )
 # What SQLite, DuckDB and PostgreSQL all accept. SQLite's `||` drops a column's collation, and the others' keeps it.
@@ -60,6 +64,7 @@ PORTABLE = Dialect(
         "(TRIM(CASE WHEN {text} LIKE '-%' THEN SUBSTR({text}, 2) ELSE {text} END, '0123456789') NOT IN ('', '.')"
         " OR LTRIM({text}, '-.') = '')"
     ),
+    is_text="+{cell} <> +{number}",  # The sign stops SQLite from converting, and the others fail at a signed text.
     is_text_inexact="{text} || 'a' = {text} || 'A' OR {text} || 'e' = {text} || 'é'",
     has_least=False,
     takes_names_for_strings=True,
@@ -99,6 +104,7 @@ DIALECTS = {
         text="COLLATE(TO_VARCHAR({cell}), '')",
         number="CAST({cell} AS DOUBLE)",
         is_not_number="TRY_TO_DOUBLE({text}) IS NULL",
+        is_text="TYPEOF(TO_VARIANT({cell})) = 'VARCHAR'",
     ),
     "spark": Dialect(
         "spark",
