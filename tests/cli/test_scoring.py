@@ -242,6 +242,7 @@ def test_a_closed_pipe_ends_quietly(folder):
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
+    assert process.returncode == 141
 
 
 def test_rows_below_the_table_are_reported(folder):

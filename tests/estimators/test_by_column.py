@@ -61,6 +61,7 @@ def test_a_pair_for_each_column_covers_a_factors_levels(kind):
     ("rows", "settings", "message"),
     [
         (NUMBERS, {"penalty_factor": {"w": 1}}, "names 'w', but X has the columns u and v|u, v"),
+        (MIXED, {"penalty_factor": {"g[c]": 1}}, "g has no such level"),
         (X, {"penalty_factor": {"x1": 1}}, "no names"),
         (NUMBERS, {"penalty_factor": pd.Series([1, 2], ["u", "u"])}, "'u' is given twice"),
         (NUMBERS, {"bounds": {"u": 0}}, r"\(lower, upper\)"),

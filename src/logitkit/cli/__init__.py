@@ -70,6 +70,8 @@ def main() -> None:
     try:
         try:
             app(prog_name="logitkit", windows_expand_args=False)  # A pattern is for us to expand.
+        except SystemExit as ending:  # Typer takes a closed pipe for a fault.
+            raise ending.__context__ if isinstance(ending.__context__, BrokenPipeError) else ending from None
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

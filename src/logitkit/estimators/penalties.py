@@ -157,6 +157,8 @@ def _places(features: Features, setting: str, names: list[Any]) -> list[range]:
     if features.unchecked is None:
         known |= {term.name: term.columns for term in schema.terms}
     if unknown := [name for name in names if str(name) not in known]:
+        if (column := str(unknown[0]).partition("[")[0]) in known:
+            raise SettingError(f"{setting} names {unknown[0]!r}, but in these rows {column} has no such level.")
         has = "no names, so give positions" if features.columns is None else f"the columns {listed(features.columns)}"
         raise SettingError(f"{setting} names {listed(map(repr, unknown))}, but X has {has}.")
     return [known[str(name)] for name in names]

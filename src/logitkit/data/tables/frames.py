@@ -33,12 +33,11 @@ def from_frame(data: Any) -> Table:
         return from_arrow(sys.modules["pyarrow"].table(data), kind="arrow")
     import polars as pl
 
+    if is_lazy := isinstance(data, pl.LazyFrame):
+        require_polars("A lazy frame")
     try:
         if isinstance(data, Mapping):
             data = {name: [value] if np.ndim(value) == 0 else copy(value) for name, value in data.items()}
-        is_lazy = isinstance(data, pl.LazyFrame)
-        if is_lazy:
-            require_polars("A lazy frame")
         frame = data.collect() if is_lazy else pl.DataFrame(data, infer_schema_length=None, strict=False)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise DataError(f"The data must be a frame, a dict of columns or a file's path: {error}") from None
