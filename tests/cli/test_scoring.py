@@ -239,7 +239,6 @@ def test_a_closed_pipe_ends_quietly(folder):
     (folder / "new.csv").write_text("smoke,age\n" + "no,20\n" * 50_000)
     arguments = [sys.executable, "-m", "logitkit", "predict", folder / "m.json", folder / "new.csv"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141

@@ -102,7 +102,7 @@ class Evaluation:
         self.event = event
         self._is_uncertain = p.min(axis=1) >= _CERTAIN if separated else slice(None)
         self._n_certain = round(weight.sum() - weight[self._is_uncertain].sum())
-        self._n_wrong = round(weight @ (p[np.arange(len(y)), y.astype(np.intp)] < _CERTAIN)) if separated else 0
+        self._n_wrong = round(weight[p[np.arange(len(y)), y.astype(np.intp)] < _CERTAIN].sum()) if separated else 0
         self.classes = list(classes)
         self.threshold = threshold
         self.basis = basis

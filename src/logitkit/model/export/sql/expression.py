@@ -134,7 +134,7 @@ class _Translator:
     @property
     def _ignores_nulls(self) -> bool:
         """As the engine's own function does, so that sqlglot adds nothing. No operand is NULL by then."""
-        return Dialect.get_or_raise(self._cells.dialect.sqlglot_name).LEAST_GREATEST_IGNORES_NULLS
+        return bool(Dialect.get_or_raise(self._cells.dialect.sqlglot_name).LEAST_GREATEST_IGNORES_NULLS)
 
     def _bounded_exp(self, x: Tree) -> exp.Expr:
         low, high = number(-_MOST_EXPONENT), number(_MOST_EXPONENT)
