@@ -165,7 +165,7 @@ def test_curvature_and_moments(case):
         steps = 1e-3 * np.eye(len(full))[::WIDTH]
         second = [case.losses(full + step) - 2 * case.losses(full) + case.losses(full - step) for step in steps]
         curvatures = np.array(second) / 1e-6
-    same(family.curvature(case.x, case.block), curvatures.max(axis=0))
+    same(family.curvature(case.x, case.block), curvatures.sum(axis=0))
     same(family.moments(case.x, None, case.block), curvatures @ A)
     same(family.moments(case.x, 2, case.block), curvatures @ A**2)
 

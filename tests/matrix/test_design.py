@@ -1,6 +1,7 @@
 """One contract for every way of storing X, judged by plain dense arithmetic."""
 
 import pickle
+from operator import imul
 
 import array_api_strict as xp
 import numpy as np
@@ -76,7 +77,8 @@ def check(design, A, rng):
     same(design.curvature_product(w, b), A.T @ (w * (A @ b)))
     same(design.times(np.c_[b, b**2]), A @ np.c_[b, b**2])
     same(design.transposed_times(np.c_[w, y]), A.T @ np.c_[w, y])
-    same(design.round_trip(np.c_[b, b**2], lambda z, _: np.negative(z, out=z)), -A.T @ A @ np.c_[b, b**2])
+    same(design.round_trip(np.c_[b, b**2], lambda z, _: imul(z, -1)), -A.T @ A @ np.c_[b, b**2])
+    same(design.round_trip(b[:, None], lambda *_: None, single=True), A.T @ A @ b[:, None], 1e-5)
     same(design.squared_lengths(np.c_[b, b**2]), np.square(A @ np.c_[b, b**2]).sum(axis=1))
     same(dense(design.matrix()), A)
     same(dense(design.columns(np.arange(0, width, 2)).matrix()), A[:, ::2])

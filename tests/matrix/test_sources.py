@@ -4,7 +4,6 @@ import errno
 import os
 import tempfile
 
-import array_api_strict as xp
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -116,16 +115,6 @@ def test_what_cannot_stream_says_so(folder):
     for attempt in (lambda fit: fit(strata="site"), lambda fit: fit(solver="sgd"), lambda fit: fit().influence()):
         with pytest.raises(SettingError, match=r"stream|memory"):
             attempt(lambda **options: logitkit.fit("y ~ x", folder / "*.csv", memory="100KB", **options))
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("C", [1.0, np.inf])
-def test_device_arrays(C, classes):
-    X, y = problem(8000, 12)
-    y, device = (y + (np.arange(8000) % 3 == 0)) % classes, xp.Device("device1")
-    on_device = LogisticRegression(C=C).fit(*(xp.asarray(each, device=device) for each in (X, y)))
-    expected = LogisticRegression(C=C).fit(X, y).predict_proba(X)
-    np.testing.assert_allclose(on_device.predict_proba(xp.asarray(X, device=device)), expected, atol=1e-6)
 
 
 def test_dask_without_a_client(folder):

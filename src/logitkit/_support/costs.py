@@ -24,9 +24,9 @@ def dense_gram(rows: int, width: int) -> float:
     return rows * width * (0.4 + width / 120)
 
 
-def device_pass(rows: int, width: int) -> float:
-    """The loss is computed on the host. The device is taken to read entries ten times as fast."""
-    return rows * (_ROW_LOSS + 0.02 * width)
+def on_device(cost: float) -> float:
+    """A GPU does the work of a hundred cores, once it has been told to."""
+    return cost / 100 + 1e5
 
 
 def coded_pass(rows: int, slots: int) -> float:
@@ -88,6 +88,21 @@ PRODUCT_OVERHEAD = 2e4  # The Python around one Hessian-vector product, which it
 def factoring(size: int) -> float:
     """Assembling a Hessian, which is quadratic in its size, and Cholesky's method, which is cubic."""
     return size * size * (4 + size / 150)
+
+
+def factored_within(cost: float) -> int:
+    """Roughly the inverse of `factoring`."""
+    return int(min((cost / 6) ** (1 / 2), (100 * cost) ** (1 / 3)))
+
+
+def diagonalised_within(cost: float, width: int) -> int:
+    """The rank of a Nyström approximation whose eigenvectors cost so much, which is cubic in it and linear in width."""
+    return int(min((8 * cost) ** (1 / 3), (10 * cost / width) ** (1 / 2)))
+
+
+def nystrom_row(width: int, rank: int) -> float:
+    """One row's products with some of the columns, in single precision."""
+    return width * (1 + rank / 60)
 
 
 def coordinate_descent(size: int) -> float:

@@ -26,7 +26,7 @@ from logitkit.fitting.engine import Fit
 from logitkit.fitting.penalty import Penalty
 from logitkit.fitting.result import Result
 from logitkit.matrix.sources.cluster import is_dask
-from logitkit.matrix.storage.device import is_device_array
+from logitkit.matrix.storage.foreign import is_foreign
 from logitkit.solvers import Control, History
 from logitkit.solvers.base import NotFiniteError
 
@@ -65,7 +65,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         features = inputs.learn_features(
             X, intercept=self.fit_intercept, every_level=every_level, coded=coded, estimator=self
         )
-        if is_device_array(X) or (inputs.is_plain_matrix(X) and not hasattr(self, "feature_names_in_")):
+        if is_foreign(X) or (inputs.is_plain_matrix(X) and not hasattr(self, "feature_names_in_")):
             self.n_features_in_ = X.shape[1]
         else:
             validate_data(self, X, skip_check_array=True)
@@ -82,7 +82,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if inputs.is_plain_matrix(X) and self._columns is None and X.shape[1] == getattr(self, "n_features_in_", 0):
             return Features.of_matrix(X, None, intercept=self.fit_intercept, centred=False)
         matrix = inputs.as_matrix(X, self)
-        if not is_device_array(X):
+        if not is_foreign(X):
             validate_data(self, X, reset=False, skip_check_array=True)
         columns = inputs.column_names(X)
         # scikit-learn compares names only when they are all strings.

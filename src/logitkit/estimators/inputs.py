@@ -14,7 +14,7 @@ from logitkit.data.arrays.weights import weighted_response, with_every_class
 from logitkit.errors import DataError
 from logitkit.matrix import ABSENT, Response
 from logitkit.matrix.sources.cluster import is_dask
-from logitkit.matrix.storage.device import is_device_array, to_host
+from logitkit.matrix.storage.foreign import stays_on_device, to_host
 
 
 class Target(NamedTuple):
@@ -34,7 +34,9 @@ def column_names(X: Any) -> list[Any] | None:
 
 def as_matrix(X: Any, estimator: Any = None) -> Any:
     """A NumPy array, a SciPy sparse matrix or a device's array. Errors name the `estimator`."""
-    if is_plain_matrix(X) or is_device_array(X):
+    if is_plain_matrix(X) or stays_on_device(X):
+        return X
+    if is_plain_matrix(X := to_host(X)):
         return X
     if is_dask(X):
         raise DataError(

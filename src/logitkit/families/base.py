@@ -28,6 +28,7 @@ class Family(Layout, ABC):
     has_leverage = False  # Whether a row has one binomial variance, as HC3, influence and Firth's method need.
     has_canonical_link = False  # Whether a row's gradient is `(p - y) x`, as stochastic steps and penalties assume.
     takes_offset = True
+    is_single = False  # Whether its passes are in single precision.
     pass_factor = gram_factor = 1.0  # Costs, as multiples of the design's.
 
     def require(self, able: bool, what: str) -> None:
@@ -50,6 +51,10 @@ class Family(Layout, ABC):
 
     def against_first_class(self) -> "Family":
         """The inverse of `with_every_class`."""
+        return self
+
+    def in_singles(self) -> "Family":
+        """With its passes in single precision, where those are matrix products."""
         return self
 
     def totals(self, block: Block) -> Totals:
@@ -91,7 +96,7 @@ class Family(Layout, ABC):
 
     @abstractmethod
     def curvature(self, x: Array, block: Block) -> Array:
-        """Each row's second derivative with respect to its linear predictor, or the largest if it has several."""
+        """Each row's second derivative with respect to its linear predictor, or their sum if it has several."""
 
     @abstractmethod
     def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array: ...
@@ -102,6 +107,13 @@ class Family(Layout, ABC):
     def moments(self, x: Array, power: int | None, block: Block) -> Array:
         """The columns, raised to `power`, summed with the curvature of each row of `matrix`."""
         return block.design.transposed(self.curvature(x, block), power)[None]
+
+    def output_curvatures(self, x: Array, block: Block, rows: Array, weight: Array) -> tuple[Array, Array]:
+        """How the curvature of some rows is shared among the rows of `matrix`.
+
+        Each one's shares, and the sum with `weight` of their Hessians in the linear predictors, each of trace 1.
+        """
+        return np.ones((len(rows), 1)), np.full((1, 1), weight.sum())
 
     def predictor_changes(self, step: Array, design: Design) -> Array:
         """The most that `step` changes any of each row's log-odds."""

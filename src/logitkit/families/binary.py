@@ -44,16 +44,23 @@ class Binary(Family, Risks):
         return x
 
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
-        curvatures = np.empty(block.design.n_rows)
-        result = block.design.sweep(x, compiled_loss().address, block.response, curvatures)
+        curvatures = block.design.empty(block.design.n_rows)
+        if block.design.is_on_device:
+            from logitkit.families.losses import portable
+
+            result = portable.sweep(x, block, curvatures)
+        else:
+            result = block.design.sweep(x, compiled_loss().address, block.response, curvatures)
         block.memo = (x, curvatures)
         return result
 
-    curvature = Family.memo
+    def curvature(self, x: Array, block: Block) -> Array:
+        return block.design.fetched(self.memo(x, block))
 
     def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array:
-        curvature = self.memo(x, block)
-        return block.design.gram(curvature) if sketch is None else sketch.gram(block, curvature)
+        if sketch is None:
+            return block.design.gram(self.memo(x, block))
+        return sketch.gram(block, self.curvature(x, block))
 
     def hessian_times(self, x: Array, vector: Array, block: Block) -> Array:
         return block.design.curvature_product(self.memo(x, block), vector)

@@ -1,6 +1,8 @@
 """One of several unordered classes. `y` holds each row's position among them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import copy
+from functools import partial, reduce
 from itertools import combinations
 from typing import Any
 
@@ -16,6 +18,18 @@ from logitkit.families.sketch import Sketch
 from logitkit.families.totals import Totals
 from logitkit.matrix import Block, Design
 from logitkit.matrix.matrices import beside, scale_rows, stacked
+from logitkit.matrix.source import add
+
+_PART_VALUES = 1 << 17
+_TINY = 1e-200  # Keeps a divisor above zero, and products clear of the subnormal doubles.
+
+
+def _softmax_for(design: Design) -> Any:
+    if not design.is_on_device:
+        return softmax
+    from logitkit.families.losses import portable
+
+    return portable
 
 
 class Multinomial(Family, Risks):
@@ -52,6 +66,11 @@ class Multinomial(Family, Risks):
     def against_first_class(self) -> Family:
         return self if self.relative else Multinomial(self.classes)
 
+    def in_singles(self) -> Family:
+        twin = copy(self)
+        twin.is_single = True
+        return twin
+
     def output_classes(self, classes: Sequence[Any]) -> list[Any]:
         return list(classes[self.relative :])
 
@@ -71,27 +90,50 @@ class Multinomial(Family, Risks):
         return self._flat(x.T)
 
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
-        y, weight = block.response[:2]
-        p = np.empty((block.design.n_rows, self.classes))
+        y, weight = block.sent_response[:2]
+        block.memo = None  # Its room is needed.
+        p = block.design.empty(block.design.n_rows, self.classes)
+        evaluate = _softmax_for(block.design).evaluate
         losses = []
-
-        def residuals(z: Array, rows: slice) -> None:
-            losses.append(softmax.evaluate(z, y[rows], weight[rows], p[rows]))
-
-        gradient = block.design.round_trip(self.matrix(x).T, residuals)
+        gradient = block.design.round_trip(
+            self.matrix(x).T, lambda z, rows: losses.append(evaluate(z, y, weight, p, rows)), single=self.is_single
+        )
         block.memo = (x, p)
         return sum(losses), self._flat(gradient)
 
-    def _variances(self, x: Array, block: Block) -> Array:
+    def _parts(self, design: Design) -> Iterator[tuple[slice, Design]]:
+        """Each of which can afford a number for every class in every row."""
+        return design.parts(max(_PART_VALUES // self.classes, design.width))
+
+    def _variances(self, x: Array, block: Block) -> Iterator[tuple[Design, Array]]:
         p = self.memo(x, block)
-        return p * (1 - p) * block.response.weights()[:, None]
+        weight = block.sent_response.weight
+        for rows, part in self._parts(block.design):
+            variances = 1 - p[rows, :]
+            variances *= p[rows, :]
+            if weight.shape[0]:
+                variances *= weight[rows, None]
+            yield part, variances
 
     def curvature(self, x: Array, block: Block) -> Array:
-        return self._variances(x, block).max(axis=1)
+        ones = block.design.sent(np.ones(self.classes))
+        return np.concatenate([part.fetched(variances @ ones) for part, variances in self._variances(x, block)])
+
+    def output_curvatures(self, x: Array, block: Block, rows: Array, weight: Array) -> tuple[Array, Array]:
+        design = block.design
+        p = design.fetched(design.xp.take(self.memo(x, block), design.sent(rows), axis=0))
+        variances = p * (1 - p)
+        trace = variances.sum(axis=1, keepdims=True) + _TINY
+        shares = variances / trace
+        p[p < _TINY**0.5] = 0.0
+        p *= np.sqrt(weight[:, None] / trace)
+        hessian = -(p.T @ p)
+        np.fill_diagonal(hessian, weight @ shares)
+        return shares, hessian
 
     def hessian(self, x: Array, sketch: Sketch | None, block: Block) -> Array:
         """A sum over pairs of classes, each of which is a binary Hessian. So a sketch stays positive definite."""
-        p = self.memo(x, block).T.copy()
+        p = block.design.fetched(self.memo(x, block)).T.copy()
         weight = block.response.weights()
         width = block.design.width
         if sketch is not None:
@@ -109,21 +151,18 @@ class Multinomial(Family, Risks):
         return hessian.reshape(len(x), len(x))
 
     def hessian_times(self, x: Array, vector: Array, block: Block) -> Array:
-        p = self.memo(x, block)
-        weight = block.response.weight
-        product = block.design.round_trip(
-            self.matrix(vector).T, lambda z, rows: softmax.apply_curvature(p[rows], weight[rows], z)
-        )
-        return self._flat(product)
+        change = partial(_softmax_for(block.design).apply_curvature, self.memo(x, block), block.sent_response.weight)
+        return self._flat(block.design.round_trip(self.matrix(vector).T, change))
 
     def moments(self, x: Array, power: int | None, block: Block) -> Array:
-        return block.design.transposed_times(self._variances(x, block), power).T
+        return reduce(add, (part.transposed_times(each, power) for part, each in self._variances(x, block))).T
 
     def predictor_changes(self, step: Array, design: Design) -> Array:
-        return np.ptp(design.times(self.matrix(step).T), axis=1)
+        matrix = self.matrix(step).T
+        return np.concatenate([np.ptp(part.times(matrix), axis=1) for _, part in self._parts(design)])
 
     def scores(self, x: Array, block: Block) -> Any:
-        residuals = self.memo(x, block) - (block.response.y[:, None] == np.arange(self.classes))
+        residuals = block.design.fetched(self.memo(x, block)) - (block.response.y[:, None] == np.arange(self.classes))
         X = block.design.matrix()
         weight = block.response.weights()
         return beside([scale_rows(X, weight * column) for column in residuals.T[self.relative :]])

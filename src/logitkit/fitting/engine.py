@@ -14,7 +14,15 @@ from logitkit.fitting.diagnosis.separation import Limit, Separation, find_limit
 from logitkit.solvers import Auto, Control, History, Solution, Solver
 from logitkit.solvers.base import IllConditionedError
 from logitkit.solvers.objective import Objective
-from logitkit.solvers.objective.derived import as_written, fixing_columns, of_columns, on_columns, to_working, uncentred
+from logitkit.solvers.objective.derived import (
+    as_written,
+    fixing_columns,
+    in_doubles,
+    of_columns,
+    on_columns,
+    to_working,
+    uncentred,
+)
 
 _NONE = np.empty(0, np.intp)
 # For a limit. The first begins where the solver stopped, which may be a poor guide, and the second at the optimum.
@@ -73,12 +81,12 @@ def fit(objective: Objective, solver: Solver, control: Control, start: Array | N
     with objective.source.working():
         if solver.has_learning_rate:
             return _follow_rule(objective, solver, control, start)
-        if objective.ridge is None:
-            return _maximise_likelihood(objective, solver, control, start)
+        if objective.ridge is None:  # Singles could not tell which columns are aliased.
+            return _maximise_likelihood(in_doubles(objective), solver, control, start)
         try:
             solution = solver.minimise(objective, control._replace(check_rank=True), _working(objective, start))
         except IllConditionedError:
-            objective = conditioned(objective)[0]
+            objective = conditioned(in_doubles(objective))[0]
             solution = solver.minimise(objective, control, _working(objective, start))
         return as_fit(objective, solution)
 

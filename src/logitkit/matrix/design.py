@@ -24,6 +24,8 @@ _LEAST_STEP_ROWS = 16  # In a tile for stochastic steps, so that even very wide 
 _SWEEP_ROWS = 1 << 15
 _SWEEP_ROWS_PER_COLUMN = 20
 
+Change = Callable[[Array, slice], None]  # Alters some rows of a matrix in place, given their positions.
+
 
 def padded(count: int, multiple: int) -> int:
     """`count`, rounded up."""
@@ -54,6 +56,22 @@ class Design(ABC):
     n_rows: int
     width: int  # Columns, the constant included.
     centre: Array
+    xp: Any = np  # The library that makes its products.
+    is_dense = False  # Whether every column has an entry in every row.
+    is_on_device = False  # Whether its products are made outside the host's memory.
+    rounding = float(np.finfo(np.float64).eps)  # Of its most exact products.
+
+    def sent(self, values: Array) -> Array:
+        """To where the products are made. They take such an array in place of the host's."""
+        return values
+
+    def fetched(self, values: Array) -> Array:
+        """The inverse of `sent`."""
+        return values
+
+    def empty(self, *shape: int) -> Array:
+        """As if it had been sent."""
+        return np.empty(shape)
 
     @property
     @abstractmethod
@@ -76,6 +94,10 @@ class Design(ABC):
     @abstractmethod
     def recentred(self, centre: Array) -> Self:
         """The same rows about another centre."""
+
+    def in_doubles(self) -> "Design":
+        """Where the products are made in doubles, which may take a copy."""
+        return self
 
     def row_major(self) -> "Design":
         """Stored so that rows can be read quickly in any order, which may take a copy."""
@@ -121,7 +143,8 @@ class Design(ABC):
     def parts(self, rows: int) -> Iterator[tuple[builtins.slice, Self]]:
         """Views of at most `rows` rows each, with their positions."""
         for start in range(0, self.n_rows, rows):
-            yield slice(start, start + rows), self.slice(start, min(start + rows, self.n_rows))
+            stop = min(start + rows, self.n_rows)
+            yield slice(start, stop), self.slice(start, stop)
 
     @abstractmethod
     def pack(self, rows: Array, row_scale: Array, column_scale: Array, dtype: type) -> Array:
@@ -139,8 +162,8 @@ class Design(ABC):
         """`X.T @ matrix`."""
         return np.column_stack([self.transposed(column, power) for column in matrix.T.copy()])
 
-    def round_trip(self, matrix: Array, change: Callable[[Array, builtins.slice], None]) -> Array:
-        """`X.T @ Z`, where `Z` is `X @ matrix` once `change(part of Z, its rows)` has altered it in place."""
+    def round_trip(self, matrix: Array, change: Change, *, single: bool = False) -> Array:
+        """`X.T @ Z`, where `Z` is `X @ matrix` after the `change`. `single` allows single precision."""
         z = self.times(matrix)
         change(z, slice(None))
         return self.transposed_times(z)

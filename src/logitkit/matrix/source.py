@@ -26,6 +26,15 @@ class Block:
     # The latest coefficients and what the family noted at them. It only saves work: any block can recompute it.
     memo: tuple[Array, Any] | None = None
     lengths: tuple[Array, Array] | None = None  # Likewise: the columns' units, and the rows' squared lengths in them.
+    _sent: Response | None = None
+
+    @property
+    def sent_response(self) -> Response:
+        """Its outcomes, weights and offsets, where the design's products are made."""
+        if self._sent is None:
+            y, weight, offset = map(self.design.sent, self.response[:3])
+            self._sent = Response(y, weight, offset)
+        return self._sent
 
     def parts(self) -> Iterator[tuple[builtins.slice, "Block"]]:
         """Views that are small enough to copy, with their positions."""
@@ -63,6 +72,8 @@ class Source(ABC):
     width: int
     centre: Array
     pass_cost: float  # As for a design, summed over the blocks.
+    is_dense: bool
+    rounding: float
     threads: int
     latency = 0.0  # Nanoseconds that a pass takes however little it does.
     tally: Tally

@@ -11,7 +11,7 @@ from logitkit._support.progress import tracked
 from logitkit.solvers import stopping
 from logitkit.solvers.base import Control, NotFiniteError, Solution
 from logitkit.solvers.history import History
-from logitkit.solvers.line_search import line_search
+from logitkit.solvers.line_search import Search, line_search
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.objective.curvature import is_decrement_unreliable
 
@@ -37,6 +37,7 @@ def descend(
     history: History,
     *,
     confirm: Direction | None = None,
+    search: Search = line_search,
 ) -> Solution:
     """`confirm` gives Newton's step, for a direction whose own decrement proves nothing."""
     point = objective.evaluate(start)
@@ -77,7 +78,7 @@ def descend(
             end = Point(point.x + step, point.value - decrement / 2, point.gradient)
             return stopping.converged(end, iteration, history)
 
-        found = line_search(objective, point, step, decrement) if decrement > 0 else None
+        found = search(objective, point, step, decrement) if decrement > 0 else None
         if found is None:
             if confirm is not None:
                 gap = decrement_of(confirm(point, 1.0, goal), point)

@@ -11,12 +11,13 @@ _STALE = 0.4
 class Drift:
     """How far the log-odds have moved since a Hessian was built, roughly, as a root mean square."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: float = _STALE) -> None:
+        self._limit = limit
         self._distance = math.inf  # None has been built yet.
 
     @property
     def is_stale(self) -> bool:
-        return self._distance > _STALE
+        return self._distance > self._limit
 
     def add(self, curvature: float, value: float, length: float = 1.0) -> None:
         """Count `length` times a step `d` whose `d' H d` is `curvature`.

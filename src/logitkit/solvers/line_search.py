@@ -1,6 +1,7 @@
 """How far to go along a direction. The objective is convex, so slopes say as much as values."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from logitkit._support.arrays import Array
@@ -19,7 +20,12 @@ _MOST_PROMISED = 100
 # Interpolation is kept between these shares of the last length, so that it neither stalls nor collapses.
 _SHORTEST = 0.01
 _LONGEST = 0.5
+_LAZY_SHORTEST = 0.3  # The loss is often flat up to a wall, where a parabola would stop far short. Tuned.
+_LAZY_TRIALS = 8
 _TRIALS = 60  # So many halvings or doublings span more than a double's 53 bits.
+
+# (objective, start, step, decrement) -> a lower point, and the multiple of the step that reaches it
+Search = Callable[[Objective, Point, Array, float], tuple[Point, float] | None]
 
 
 class _Trial(NamedTuple):
@@ -46,7 +52,7 @@ def line_search(objective: Objective, start: Point, step: Array, decrement: floa
                 return _close_in(objective, start, step, decrement, _Trial(trial, length, slope), beyond)
             return trial, length
         # Near the optimum the values differ by rounding alone, while the slope can still be trusted.
-        if rise <= _NOISE * start.value:
+        if rise <= max(_NOISE, objective.rounding) * start.value:
             if abs(slope) < _FLATTENED * decrement:
                 return trial, length
             if slope <= 0:
@@ -95,3 +101,17 @@ def _close_in(
         short, beyond = (trial, beyond) if trial.slope < 0 else (short, trial)
     best = min(short, beyond, key=lambda trial: trial.point.value)
     return best.point, best.length
+
+
+def lazy_search(objective: Objective, start: Point, step: Array, decrement: float) -> tuple[Point, float] | None:
+    """The first point that is lower, for a direction that learns as much from a short step as from the best."""
+    length = 1.0
+    for _ in range(_LAZY_TRIALS):
+        trial = objective.evaluate(start.x + length * step)
+        rise = trial.value - start.value
+        is_flatter = abs(trial.gradient.dot(step)) < decrement
+        if rise < 0 or (is_flatter and rise <= objective.rounding * start.value):
+            return trial, length
+        promised = length * decrement
+        length *= max(promised / (2 * (rise + promised)), _LAZY_SHORTEST) if math.isfinite(rise) else _SHORTEST
+    return None

@@ -6,6 +6,7 @@ from itertools import chain, count, islice, pairwise
 
 from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
+from logitkit.solvers.approach import approach
 from logitkit.solvers.base import Control, Solution, Solver
 from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.descent import descend
@@ -33,13 +34,13 @@ class Auto(Solver):
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
         if affordable_products(objective) == 0:
             return _factored(objective, control, start)
+        history = History(objective, control.watch)
         if start is None:
             tighter = Control(tol=control.tol / _ROW_SPACE_PRECISION)
             start = row_space_start(objective, lambda small: self.minimise(small, tighter))
         start = objective.start() if start is None else start
-        return descend(
-            objective, newton_direction(objective, control), start, control, History(objective, control.watch)
-        )
+        start, guide = approach(objective, start, control) if objective.source.is_dense else (start, None)
+        return descend(objective, newton_direction(objective, control, guide), start, control, history)
 
 
 @dataclass(frozen=True)

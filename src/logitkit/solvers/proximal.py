@@ -91,12 +91,13 @@ class ProximalNewton:
         self, objective: Objective, non_smooth: NonSmoothPenalty, start: Point, end: Array, decrement: float
     ) -> tuple[Point, float] | None:
         """A lower point on the way to `end`, and the share of the way that it lies at."""
+        noise = max(_NOISE, objective.rounding)
         length = 1.0
         while length >= _SHORTEST:
             # `end` itself lies exactly on its kinks, which a sum might miss.
             x = end if length == 1 else start.x + length * (end - start.x)
             trial = self._evaluate(objective, non_smooth, x)
-            if trial.value <= start.value * (1 + _NOISE) - SUFFICIENT_DECREASE * length * decrement:
+            if trial.value <= start.value * (1 + noise) - SUFFICIENT_DECREASE * length * decrement:
                 return trial, length
             length /= _BACKTRACK
         return None

@@ -12,9 +12,10 @@ from logitkit.solvers.cholesky import factorise
 from logitkit.solvers.coordinate import minimise_quadratic
 from logitkit.solvers.drift import Drift
 from logitkit.solvers.objective import Objective, Point
-from logitkit.solvers.objective.curvature import hessian_diagonal, preconditioner
+from logitkit.solvers.objective.curvature import hessian_diagonal
 from logitkit.solvers.objective.guards import TINY
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
+from logitkit.solvers.preconditioning import Preconditioner
 from logitkit.solvers.sketching import sketch_share
 from logitkit.solvers.truncated import Progress, conjugate_gradients
 
@@ -134,7 +135,7 @@ class _TruncatedStep(ProximalStep):
     def end(self, objective: Objective, non_smooth: NonSmoothPenalty, point: Point, goal: float) -> Array:
         x = point.x
         if self._drift.is_stale:
-            self._precondition = preconditioner(objective, x)
+            self._precondition = Preconditioner(objective, x, correlated=False)
             self._diagonal = hessian_diagonal(objective, x)
             self._drift.reset()
         slope = non_smooth.slope(x, point.gradient)

@@ -5,11 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from logitkit._support.arrays import Array
 from logitkit.solvers.drift import Drift
 from logitkit.solvers.objective import Objective, Point
-from logitkit.solvers.objective.curvature import preconditioner
+from logitkit.solvers.preconditioning import Preconditioner
 
 MOST_PRODUCTS = 2000  # For one solve. It only bounds the wait where the system is nearly singular.
 
@@ -41,7 +42,10 @@ def conjugate_gradients(
     enough: Callable[[Progress], bool],
     limit: int = MOST_PRODUCTS,
 ) -> tuple[Array, bool]:
-    """Solve `multiply(x) = target` until that is `enough`; also say whether it was within `limit` products."""
+    """Solve `multiply(x) = target` until that is `enough`; also say whether it was within `limit` products.
+
+    `precondition` must give a new array.
+    """
     x = np.zeros_like(target)
     residual = target.copy()
     search = precondition(residual)
@@ -55,8 +59,8 @@ def conjugate_gradients(
         if not curvature > 0:  # Flat to rounding: there is no more to learn.
             return x, products > 1
         length = squared_norm / curvature
-        x += length * search
-        residual -= length * product
+        x = daxpy(search, x, a=length)
+        residual = daxpy(product, residual, a=-length)
         gain = length * squared_norm
         total_gain += gain
         preconditioned = precondition(residual)
@@ -64,20 +68,25 @@ def conjugate_gradients(
         squared_norm = float(residual.dot(preconditioned))
         if enough(Progress(products, squared_norm / first_squared_norm, gain, total_gain)):
             return x, True
-        search = preconditioned + (squared_norm / previous) * search
+        search = daxpy(search, preconditioned, a=squared_norm / previous)
     return x, False
 
 
 class TruncatedDirection:
-    def __init__(self, objective: Objective, limit: int = MOST_PRODUCTS) -> None:
+    """`guide` is a preconditioner from near the first point."""
+
+    def __init__(self, objective: Objective, limit: int = MOST_PRODUCTS, guide: Preconditioner | None = None) -> None:
         self._objective = objective
         self._limit = limit
         self._drift = Drift()
+        if guide is not None:
+            self._precondition = guide
+            self._drift.reset()
         self.finished = True  # Whether the last solve ended by itself.
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
         if self._drift.is_stale:
-            self._precondition = preconditioner(self._objective, point.x)
+            self._precondition = Preconditioner(self._objective, point.x)
             self._drift.reset()
         multiply = partial(self._objective.hessian_times, point.x)
         enough = partial(_is_enough, point.value, goal)

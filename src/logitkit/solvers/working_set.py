@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit._support.progress import tracked
 from logitkit.solvers.base import Control, NotFiniteError, Solution
@@ -87,8 +86,7 @@ class WorkingSet:
         """The columns in use, the worst violators, and enough others to last a while."""
         in_use = int(np.count_nonzero(np.isinf(scores)))
         wanted = int(_PER_VIOLATOR * np.count_nonzero(scores > 1))
-        is_dense = objective.pass_cost > costs.DENSE_ENTRY * objective.source.n_rows * objective.width
-        most = max(GROWTH * in_use, _DENSE_ALLOWANCE if is_dense else _SPARSE_ALLOWANCE)
+        most = max(GROWTH * in_use, _DENSE_ALLOWANCE if objective.source.is_dense else _SPARSE_ALLOWANCE)
         count = max(in_use + _SPARE_COLUMNS, min(most, wanted))
         columns = highest(scores, min(count, objective.width))
         self._columns = np.zeros(objective.width, bool)

@@ -17,7 +17,7 @@ from logitkit.matrix import Block, Design, Response, Source
 from logitkit.matrix.source import Tally
 from logitkit.matrix.sources.memory import InMemory
 from logitkit.matrix.storage import as_design
-from logitkit.matrix.storage.device import Device, to_host
+from logitkit.matrix.storage.foreign import to_host
 
 # What is searched at a time for a bad value, so that the masks stay small.
 _DENSE_VALUES = 1 << 20
@@ -42,7 +42,7 @@ class Features(NamedTuple):
         block = Block(self.design, response)
 
         def source(family: Family) -> Source:
-            if isinstance(self.design, Device):  # It has its own parallelism.
+            if self.design.is_on_device:  # It has its own parallelism.
                 return InMemory([block], 1, lambda: block, Tally())
             return InMemory.split(block, n_jobs, family.pass_factor)
 

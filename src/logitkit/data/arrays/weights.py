@@ -9,7 +9,7 @@ from logitkit._support.checks import require_finite, require_weights
 from logitkit._support.wording import counted, listed
 from logitkit.errors import DataError, SettingError
 from logitkit.matrix import ABSENT, Response
-from logitkit.matrix.storage.device import to_host
+from logitkit.matrix.storage.foreign import to_host
 
 _TRACE = 1e-11  # Of the total weight: too little to move the other classes, and enough to keep the Hessian regular.
 

@@ -41,7 +41,7 @@ def _polynomial(c: tuple[float, ...], x: float) -> float:
 
 
 @helper
-def _smaller_odds(z: float) -> float:
+def smaller_odds(z: float) -> float:
     """exp(-|z|), which cannot overflow."""
     x = -abs(z)
     shifted = x * (1 / math.log(2.0)) + _ROUNDER
@@ -59,7 +59,7 @@ def _evaluate(count: int, margin: Any, curvature: Any, y: Any, weight: Any, offs
     for i in range(count):
         z = margin[i]
         w = weight[i] if is_given(weight) else 1.0
-        e = _smaller_odds(z)
+        e = smaller_odds(z)
         shared = 1.0 / ((1.0 + e) * (2.0 + e))  # One division serves the sigmoid and the logarithm.
         larger = shared * (2.0 + e)
         smaller = e * larger
@@ -85,7 +85,7 @@ def fill_probabilities(margin: Array, out: Array) -> bool:
     poison = 0.0
     for i in range(len(margin)):
         z = margin[i]
-        e = _smaller_odds(z)
+        e = smaller_odds(z)
         larger = 1.0 / (1.0 + e)
         out[2 * i] = e * larger if z > 0.0 else larger
         out[2 * i + 1] = larger if z > 0.0 else e * larger

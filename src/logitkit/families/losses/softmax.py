@@ -6,8 +6,11 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.jit import kernel
+from logitkit._support.jit.native import add_loosely
+from logitkit.families.losses.binomial import smaller_odds
 
-_LEAST_EXPONENT = -700.0  # Keeps exp clear of the subnormal doubles, which are slow.
+_LEAST_EXPONENT = -700.0  # Keeps exp clear of the subnormal doubles, which are slow ...
+_LEAST_SINGLE = 1e-20  # ... as are the subnormal singles.
 
 
 @kernel
@@ -27,28 +30,35 @@ def _lower(z: Array, y: Array, weight: Array) -> float:
 
 
 @kernel
-def _finish(odds: Array, y: Array, weight: Array, residual: Array) -> float:
+def _finish(odds: Array, y: Array, weight: Array, residual: Array, least: float) -> float:
     loss = 0.0
     for i in range(len(odds)):
         own = int(y[i])
         others = 0.0
         w = weight[i] if len(weight) else 1.0
         for k in range(odds.shape[1]):
-            others += odds[i, k] if k != own else 0.0
+            others = add_loosely(others, odds[i, k] if k != own else 0.0)
         # Summing the other classes apart keeps the digits of a well-fitted row.
         loss += w * math.log1p(others + (odds[i, own] - 1.0))
         share = 1.0 / (others + odds[i, own])
         for k in range(odds.shape[1]):
             odds[i, k] *= share
-            residual[i, k] = w * odds[i, k]
+            residual[i, k] = 0.0 if odds[i, k] < least else w * odds[i, k]
         residual[i, own] = -w * others * share
     return loss
 
 
-def evaluate(z: Array, y: Array, weight: Array, p: Array) -> float:
-    """The loss. Turns `z` into the weighted residuals and fills `p` with the probabilities."""
-    shortfall = _lower(z, y, weight)
-    return shortfall + _finish(np.exp(z, out=p), y, weight, z)
+@kernel
+def _exponentiate(lowered: Array, odds: Array) -> None:
+    for k in range(len(odds)):
+        odds[k] = smaller_odds(lowered[k])
+
+
+def evaluate(z: Array, y: Array, weight: Array, p: Array, rows: slice) -> float:
+    """The loss of some rows. Turns their margins `z` into weighted residuals, and puts their probabilities in `p`."""
+    shortfall = _lower(z, y[rows], weight[rows])
+    _exponentiate(z.ravel(), p[rows].ravel())
+    return shortfall + _finish(p[rows], y[rows], weight[rows], z, _LEAST_SINGLE * (z.itemsize == 4))
 
 
 @kernel
@@ -56,7 +66,7 @@ def _normalise(odds: Array) -> None:
     for i in range(len(odds)):
         mass = 0.0
         for k in range(odds.shape[1]):
-            mass += odds[i, k]
+            mass = add_loosely(mass, odds[i, k])
         for k in range(odds.shape[1]):
             odds[i, k] *= 1.0 / mass
 
@@ -68,13 +78,17 @@ def to_probabilities(z: Array) -> Array:
     return z
 
 
-@kernel
-def apply_curvature(p: Array, weight: Array, z: Array) -> None:
+def apply_curvature(p: Array, weight: Array, z: Array, rows: slice) -> None:
     """Multiply each row of `z` by its `weight * (diag(p) - p p')`."""
+    _apply_curvature(p[rows], weight[rows], z)
+
+
+@kernel
+def _apply_curvature(p: Array, weight: Array, z: Array) -> None:
     for i in range(len(z)):
         mean = 0.0
         w = weight[i] if len(weight) else 1.0
         for k in range(z.shape[1]):
-            mean += p[i, k] * z[i, k]
+            mean = add_loosely(mean, p[i, k] * z[i, k])
         for k in range(z.shape[1]):
             z[i, k] = w * p[i, k] * (z[i, k] - mean)

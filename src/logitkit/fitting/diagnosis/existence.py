@@ -14,7 +14,8 @@ from logitkit._support.arrays import Array
 from logitkit.matrix import Block
 from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky, factorise
 from logitkit.solvers.objective import Objective
-from logitkit.solvers.objective.curvature import column_squares, hessian_diagonal, preconditioner
+from logitkit.solvers.objective.curvature import column_squares, hessian_diagonal
+from logitkit.solvers.preconditioning import Preconditioner
 from logitkit.solvers.truncated import conjugate_gradients
 
 _PROOF = 0.5  # The change in the log-odds that is asked for, in place of 1.
@@ -82,7 +83,7 @@ def _rests_on_rounding(objective: Objective, x: Array, factor: Cholesky) -> bool
 def _iterative_step(objective: Objective, x: Array, gradient: Array) -> tuple[Array, bool]:
     step, finished = conjugate_gradients(
         lambda vector: objective.hessian_times(x, vector),
-        preconditioner(objective, x),
+        Preconditioner(objective, x),
         -gradient,
         lambda progress: progress.residual < _RESIDUAL,
     )

@@ -38,6 +38,8 @@ class InMemory(Source):
         self.blocks = blocks
         self.width = blocks[0].design.width
         self.centre = blocks[0].design.centre
+        self.is_dense = blocks[0].design.is_dense
+        self.rounding = blocks[0].design.rounding
         self.n_rows = 0
         self.pass_cost = 0.0
         for block in blocks:

@@ -64,11 +64,11 @@ class Parts(ABC):
 
 def _shape(block: Block) -> tuple[Any, ...]:
     design = block.design
-    return design.n_rows, design.pass_cost, design.gram_cost, design.centre
+    return design.n_rows, design.pass_cost, design.gram_cost, design.centre, design.is_dense, design.rounding
 
 
 def _add_shapes(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
-    return (*add(left[:3], right[:3]), left[3])
+    return (*add(left[:3], right[:3]), *left[3:])
 
 
 def _counted(summarise: Change, block: Block) -> tuple[int, Any]:
@@ -85,7 +85,8 @@ class Partitioned(Source):
         self.tally = tally or Tally()
         self.threads = parts.threads
         self.latency = parts.latency
-        self.n_rows, self.pass_cost, self._gram_cost, self.centre = parts.reduce(_shape, _add_shapes)
+        shape = parts.reduce(_shape, _add_shapes)
+        self.n_rows, self.pass_cost, self._gram_cost, self.centre, self.is_dense, self.rounding = shape
         self.width = len(self.centre) + 1
 
     @property

@@ -7,7 +7,8 @@ import numpy as np
 from logitkit.matrix.design import Design
 from logitkit.matrix.storage.centring import typical_row
 from logitkit.matrix.storage.dense import Dense
-from logitkit.matrix.storage.device import Device, is_device_array
+from logitkit.matrix.storage.device import Device
+from logitkit.matrix.storage.foreign import is_foreign
 
 __all__ = ["as_design"]
 
@@ -15,7 +16,7 @@ __all__ = ["as_design"]
 def as_design(X: Any, *, centred: bool) -> Design:
     """Wrap a two-dimensional NumPy array, SciPy sparse matrix or device array of real numbers."""
     if not isinstance(X, np.ndarray):
-        if is_device_array(X):
+        if is_foreign(X):
             return Device.of(X, centred)
         from logitkit.matrix.storage.sparse import Sparse
 

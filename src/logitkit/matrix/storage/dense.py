@@ -2,7 +2,7 @@
 
 import builtins
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import reduce
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from logitkit._support import costs
 from logitkit._support.arrays import Array
-from logitkit.matrix.design import Design, Tile, padded
+from logitkit.matrix.design import Change, Design, Tile, padded
 from logitkit.matrix.response import Response
 from logitkit.matrix.storage import dense_kernels as kernels
 from logitkit.matrix.storage.narrow_kernels import Workspace, narrow_gram, narrow_lengths
@@ -25,6 +25,9 @@ _WORTH_COMPILING = 2000
 # BLAS is up to twice as fast on a whole number of SIMD vectors. On few columns the padding outweighs that.
 _BLAS_LANES = 8
 _WORTH_PADDING = 24
+# A tile for matrix products stays in the L2 cache, unless BLAS would have too few rows to run at speed.
+_BLAS_TILE_VALUES = 1 << 15
+_BLAS_TILE_ROWS = 384
 
 # A sweep uses each tile twice, so it must stay in cache. Stored by rows, it is 16 kB where it can be ...
 _TILE_VALUES = 2048
@@ -43,6 +46,8 @@ def _tile_length(width: int, by_row: bool) -> int:
 
 
 class Dense(Design):
+    is_dense = True
+
     def __init__(self, X: Array, centre: Array, start: int = 0, stop: int | None = None) -> None:
         row_step, column_step = X.strides
         self.X = X
@@ -126,9 +131,13 @@ class Dense(Design):
             return type(self)(lines[rows].take(picks, axis=1), self.centre[picks])
         return type(self)(self.X[rows].T[picks].T, self.centre[picks])
 
-    def _tiles(self) -> Iterator[tuple[builtins.slice, Array]]:
-        for rows in self.tiles(np.arange(self.n_rows)):
-            yield slice(rows[0], rows[-1] + 1), self.rows(rows)
+    def _tiles(self, dtype: type = np.float64) -> Iterator[tuple[builtins.slice, Array]]:
+        """Copies for BLAS."""
+        units = np.ones(self.width)
+        step = max(_BLAS_TILE_VALUES // self.width, _BLAS_TILE_ROWS)
+        for start in range(0, self.n_rows, step):
+            rows = np.arange(start, min(start + step, self.n_rows))
+            yield slice(start, start + step), self.pack(rows, np.ones(len(rows)), units, dtype)[:, : self.width]
 
     def times(self, matrix: Array) -> Array:
         out = np.empty((self.n_rows, matrix.shape[1]))
@@ -148,9 +157,11 @@ class Dense(Design):
         parts = ((tile if power is None else tile**power).T @ matrix[rows] for rows, tile in self._tiles())
         return reduce(operator.iadd, parts)
 
-    def round_trip(self, matrix: Array, change: Callable[[Array, builtins.slice], None]) -> Array:
+    def round_trip(self, matrix: Array, change: Change, *, single: bool = False) -> Array:
+        dtype = np.float32 if single else np.float64
         total = np.zeros(matrix.shape)
-        for rows, tile in self._tiles():
+        matrix = np.ascontiguousarray(matrix, dtype)
+        for rows, tile in self._tiles(dtype):
             z = tile @ matrix
             change(z, rows)
             total += tile.T @ z

@@ -16,6 +16,8 @@ class Extended(Design):
         self._columns = columns
         self._extra = Dense(columns, np.zeros(columns.shape[1]))
         self.n_rows = base.n_rows
+        self.is_dense = base.is_dense
+        self.rounding = base.rounding
         self.width = base.width + columns.shape[1]
         self.centre = np.concatenate([base.centre, self._extra.centre])
 

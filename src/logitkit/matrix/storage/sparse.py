@@ -12,14 +12,11 @@ from logitkit._support.jit.simd import LANES
 from logitkit.matrix.design import Design, Tile, padded
 from logitkit.matrix.response import Response
 from logitkit.matrix.storage import sparse_kernels as kernels
-from logitkit.matrix.storage.centring import spaced_rows, typical_row
+from logitkit.matrix.storage.centring import is_far_from_zero, spaced_rows, typical_row
 from logitkit.matrix.storage.sparse_checks import as_sound_rows
 
 _SWEEP_ROWS = 32  # Enough for the loss to vectorise, and so few that their entries are still in cache afterwards.
 _STEP_ROWS = 4096  # Gathered at a time for stochastic steps, so that SciPy's overhead is shared among many.
-# Median absolute deviations between a column's centre and zero. Beyond this the column is so nearly a multiple of
-# the constant that centring is worth a copy.
-_FAR_FROM_ZERO = 30
 
 
 def _as_read_only(values: Array, dtype: Any) -> Array:
@@ -52,16 +49,13 @@ class Sparse(Design):
         sample = self.take(spaced_rows(self.n_rows))._matrix()
         full = np.flatnonzero(np.bincount(sample.indices, minlength=self.width - 1) >= sample.shape[0])
         values = sample[:, full].toarray()
-        middle = typical_row(values)
-        with np.errstate(invalid="ignore"):
-            far = np.abs(middle) > _FAR_FROM_ZERO * typical_row(np.abs(values - middle))
-        far &= (values != middle).any(axis=0) | (np.abs(middle) > _FAR_FROM_ZERO)
+        far = is_far_from_zero(values)
         if not far.any():
             return self
         X = self._matrix().astype(np.float64)
         X.sum_duplicates()
         centre = np.zeros(self.width - 1)
-        centre[full[far]] = middle[far]
+        centre[full[far]] = typical_row(values)[far]
         centre[np.bincount(X.indices, minlength=len(centre)) < self.n_rows] = 0.0
         X.data -= centre[X.indices]
         return type(self)(X.indptr, X.indices, X.data, centre)

@@ -1,6 +1,5 @@
 """What can be known of the Hessian without building it."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.matrix import Block
 from logitkit.solvers.objective.derived import of_columns
-from logitkit.solvers.objective.guards import NO_CURVATURE
 from logitkit.solvers.objective.objective import Objective
 
 _FAR = 0.1  # A change in one row's log-odds, which changes its curvature by up to a tenth.
@@ -16,60 +14,26 @@ _FAR = 0.1  # A change in one row's log-odds, which changes its curvature by up 
 _BINARY_CURVATURE = 0.25
 _MANY_CLASS_CURVATURE = 0.5
 _POWER_ITERATIONS = 20  # The result is wanted to only one digit.
-_LEAST_VARIANCE = 1e-6  # Of a column's mean square, so that a nearly constant column is not scaled without limit.
 _FEW_ROWS = 20  # Under one row in so many, copying them out is quicker than a pass over all. Tuned.
 _NEGLIGIBLE = 1e-12  # A row with less than this share of the decrement has nothing left to gain.
 
 
-def _diagonals(objective: Objective, x: Array) -> Array:
-    """A row for each row of `family.matrix`."""
+def ridge_diagonals(objective: Objective) -> Array:
+    """With one row that serves every row of `family.matrix`, or else a row for each."""
     family = objective.family
-    squares = objective.source.reduce(partial(family.moments, x, 2))
-    if objective.ridge is not None:
-        # A ridge has one run that serves every output, or else a run for each.
-        ridge = objective.ridge.diagonal()[: objective.size - family.extras].reshape(-1, objective.width)
-        penalised = squares if len(ridge) == 1 else squares[-len(ridge) :]
-        penalised += ridge
-    return squares
+    if objective.ridge is None:
+        return np.zeros((1, objective.width))
+    ridge = objective.ridge.diagonal()[: objective.size - family.extras].reshape(-1, objective.width)
+    return np.vstack([ridge.mean(axis=0), ridge]) if family.relative and len(ridge) > 1 else ridge
 
 
 def hessian_diagonal(objective: Objective, x: Array) -> Array:
     """The Hessian's diagonal, or near it."""
     family = objective.family
-    squares = _diagonals(objective, x)[-family.outputs :].ravel()
+    squares = objective.source.reduce(partial(family.moments, x, 2)) + ridge_diagonals(objective)
+    squares = squares[-family.outputs :].ravel()
     # A threshold is taken to be like the intercept.
     return np.concatenate([squares, np.full(family.extras, squares[0])]) if family.extras else squares
-
-
-def preconditioner(objective: Objective, x: Array) -> Callable[[Array], Array]:
-    """Multiplication by the inverse of the Hessian that the columns would have if uncorrelated."""
-    family = objective.family
-    diagonal = _diagonals(objective, x)
-    total_curvature = diagonal[:, :1]
-    free = family.matrix(objective.free()).astype(bool)
-    if family.relative:
-        free[0] = free.any(axis=0)
-    mean = np.zeros(diagonal.shape)
-    if objective.has_intercept and total_curvature.min() > 0:
-        sums = objective.source.reduce(partial(family.moments, x, None))
-        mean = sums * (free & free[:, :1]) / total_curvature
-        mean[:, 0] = 0.0
-    centred = np.maximum(diagonal - mean * mean * total_curvature, _LEAST_VARIANCE * diagonal)
-    inverse = free / np.where(centred > NO_CURVATURE, centred, np.inf)
-
-    def apply(vector: Array) -> Array:
-        rows = family.matrix(vector)
-        if family.relative:  # The first class's gradient is what makes all the classes' sum to zero.
-            rows[0] = -rows.sum(axis=0)
-        rows = rows - rows[:, :1] * mean
-        rows *= inverse
-        rows[:, 0] -= np.vecdot(mean, rows)
-        flat = family.vector(rows)
-        if family.extras:
-            flat = np.concatenate([flat, vector[len(flat) :] / diagonal[0, 0]])
-        return objective.without_fixed(flat)
-
-    return apply
 
 
 def is_decrement_unreliable(objective: Objective, x: Array, step: Array, decrement: float) -> bool:

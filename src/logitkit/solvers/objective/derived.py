@@ -7,7 +7,7 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.families import BINARY, Totals
-from logitkit.matrix import Block, Source
+from logitkit.matrix import Block, Design, Source
 from logitkit.solvers.objective.objective import Objective
 from logitkit.solvers.objective.ridge import Ridge
 
@@ -60,6 +60,13 @@ def recentred(objective: Objective, centre: Array) -> Objective:
     """The same model in other coordinates."""
     source = objective.source.map(lambda block: Block(block.design.recentred(centre), block.response))
     return replace(objective, source=source, coordinates=objective.coordinates._replace(centre=centre))
+
+
+def in_doubles(objective: Objective) -> Objective:
+    """On the host, if the rows are on a device that has only singles."""
+    if objective.source.rounding == Design.rounding:
+        return objective
+    return replace(objective, source=objective.source.map(lambda rows: Block(rows.design.in_doubles(), rows.response)))
 
 
 def uncentred(objective: Objective) -> Objective:

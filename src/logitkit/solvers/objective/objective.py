@@ -14,6 +14,7 @@ from logitkit.solvers.objective.coordinates import Coordinates
 from logitkit.solvers.objective.ridge import Ridge
 
 _MOST_ROWS = 1e4  # Whose loss a gap is measured against, so that a rare level is resolved among millions.
+_SINGLE_ROUNDING = float(np.finfo(np.float32).eps)
 _LIGHTEST = 1e-4  # Of the mean weight. Lighter rows would ask for more digits than there are.
 
 
@@ -56,6 +57,11 @@ class Objective:
     @property
     def gram_cost(self) -> float:
         return self.source.gram_cost * self.family.gram_factor
+
+    @property
+    def rounding(self) -> float:
+        """Of the rows' margins."""
+        return _SINGLE_ROUNDING if self.family.is_single else self.source.rounding
 
     @property
     def has_intercept(self) -> bool:
