@@ -120,6 +120,7 @@ CHEAP_HESSIAN = 2.5e4
 CHEAP_PROXIMAL_HESSIAN = 3e4
 WORTH_SAMPLING = 4 * CHEAP_HESSIAN  # A Hessian dearer than this repays a warm start from a sample of the rows.
 WORTH_PROXIMAL_SKETCH = 10 * CHEAP_PROXIMAL_HESSIAN  # One dearer than this repays a sketch in proximal Newton.
+WORTH_DROPPING = 100  # Empty columns slow a solver where a pass costs less than this for each column.
 CHEAP_PASS = 1e5  # Below this, further digits cost so little that each point of a path is solved tightly.
 
 

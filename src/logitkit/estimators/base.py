@@ -25,6 +25,7 @@ from logitkit.families import prediction
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.penalty import Penalty
 from logitkit.fitting.result import Result
+from logitkit.matrix.matrices import dense
 from logitkit.matrix.sources.cluster import is_dask
 from logitkit.matrix.storage.foreign import is_foreign
 from logitkit.solvers import Control, History
@@ -32,6 +33,8 @@ from logitkit.solvers.base import NotFiniteError
 
 if TYPE_CHECKING:
     from logitkit.model.model import Model
+
+_WIDE = 100_000  # Columns, beyond which it matters that most have no entry or no coefficient.
 
 
 class SharedConvergenceWarning(ConvergenceWarning, exceptions.ConvergenceWarning):
@@ -139,14 +142,15 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "coef_"):
             raise exceptions.NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
-    def _matrix(self) -> Array:
-        """From the public attributes, which users sometimes set or prune by hand."""
+    def _matrix(self, columns: Array | None = None) -> Array:
+        """From the public attributes, which users sometimes set or prune by hand. `columns` start at the constant."""
         coef = self.coef_
         if type(coef) is not np.ndarray:
-            coef = coef.toarray() if sparse.issparse(coef) else np.atleast_2d(coef)
-        matrix = np.empty((len(coef), coef.shape[1] + 1))
+            coef = coef.tocsr() if sparse.issparse(coef) else np.atleast_2d(coef)
+        coef = coef if columns is None else coef[:, columns[1:] - 1]
+        matrix = np.empty((coef.shape[0], coef.shape[1] + 1))
         matrix[:, 0] = self.intercept_
-        matrix[:, 1:] = coef
+        matrix[:, 1:] = dense(coef)
         return matrix
 
     def _set_matrix(self, matrix: Array) -> None:
@@ -155,11 +159,16 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _predict(self, compute: Callable[..., tuple[Array, bool]], X: Any, offset: Any) -> Array:
         self._require_fit()
-        matrix = self._matrix()
         features = self._features(X)
+        design = features.design
+        if design.width > _WIDE and design.pass_cost < design.width == np.shape(self.coef_)[-1] + 1:
+            columns = np.flatnonzero(design.occupied())  # A few sparse rows need few of the coefficients.
+            design, matrix = design.columns(columns), self._matrix(columns)
+        else:
+            matrix = self._matrix()
         if offset is not None and len(matrix) > 1:
             raise SettingError("offset needs two classes.")
-        found, is_finite = compute(features.design, matrix, as_offsets(offset, features.design.n_rows), self.n_jobs)
+        found, is_finite = compute(design, matrix, as_offsets(offset, design.n_rows), self.n_jobs)
         if not is_finite:
             raise features.bad_value() or NotFiniteError()
         return found

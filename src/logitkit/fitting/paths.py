@@ -57,7 +57,7 @@ class _PathPoint(NamedTuple):
 def largest_lambda(objective: Objective, penalty: Penalty) -> float:
     """The least penalty, per unit of weight, that zeroes every penalised coefficient. For a ridge, a large one."""
     with objective.source.working():
-        problem = penalty._replace(l1_ratio=1.0).on(objective)
+        problem = penalty._replace(l1_ratio=1.0).where_occupied(objective)
         smooth = problem.objective
         penalised = problem.l1 > 0
         x = smooth.start()
@@ -81,14 +81,14 @@ def grid(objective: Objective, penalty: Penalty, count: int = 100, least_share: 
 def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Array | None = None) -> Path:
     """`strengths` descend, and multiply the penalty beside the summed loss."""
     with objective.source.working():
-        problem = penalty.on(objective)
+        problem = penalty.where_occupied(objective)
         base = problem.objective
         control = _TIGHT if base.pass_cost < costs.CHEAP_PASS else _LOOSE
         first = _PathPoint(math.nan, base.start() if start is None else to_working(base, start))
         can_shortlist = base.family.is_one_run and len(strengths) > _FEW_PENALTIES and strengths[-1] > 0
         solve = _shortlisted if can_shortlist else _one_by_one
         points = solve(problem, strengths, [first], control)
-        coef = np.empty((len(strengths), *base.family.matrix(first.x).shape))
+        coef = np.empty((len(strengths), len(base.family.matrix(first.x)), objective.width))
         converged = np.empty(len(strengths), bool)
         iterations = np.empty(len(strengths), np.int32)
         for k, point in enumerate(tracked(points, "Penalties", len(strengths))):

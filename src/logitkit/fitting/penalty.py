@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
 from logitkit.fitting import engine
@@ -12,10 +13,12 @@ from logitkit.fitting.engine import Fit
 from logitkit.matrix import Block
 from logitkit.solvers import Auto, Control, Solver
 from logitkit.solvers.objective import Objective
-from logitkit.solvers.objective.derived import fixing, restricted, to_working, with_every_class, with_ridge
+from logitkit.solvers.objective.derived import fixing, occupying, restricted, to_working, with_every_class, with_ridge
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.working_set import WorkingSet
 
+_MANY_COLUMNS = 10_000
+_MOST_KEPT = 0.75  # Of the columns. Dropping fewer does not repay a copy of the indices.
 _ROUNDING = 1e-13  # Of a mean square. A variance below that is what subtraction leaves of zero.
 
 
@@ -33,6 +36,22 @@ class Penalty(NamedTuple):
     @property
     def is_smooth(self) -> bool:
         return self.l1_ratio == 0 and self.bounds is None
+
+    def where_occupied(self, objective: Objective) -> "Penalised":
+        """As `on`, without the columns that have no entries, if those are many. The penalty holds them at zero."""
+        is_worth_looking = _MANY_COLUMNS < objective.width > objective.source.pass_cost / costs.WORTH_DROPPING
+        if objective.source.is_dense or not is_worth_looking:
+            return self.on(objective)
+        kept = objective.source.reduce(lambda block: block.design.occupied(), np.logical_or)
+        if self.factor is not None:
+            kept[1:] |= self.factor == 0
+        if self.bounds is not None:
+            kept[1:] |= (self.bounds[0] > 0) | (self.bounds[1] < 0)
+        if not 1 < np.count_nonzero(kept) < _MOST_KEPT * len(kept):
+            return self.on(objective)
+        factor = None if self.factor is None else self.factor[kept[1:]]
+        bounds = self.bounds and (self.bounds[0][kept[1:]], self.bounds[1][kept[1:]])
+        return self._replace(factor=factor, bounds=bounds).on(occupying(objective, kept))
 
     def on(self, objective: Objective) -> "Penalised":
         unit = np.ones(objective.width)
@@ -95,7 +114,8 @@ def fit_penalised(
     """As `engine.fit`, with `strength` times the penalty added to the loss."""
     penalty = penalty if strength else Penalty(bounds=penalty.bounds)
     with loss.source.working():
-        problem = penalty.on(loss)
+        # A rule may start an empty column anywhere.
+        problem = penalty.where_occupied(loss) if strength and not solver.has_learning_rate else penalty.on(loss)
         if penalty.is_smooth:
             fit = engine.fit(problem.smooth(strength), solver, control, start)
             unrestrained = problem.l2 == 0
@@ -111,7 +131,9 @@ def fit_penalised(
             unrestrained = (strength * (problem.l1 + problem.l2) == 0) & is_inside
     if fit.penalty is None or not unrestrained[1:].any():
         return fit
-    return _diagnosed(fit, loss, np.union1d(0, np.flatnonzero(unrestrained)))
+    columns = np.union1d(0, np.flatnonzero(unrestrained))
+    occupied = problem.objective.coordinates.occupied
+    return _diagnosed(fit, loss, columns if occupied is None else np.flatnonzero(occupied)[columns])
 
 
 def _diagnosed(fit: Fit, loss: Objective, columns: Array) -> Fit:

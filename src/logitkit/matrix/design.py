@@ -111,6 +111,10 @@ class Design(ABC):
         """How many entries `tile` gives each column, over all rows."""
         return np.full(self.width, float(self.n_rows))
 
+    def occupied(self) -> Array:
+        """A mask of the columns, which is false only for some that have no entry."""
+        return np.ones(self.width, bool)
+
     @abstractmethod
     def margins(self, coef: Array, power: int | None = None) -> Array:
         """`X @ coef`. With `power` (2 or 4) each stored entry is first raised to it, which measures sizes."""

@@ -49,7 +49,7 @@ class History:
         norm = math.sqrt(point.gradient.dot(point.gradient))
         passes = (self._tally.rows - self._rows_before) / self._rows
         self._entries.append((point.value, norm, perf_counter() - self._began, passes))
-        if len(point.x) <= _MOST_COEFFICIENTS + 1:
+        if len(point.x) <= _MOST_COEFFICIENTS + 1 and self._coordinates.occupied is None:
             self._route.append(point.x)
         if self._watch is not None and len(self._entries) > 1:
             self._watch(self._family.centred(self._coordinates.original(point.x)))

@@ -16,6 +16,7 @@ from logitkit.matrix.storage.centring import is_far_from_zero, spaced_rows, typi
 from logitkit.matrix.storage.sparse_checks import as_sound_rows
 
 _SWEEP_ROWS = 32  # Enough for the loss to vectorise, and so few that their entries are still in cache afterwards.
+_FEW_ENTRIES = 100  # Columns for each entry.
 _STEP_ROWS = 4096  # Gathered at a time for stochastic steps, so that SciPy's overhead is shared among many.
 
 
@@ -47,7 +48,9 @@ class Sparse(Design):
     def _with_offsets_removed(self) -> Self:
         """Centre columns such as years and timestamps, which a pipeline stacks beside its dummies."""
         sample = self.take(spaced_rows(self.n_rows))._matrix()
-        full = np.flatnonzero(np.bincount(sample.indices, minlength=self.width - 1) >= sample.shape[0])
+        present, counts = np.unique(sample.indices, return_counts=True)
+        if not len(full := present[counts >= sample.shape[0]]):
+            return self
         values = sample[:, full].toarray()
         far = is_far_from_zero(values)
         if not far.any():
@@ -118,6 +121,12 @@ class Sparse(Design):
     def entry_counts(self) -> Array:
         return np.concatenate([[float(self.n_rows)], np.bincount(self._matrix().indices, minlength=self.width - 1)])
 
+    def occupied(self) -> Array:
+        occupied = np.zeros(self.width, bool)
+        occupied[0] = True
+        kernels.mark(self._storage[1][self._entries], occupied[1:])
+        return occupied
+
     def _pairs(self, inputs: Array | float) -> Array:
         pairs = np.zeros(2 * self.width)
         pairs[::2] = inputs
@@ -138,7 +147,7 @@ class Sparse(Design):
 
     def margins(self, coef: Array, power: int | None = None) -> Array:
         out = np.empty(self.n_rows)
-        kernels.margins(*self._storage_for(power), power, self._pairs(coef), out)
+        kernels.margins(*self._storage_for(power), power, np.ascontiguousarray(coef), out)
         return out
 
     def transposed(self, values: Array, power: int | None = None) -> Array:
@@ -176,12 +185,21 @@ class Sparse(Design):
 
     def columns(self, chosen: Array) -> Self:
         starts, columns, data = self._storage
+        picks = chosen[1:] - 1
+        own = columns[self._entries]
+        if len(own) * _FEW_ENTRIES < self.width and len(picks):  # A table of every column would cost more.
+            places = np.minimum(np.searchsorted(picks, own), len(picks) - 1)
+            values = np.where(picks[places] == own, data[self._entries], 0)
+            return type(self)(starts - starts[0], places.astype(columns.dtype), values, self.centre[picks])
         moved = np.full(self.width - 1, -1, np.int32)
-        moved[chosen[1:] - 1] = np.arange(len(chosen) - 1)
-        room = kernels.count_selected(columns[self._entries], moved) + 1
+        moved[picks] = np.arange(len(picks))
+        if kernels.renumber(own, moved, renumbered := np.empty_like(own)):  # The values need no copy.
+            return type(self)(starts - starts[0], renumbered, data[self._entries], self.centre[picks])
+        del renumbered
+        room = kernels.count_selected(own, moved) + 1
         kept = np.zeros(self.n_rows + 1, starts.dtype), np.empty(room, columns.dtype), np.empty(room, data.dtype)
         kernels.select_columns(starts, columns, data, moved, *kept)
-        return type(self)(*kept, self.centre[chosen[1:] - 1])
+        return type(self)(*kept, self.centre[picks])
 
     def matrix(self) -> Any:
         return sparse.hstack([sparse.csr_array(np.ones((self.n_rows, 1))), self._matrix()], "csr", np.float64)

@@ -21,10 +21,10 @@ def _entry(data: Array, k: int, power: int | None) -> float:
 
 
 @helper
-def _gather(starts: Array, columns: Array, data: Array, power: int | None, i: int, pairs: Array) -> float:
+def _gather(starts: Array, columns: Array, data: Array, i: int, pairs: Array) -> float:
     margin = 0.0
     for k in range(uint64(starts[i]), uint64(starts[i + 1])):
-        margin = add_loosely(margin, _entry(data, k, power) * pairs[uint64(2) * columns[k] + uint64(2)])
+        margin = add_loosely(margin, data[k] * pairs[uint64(2) * columns[k] + uint64(2)])
     return margin + pairs[0]
 
 
@@ -36,9 +36,12 @@ def _scatter(starts: Array, columns: Array, data: Array, power: int | None, i: i
 
 
 @kernel
-def margins(starts: Array, columns: Array, data: Array, power: int | None, pairs: Array, out: Array) -> None:
+def margins(starts: Array, columns: Array, data: Array, power: int | None, coef: Array, out: Array) -> None:
     for i in range(len(out)):
-        out[i] = _gather(starts, columns, data, power, i, pairs)
+        margin = 0.0
+        for k in range(uint64(starts[i]), uint64(starts[i + 1])):
+            margin = add_loosely(margin, _entry(data, k, power) * coef[columns[k] + uint64(1)])
+        out[i] = margin + coef[0]
 
 
 @kernel
@@ -50,7 +53,7 @@ def transposed(starts: Array, columns: Array, data: Array, power: int | None, r:
 @kernel
 def curvature_product(starts: Array, columns: Array, data: Array, curvature: Array, pairs: Array) -> None:
     for i in range(len(curvature)):
-        r = curvature[i] * _gather(starts, columns, data, None, i, pairs)
+        r = curvature[i] * _gather(starts, columns, data, i, pairs)
         _scatter(starts, columns, data, None, i, r, pairs)
 
 
@@ -71,7 +74,7 @@ def sweep(
     for first in range(0, len(y), len(z)):
         rows = min(len(z), len(y) - first)
         for i in range(rows):
-            z[i] = _gather(starts, columns, data, None, first + i, pairs)
+            z[i] = _gather(starts, columns, data, first + i, pairs)
         value += call_loss(loss, first, rows, z, curvature, y, weight, offset)
         for i in range(rows):
             _scatter(starts, columns, data, None, first + i, z[i], pairs)
@@ -160,6 +163,23 @@ def count_selected(columns: Array, moved: Array) -> int:
     for k in range(len(columns)):
         count += moved[columns[k]] >= 0
     return count
+
+
+@kernel
+def renumber(columns: Array, moved: Array, new_columns: Array) -> bool:
+    """False at the first entry whose column has no place."""
+    for k in range(len(columns)):
+        place = moved[columns[k]]
+        if place < 0:
+            return False
+        new_columns[k] = place
+    return True
+
+
+@kernel
+def mark(columns: Array, occupied: Array) -> None:
+    for k in range(len(columns)):
+        occupied[columns[k]] = True
 
 
 @kernel

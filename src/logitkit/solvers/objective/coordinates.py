@@ -19,6 +19,7 @@ class Coordinates(NamedTuple):
     extras: int = 0
     mixing: Array | None = None
     replaced: tuple[int, ...] = ()  # The column that each combination stands in for.
+    occupied: Array | None = None  # A mask of the user's columns, if these are only those that are not empty.
 
     @property
     def width(self) -> int:
@@ -49,14 +50,18 @@ class Coordinates(NamedTuple):
         def convert(run: Array) -> Array:
             coef = self.unmixed(run)
             coef[0] -= self.centre @ coef[1:]
-            return coef
+            if self.occupied is None:
+                return coef
+            whole = np.zeros((len(self.occupied), *coef.shape[1:]))
+            whole[self.occupied] = coef
+            return whole
 
         return self._each_output(convert, x)
 
     def working(self, coef: Array) -> Array:
         def convert(run: Array) -> Array:
-            x = run.copy()
-            x[0] += self.centre @ run[1:]
+            x = run.copy() if self.occupied is None else run[self.occupied]
+            x[0] += self.centre @ x[1:]
             return self.padded(x)
 
         return self._each_output(convert, coef)

@@ -50,10 +50,17 @@ def fixing_columns(objective: Objective, columns: Array) -> Objective:
 def restricted(objective: Objective, columns: Array) -> Objective:
     """On a copy of some columns, in ascending order from the constant."""
     source = objective.source.map(lambda block: Block(block.design.columns(columns), block.response), keep=True)
-    held = np.flatnonzero(~objective.free()[objective.family.positions(columns, objective.width)])
-    coordinates = objective.coordinates._replace(centre=source.centre)
+    positions = objective.family.positions(columns, objective.width)
+    held = np.flatnonzero(np.isin(positions, () if objective.fixed is None else objective.fixed))
+    coordinates = objective.coordinates._replace(centre=source.centre, occupied=None)
     part = replace(objective, source=source, coordinates=coordinates, fixed=held if len(held) else None)
     return with_ridge_of(part, objective, columns)
+
+
+def occupying(objective: Objective, occupied: Array) -> Objective:
+    """On the columns of a mask, with coefficients that are still those of every column."""
+    part = restricted(objective, np.flatnonzero(occupied))
+    return replace(part, coordinates=part.coordinates._replace(occupied=occupied))
 
 
 def recentred(objective: Objective, centre: Array) -> Objective:
