@@ -18,7 +18,7 @@ from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.working_set import WorkingSet
 
 _MANY_COLUMNS = 10_000
-_MOST_KEPT = 0.75  # Of the columns. Dropping fewer does not repay a copy of the indices.
+_MOST_KEPT = 0.5  # Of the columns. Dropping fewer does not repay a copy of the indices.
 _ROUNDING = 1e-13  # Of a mean square. A variance below that is what subtraction leaves of zero.
 
 

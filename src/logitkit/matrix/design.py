@@ -107,6 +107,10 @@ class Design(ABC):
         scale = np.ones(self.width) if column_scale is None else column_scale
         return Tile.of(self.pack(rows, np.ones(len(rows)), scale, np.float64))
 
+    def compressed_rows(self) -> Tile | None:
+        """Every row, if that takes no copy."""
+        return None
+
     def entry_counts(self) -> Array:
         """How many entries `tile` gives each column, over all rows."""
         return np.full(self.width, float(self.n_rows))

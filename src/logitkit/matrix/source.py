@@ -75,6 +75,7 @@ class Source(ABC):
     is_dense: bool
     rounding: float
     threads: int
+    is_in_memory = False  # Whether `whole` can be had.
     latency = 0.0  # Nanoseconds that a pass takes however little it does.
     tally: Tally
 

@@ -11,6 +11,7 @@ from logitkit.solvers.base import Control, Solution, Solver
 from logitkit.solvers.cholesky import MOST_FACTORED, factorise
 from logitkit.solvers.descent import descend
 from logitkit.solvers.directions import affordable_products, newton_direction
+from logitkit.solvers.dual_ascent import dual_start
 from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.row_space import row_space_start
@@ -38,6 +39,8 @@ class Auto(Solver):
         if start is None:
             tighter = Control(tol=control.tol / _ROW_SPACE_PRECISION)
             start = row_space_start(objective, lambda small: self.minimise(small, tighter))
+        if start is None:
+            start = dual_start(objective, control)
         start = objective.start() if start is None else start
         start, guide = approach(objective, start, control) if objective.source.is_dense else (start, None)
         return descend(objective, newton_direction(objective, control, guide), start, control, history)

@@ -32,8 +32,9 @@ def block_bounds(n_rows: int, width: int, pass_cost: float, n_jobs: int | None) 
 
 
 class InMemory(Source):
-    def __init__(self, blocks: list[Block], threads: int, whole: Callable[[], Block], tally: Tally) -> None:
-        self._whole = whole
+    def __init__(self, blocks: list[Block], threads: int, whole: Callable[[], Block] | None, tally: Tally) -> None:
+        self.is_in_memory = whole is not None
+        self._whole = whole or super().whole
         self.tally = tally
         self.blocks = blocks
         self.width = blocks[0].design.width
@@ -68,11 +69,12 @@ class InMemory(Source):
 
     def map(self, change: Callable[[Block], Block], keep: bool = False) -> "InMemory":
         blocks = each(change, self.blocks, self.threads)
-        return InMemory(blocks, self.threads, lambda: change(self._whole()), self.tally)
+        whole = (lambda: change(self._whole())) if self.is_in_memory else None
+        return InMemory(blocks, self.threads, whole, self.tally)
 
     def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "InMemory":
         blocks = [change(block) for change, block in zip(changes, self.blocks, strict=True)]
-        return InMemory(blocks, self.threads, super().whole, self.tally)
+        return InMemory(blocks, self.threads, None, self.tally)
 
     def whole(self) -> Block:
         return self.blocks[0] if len(self.blocks) == 1 else self._whole()

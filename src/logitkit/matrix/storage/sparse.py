@@ -118,6 +118,9 @@ class Sparse(Design):
         data = X.data if column_scale is None else X.data * column_scale[1:][X.indices]
         return Tile(dense=None, starts=X.indptr, indices=X.indices, data=data)
 
+    def compressed_rows(self) -> Tile:
+        return Tile(None, *self._storage)
+
     def entry_counts(self) -> Array:
         return np.concatenate([[float(self.n_rows)], np.bincount(self._matrix().indices, minlength=self.width - 1)])
 
