@@ -51,7 +51,7 @@ def objective_gap(X, y, C: float) -> Callable[[object], float]:
         return (np.logaddexp(0, z) - y * z).sum() + coef @ coef / (2 * C)
 
     solver = "newton-cg" if X.shape[1] > 2000 else "newton-cholesky"
-    best = value(linear_model.LogisticRegression(C=C, solver=solver, tol=1e-10).fit(X, y))
+    best = value(linear_model.LogisticRegression(alpha=1 / C, solver=solver, tol=1e-10).fit(X, y))
     return lambda model: (value(model) - best) / best
 
 

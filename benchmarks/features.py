@@ -88,7 +88,7 @@ def bootstrap(seed: int, scale: float) -> Race:
         return np.array([metrics.roc_auc_score(y[rows], p), np.square(p - y[rows]).mean()])
 
     def peer():
-        model, every = linear_model.LogisticRegression(C=np.inf, solver="newton-cholesky"), slice(None)
+        model, every = linear_model.LogisticRegression(alpha=0, solver="newton-cholesky"), slice(None)
         resamples = np.random.default_rng(seed).integers(len(y), size=(200, len(y)))
         optimism = [measures(model.fit(X[rows], y[rows]), rows) - measures(model, every) for rows in resamples]
         return (measures(model.fit(X, y), every) - np.mean(optimism, axis=0))[0]

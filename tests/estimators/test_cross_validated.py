@@ -14,11 +14,11 @@ X, Y = problem(120, 4, seed=2)
 THREE = np.where(X[:, 0] + np.random.default_rng(0).logistic(size=120) > 1, 2, Y)
 WEIGHT = np.arange(120) % 3 + 1.0
 CS = [0.3, 0.01, 10.0, 0.05, 1.5]
-ATTRIBUTES = ["coef_", "intercept_", "C_", "Cs_", "scores_", "coefs_paths_", "classes_"]
+ATTRIBUTES = ["coef_", "intercept_", "alpha_", "alphas_", "scores_", "coefs_paths_", "classes_"]
 
 
 def both(y, weight=None, **settings):
-    settings = {"Cs": CS, "cv": 3, "scoring": "neg_log_loss", "use_legacy_attributes": True} | settings
+    settings = {"alphas": 1 / np.array(CS), "cv": 3, "scoring": "neg_log_loss"} | settings
     solver = "saga" if "l1_ratios" in settings else "newton-cg"
     with quietly():
         theirs = linear_model.LogisticRegressionCV(solver=solver, tol=1e-9, max_iter=5000, random_state=0, **settings)
@@ -38,22 +38,41 @@ def agree(ours, theirs, *names):
 
 
 @pytest.mark.parametrize("y", [Y, THREE], ids=["two classes", "three classes"])
-@pytest.mark.parametrize("legacy", [True, False])
 @pytest.mark.parametrize("refit", [True, False])
-def test_every_attribute_is_scikit_learns(y, legacy, refit):
-    ours, theirs = both(y, use_legacy_attributes=legacy, refit=refit)
+def test_every_attribute_is_scikit_learns(y, refit):
+    ours, theirs = both(y, refit=refit)
     agree(ours, theirs, *ATTRIBUTES)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-5)
     np.testing.assert_allclose(*(model.score(X, y, sample_weight=WEIGHT) for model in (ours, theirs)), atol=1e-5)
 
 
-@pytest.mark.parametrize("legacy", [True, False])
 @pytest.mark.parametrize("refit", [True, False])
-def test_l1_ratios_are_searched_as_in_scikit_learn(legacy, refit):
-    ours, theirs = both(
-        Y, Cs=[0.4, 0.2, 5.0], l1_ratios=np.array([0.9, 0.1]), use_legacy_attributes=legacy, refit=refit
-    )
+def test_l1_ratios_are_searched_as_in_scikit_learn(refit):
+    ours, theirs = both(Y, alphas=[2.5, 5, 0.2], l1_ratios=np.array([0.9, 0.1]), refit=refit)
     agree(ours, theirs, *ATTRIBUTES, "l1_ratio_", "l1_ratios_")
+
+
+@pytest.mark.parametrize("ratios", [None, [0.9, 0.1]])
+def test_the_older_shapes_are_by_class_with_the_ratio_after_the_strength(ratios):
+    old = LogisticRegressionCV(Cs=CS, l1_ratios=ratios, cv=3).fit(X, THREE)
+    new = LogisticRegressionCV(alphas=1 / np.array(CS), l1_ratios=ratios, cv=3, use_legacy_attributes=False)
+    new.fit(X, THREE)
+
+    def reshaped(values):
+        return values.swapaxes(1, 2) if ratios else values[:, 0]
+
+    np.testing.assert_allclose(old.Cs_, CS)
+    np.testing.assert_allclose(old.C_, np.full(3, 1 / new.alpha_), strict=True)
+    np.testing.assert_array_equal(old.n_iter_, reshaped(new.n_iter_)[None], strict=True)
+    for label in range(3):
+        np.testing.assert_allclose(old.scores_[label], reshaped(new.scores_), strict=True)
+        np.testing.assert_allclose(old.coefs_paths_[label], reshaped(new.coefs_paths_)[..., label, :], strict=True)
+
+
+@pytest.mark.parametrize("settings", [{"alphas": [1], "Cs": [1]}, {"alphas": [-1]}, {"alphas": []}, {"alphas": [np.inf]}])
+def test_strengths_are_given_once_and_are_finite(settings):
+    with pytest.raises(SettingError, match="alphas"):
+        LogisticRegressionCV(**settings).fit(X, Y)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +158,7 @@ def test_ratios_must_be_a_list_of_shares(ratios):
 
 def ridge_deviance(y, weight, train, test, strength):
     C = 1 / (strength * weight[train].sum())
-    model = linear_model.LogisticRegression(C=C, solver="newton-cg", tol=1e-10).fit(X[train], y[train], weight[train])
+    model = linear_model.LogisticRegression(alpha=1 / C, solver="newton-cg", tol=1e-10).fit(X[train], y[train], weight[train])
     p = model.predict_proba(X[test])[np.arange(len(test)), y[test]]
     return -2 * np.average(np.log(p), weights=weight[test])
 

@@ -1,5 +1,6 @@
 """The tools around scikit-learn, each really called."""
 
+import importlib
 import pickle
 import warnings
 
@@ -10,7 +11,7 @@ import sklearn
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model, metrics
-from sklearn.callback import ScoringMonitor
+from sklearn.callback import FitCallback, ScoringMonitor
 from sklearn.ensemble import BaggingClassifier
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -81,12 +82,19 @@ def test_mlflow_saves_and_loads(serialization, tmp_path, monkeypatch):
     assert_array_equal(mlflow.sklearn.load_model(place).predict_proba(FRAME), model.predict_proba(FRAME))
 
 
+@pytest.fixture
+def skl2onnx(monkeypatch):
+    """Its release 1.20 imports two classes that scikit-learn 1.10 has dropped."""
+    for name in "PassiveAggressiveClassifier", "PassiveAggressiveRegressor":
+        monkeypatch.setattr(linear_model, name, type(name, (), {}), raising=False)
+    return importlib.import_module("skl2onnx")
+
+
 @pytest.mark.parametrize("y", [Y, THREE])
 @pytest.mark.parametrize("options", [None, {"zipmap": False}])
 @pytest.mark.parametrize("make", [LogisticRegression, lambda: make_pipeline(StandardScaler(), LogisticRegressionCV())])
-def test_skl2onnx_gives_the_same_probabilities(make, options, y):
+def test_skl2onnx_gives_the_same_probabilities(skl2onnx, make, options, y):
     import onnxruntime
-    import skl2onnx
 
     rows = X.astype(np.float32)
     model = make().fit(rows, y)
@@ -96,9 +104,8 @@ def test_skl2onnx_gives_the_same_probabilities(make, options, y):
     assert_allclose(p, model.predict_proba(rows), atol=1e-5)
 
 
-def test_skl2onnx_options_are_followed_or_refused():
+def test_skl2onnx_options_are_followed_or_refused(skl2onnx):
     import onnxruntime
-    import skl2onnx
 
     rows = X.astype(np.float32)
     model = LogisticRegression().fit(rows, THREE)
@@ -170,15 +177,10 @@ def test_a_model_takes_unseen_wherever_it_advises_it(tmp_path):
     assert f"{model.evaluate(as_reference).auc:.3f}" in (tmp_path / "report.html").read_text()
 
 
-class Recorder:
+class Recorder(FitCallback):
     def __init__(self, stop_after=None):
         self.seen = []
         self.stop_after = stop_after
-
-    def setup(self, estimator, context):
-        pass
-
-    teardown = on_fit_task_begin = setup
 
     def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
         if fitted_estimator is not None and context.task_name == "iteration":
@@ -201,8 +203,8 @@ def test_a_callback_sees_each_iteration_and_can_stop_the_fit(settings, y):
 
 
 def test_scikit_learns_monitor_records_a_falling_loss():
-    model = LogisticRegression().set_callbacks(monitor := ScoringMonitor(scoring="neg_log_loss")).fit(X, Y)
-    scores = monitor.get_logs().data_as_pandas["neg_log_loss"].dropna()
+    model = LogisticRegression().set_callbacks(monitor := ScoringMonitor(scoring_train="neg_log_loss")).fit(X, Y)
+    scores = monitor.get_logs().train_scores_as_pandas["neg_log_loss"].dropna()
     assert scores.min() < scores.max() == pytest.approx(-metrics.log_loss(Y, model.predict_proba(X)), rel=1e-2)
 
 

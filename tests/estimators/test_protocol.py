@@ -25,7 +25,7 @@ def test_scikit_learn_checks(estimator, check):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"C": 0.03}, {"class_weight": "balanced"}, {"class_weight": {"no": 3}}, {"fit_intercept": False}],
+    [{}, {"alpha": 30}, {"class_weight": "balanced"}, {"class_weight": {"no": 3}}, {"fit_intercept": False}],
 )
 def test_changing_the_import_keeps_the_model(settings):
     X, y = problem()
@@ -42,7 +42,7 @@ def test_search_calibration_and_pickling():
     searches = [
         GridSearchCV(
             make_pipeline(StandardScaler(), model),
-            {"logisticregression__C": [1e-3, 1]},
+            {"logisticregression__alpha": [1e3, 1]},
             scoring="neg_log_loss",
         )
         for model in (LogisticRegression(), linear_model.LogisticRegression(tol=1e-10))

@@ -24,6 +24,7 @@ INF = np.inf
     ("name", "allowed", "refused"),
     [
         ("C", [1e-300, 1, INF], [0, -0.5, np.nan, "1"]),
+        ("alpha", [None, 0, 1e300], [-1e-9, INF, np.nan, "1"]),
         ("l1_ratio", [None, 0, 0.5, 1], [-1e-9, 1.001, np.nan, "1"]),
         ("tol", [0, 0.5, 2], [-1e-9, None]),
         ("max_iter", [None, 0, 1, np.int8(5)], [-1, 2.0]),
@@ -47,10 +48,19 @@ def test_a_setting_is_allowed_exactly_within_its_range(name, allowed, refused):
     [(LogisticRegression, linear_model.LogisticRegression), (LogisticRegressionCV, linear_model.LogisticRegressionCV)],
 )
 def test_defaults_are_those_of_scikit_learn(ours, theirs):
-    shared = {"C", "Cs", "dual", "verbose", "intercept_scaling", "fit_intercept", "warm_start", "refit"}
+    shared = {"verbose", "fit_intercept", "warm_start", "refit"}
     for name in shared & set(ours().get_params()):
         assert getattr(ours(), name) == getattr(theirs(), name)
     assert not ours().standardize
+    strength = "alpha" if ours is LogisticRegression else "alphas"
+    assert_array_equal(ours().fit(X, Y).coef_, ours(**{strength: getattr(theirs(), strength)}).fit(X, Y).coef_)
+
+
+@pytest.mark.parametrize(("alpha", "C"), [(0, INF), (4, 0.25)])
+def test_alpha_is_the_inverse_of_c(alpha, C):
+    assert_array_equal(LogisticRegression(alpha=alpha).fit(X, Y).coef_, LogisticRegression(C=C).fit(X, Y).coef_)
+    with pytest.raises(SettingError, match="not both"):
+        LogisticRegression(alpha=alpha, C=C).fit(X, Y)
 
 
 def test_no_seed_means_zero():

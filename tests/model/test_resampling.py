@@ -38,7 +38,7 @@ def test_as_many_folds_as_clusters_leave_out_each_cluster(options):
 def test_clusters_are_left_out_of_a_multinomial_model_too():
     y, p = np.where(ROWS % 3 == 0, 2, Y), np.empty((90, 3))
     for held in DATA.clinic.to_numpy() == np.arange(5)[:, None]:
-        judge = linear_model.LogisticRegression(C=1e12, solver="newton-cg", tol=1e-12).fit(X[~held], y[~held])
+        judge = linear_model.LogisticRegression(alpha=1e-12, solver="newton-cg", tol=1e-12).fit(X[~held], y[~held])
         p[held] = judge.predict_proba(X[held])
     result = logitkit.fit("y ~ a + b", DATA.assign(y=y), cluster="clinic", cov="hc0").evaluate(folds=5)
     judges.has_measures(result, judges.class_measures(y, p))

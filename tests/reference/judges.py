@@ -31,7 +31,7 @@ def binary_measures(y, p, weight=None, threshold=0.5):
 def class_measures(y, p, weight=None):
     """`y` holds positions among the columns of `p`."""
     called, weighted = p.argmax(axis=1), {"sample_weight": weight}
-    rates = metrics.precision_recall_fscore_support(y, called, zero_division=np.nan, **weighted)
+    rates = metrics.precision_recall_fscore_support(y, called, average=None, zero_division=np.nan, **weighted)
     tables = metrics.multilabel_confusion_matrix(y, called, **weighted)
     return {
         "accuracy": metrics.accuracy_score(y, called, **weighted),

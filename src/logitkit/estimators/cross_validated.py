@@ -1,5 +1,7 @@
 """`LogisticRegressionCV`."""
 
+from logitkit._support.checks import require
+from logitkit._support.checks import as_numbers
 import warnings
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -33,6 +35,7 @@ from logitkit.solvers.objective import Objective
 
 # scikit-learn's defaults.
 _FOLDS = 5
+_COUNT = 10
 _DECADES = 4  # Of C, on either side of 1.
 
 _TIE = 1e-9  # Of a score. Within that, the stronger penalty wins.
@@ -73,6 +76,8 @@ class LogisticRegressionCV(LinearClassifier):
     Cs : int or list of numbers
         A count gives that many from 1e-4 to 1e4, and slides along if the best lies beyond an end.
         In a list, `np.inf` means no penalty.
+    alphas : int, list of numbers or None
+        Their inverses, in place of `Cs`.
     l1_ratios : list of numbers or None
         None means the L2 penalty alone.
     cv : int, splitter, iterable of splits, or None
@@ -81,8 +86,9 @@ class LogisticRegressionCV(LinearClassifier):
         As in scikit-learn. None means the log-loss.
     refit : bool
         If False, the coefficients are the mean of each fold's best.
-    use_legacy_attributes : bool
+    use_legacy_attributes : bool or None
         Whether `C_`, `l1_ratio_`, `scores_` and `coefs_paths_` have scikit-learn's older shapes, by class.
+        None means that they do, unless `alphas` is given.
     penalty, fit_intercept, class_weight, standardize, penalty_factor, bounds, unseen
         As for `LogisticRegression`.
     solver, tol, max_iter, n_jobs, random_state, verbose, dual, intercept_scaling
@@ -90,9 +96,9 @@ class LogisticRegressionCV(LinearClassifier):
 
     Attributes
     ----------
-    C_, l1_ratio_
+    C_, alpha_, l1_ratio_
         The values chosen.
-    Cs_, l1_ratios_
+    Cs_, alphas_, l1_ratios_
         The values tried.
     scores_, coefs_paths_, n_iter_
         The score, the coefficients and the iterations in each fold at each of those, shaped as in scikit-learn.
@@ -110,7 +116,8 @@ class LogisticRegressionCV(LinearClassifier):
     def __init__(
         self,
         *,
-        Cs: Any = 10,
+        Cs: Any = _COUNT,
+        alphas: Any = None,
         l1_ratios: Any = None,
         fit_intercept: bool = True,
         cv: Any = None,
@@ -130,9 +137,10 @@ class LogisticRegressionCV(LinearClassifier):
         verbose: int = 0,
         dual: bool = False,
         intercept_scaling: float = 1.0,
-        use_legacy_attributes: bool = True,
+        use_legacy_attributes: bool | None = None,
     ) -> None:
         self.Cs = Cs
+        self.alphas = alphas
         self.l1_ratios = l1_ratios
         self.fit_intercept = fit_intercept
         self.cv = cv
@@ -216,6 +224,7 @@ class LogisticRegressionCV(LinearClassifier):
             self._set_matrix(search.coef[fold, ratio, best].mean(axis=0))
         self.l1_ratios_ = np.array(ratios)
         C = float(np.mean(_inverse(search.strengths[best])))
+        self.alpha_ = float(np.mean(search.strengths[best]))
         self._publish(search, C=C, l1_ratio=float(np.mean(self.l1_ratios_[ratio])))
         return self
 
@@ -260,7 +269,7 @@ class LogisticRegressionCV(LinearClassifier):
 
     def _search(self, tried: list[Penalty], validate: Callable[..., Validation]) -> _Search:
         first = self._strengths()
-        found = [validate(penalty, first, extend=isinstance(self.Cs, Integral)) for penalty in tried]
+        found = [validate(penalty, first, extend=isinstance(self._asked(), Integral)) for penalty in tried]
         grid = np.unique(np.concatenate([each.grid for each in found]))[::-1]
         for k, penalty in enumerate(tried):
             if len(found[k].grid) < len(grid):  # Another ratio extended the grid.
@@ -274,14 +283,15 @@ class LogisticRegressionCV(LinearClassifier):
 
     def _publish(self, search: _Search, *, C: float, l1_ratio: float) -> None:
         """scikit-learn puts the intercept last, and in its older shapes the ratio after C."""
-        is_own_grid = isinstance(self.Cs, Integral)
-        order = slice(None) if is_own_grid else np.searchsorted(-search.strengths, -1 / np.ravel(self.Cs))
+        is_own_grid = isinstance(self._asked(), Integral)
+        order = slice(None) if is_own_grid else np.searchsorted(-search.strengths, -self._asked())
+        self.alphas_ = search.strengths[order]
         self.Cs_ = _inverse(search.strengths[order])
         scores = search.scores[:, :, order]
         iterations = search.iterations[:, :, order]
         coef = search.coef[:, :, order]
         coef = np.roll(coef, -1, axis=-1) if self.fit_intercept else coef[..., 1:]
-        if not self.use_legacy_attributes:
+        if not (self.alphas is None if self.use_legacy_attributes is None else self.use_legacy_attributes):
             self.C_ = C
             self.l1_ratio_ = l1_ratio
             self.scores_ = scores
@@ -298,11 +308,25 @@ class LogisticRegressionCV(LinearClassifier):
         self.scores_ = dict.fromkeys(labels, scores)
         self.coefs_paths_ = {label: coef[..., k, :] for k, label in enumerate(labels)}
 
+    def _asked(self) -> Any:
+        """A count, or strengths in the order given."""
+        if self.alphas is not None and not (isinstance(self.Cs, Integral) and self.Cs == _COUNT):
+            raise SettingError("Give either alphas or their inverses Cs, but not both.")
+        name, given = ("Cs", self.Cs) if self.alphas is None else ("alphas", self.alphas)
+        if isinstance(given, Integral):
+            require_count(name, given)
+            return given
+        if self.alphas is None:
+            return 1 / settings.positive_numbers(name, given, finite=False)
+        strengths = as_numbers(name, given)
+        is_list = strengths.ndim == 1 and len(strengths) > 0
+        require(is_list and bool(((strengths >= 0) & (strengths < np.inf)).all()), name, "finite, 0 or more", given)
+        return strengths
+
     def _strengths(self) -> Array:
-        if isinstance(self.Cs, Integral):
-            require_count("Cs", self.Cs)
-            return 1 / np.logspace(-_DECADES, _DECADES, int(self.Cs))
-        return np.unique(1 / settings.positive_numbers("Cs", self.Cs, finite=False))[::-1]
+        if isinstance(asked := self._asked(), Integral):
+            return 1 / np.logspace(-_DECADES, _DECADES, int(asked))
+        return np.unique(asked)[::-1]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> float:
         """Score predictions by `scoring` if that was given, and otherwise by their accuracy.

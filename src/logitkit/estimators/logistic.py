@@ -38,6 +38,8 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         scikit-learn's older spelling. "auto" leaves the choice to `C` and `l1_ratio`.
     C : float
         The inverse of the penalty's strength; `np.inf` for none.
+    alpha : float or None
+        The strength itself, in place of `C`; 0 for none.
     l1_ratio : float
         The L1 share of the penalty, from 0 to 1.
     tol : float
@@ -87,6 +89,7 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
         penalty: str | None = "auto",
         *,
         C: float = 1.0,
+        alpha: float | None = None,
         l1_ratio: float | None = penalties.UNSET_RATIO,
         tol: float = 1e-5,
         fit_intercept: bool = True,
@@ -106,6 +109,7 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.tol = tol
         self.fit_intercept = fit_intercept
@@ -143,7 +147,7 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
             The fitted estimator.
         """
         settings.check_settings(vars(self))
-        strength, l1_ratio = penalties.strength_and_ratio(self.penalty, self.C, self.l1_ratio)
+        strength, l1_ratio = penalties.strength_and_ratio(self.penalty, self.C, self.alpha, self.l1_ratio)
 
         def fitted(features: Features, dataset: Dataset, classes: Array) -> Result:
             run = partial(self._estimate, dataset, penalties.as_method(self._penalty(features, l1_ratio), strength))
@@ -203,7 +207,7 @@ class LogisticRegression(CallbackSupportMixin, LinearClassifier):
             The fitted estimator.
         """
         settings.check_settings(vars(self))
-        strength, _ = penalties.strength_and_ratio(self.penalty, self.C, self.l1_ratio)
+        strength, _ = penalties.strength_and_ratio(self.penalty, self.C, self.alpha, self.l1_ratio)
         known = getattr(self, "classes_", None)
         features, places = self._next_batch(X)
         classes, codes = encode_batch(inputs.as_labels(y, features.design.n_rows), classes, known)

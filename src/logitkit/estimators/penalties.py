@@ -22,8 +22,12 @@ _L1_RATIOS = {"l2": 0.0, "l1": 1.0}  # As in scikit-learn, these values of `pena
 _PAIR = "(lower, upper), each a number, None or one for each column"
 
 
-def strength_and_ratio(penalty: str | None, C: float, l1_ratio: float | None) -> tuple[float, float]:
+def strength_and_ratio(penalty: str | None, C: float, alpha: float | None, l1_ratio: float | None) -> tuple[float, float]:
     """The warnings begin with scikit-learn's words, so that filters for those still match."""
+    if alpha is not None:
+        if C != 1:
+            raise SettingError("Give either alpha or its inverse C, but not both.")
+        C = 1 / alpha if alpha else np.inf
     is_given = l1_ratio is not None and l1_ratio is not UNSET_RATIO
     if penalty is None:
         if C not in (1, np.inf) or l1_ratio:

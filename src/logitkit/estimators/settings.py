@@ -36,6 +36,7 @@ def is_share(value: Any) -> bool:
 _SWITCH = _Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
 _RULES = {
     "C": _Rule(lambda value: _is_number(value) and value > 0, "a positive number, or np.inf for no penalty"),
+    "alpha": _Rule(lambda value: value is None or (_is_number(value) and 0 <= value < np.inf), "finite, 0 or more"),
     "l1_ratio": _Rule(lambda value: value is None or is_share(value), "from 0 to 1"),
     "penalty": _Rule(
         lambda value: value in ("auto", "deprecated", None, "l2", "l1", "elasticnet"),

@@ -17,7 +17,8 @@ NAMES: dict[str, Solver] = {
     "sgd": SGD(),
     "minibatch": SGD(batch_size=32),
 }
-_BORROWED = ("liblinear", "newton-cholesky", "sag", "saga")  # scikit-learn's names for methods that we lack.
+# scikit-learn's names for methods that "auto" chooses by itself, or that we lack.
+_BORROWED = ("liblinear", "newton-cd", "newton-cd-gram", "newton-cholesky", "sag", "saga")
 
 
 def as_solver(solver: object) -> Solver:

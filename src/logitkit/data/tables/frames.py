@@ -117,7 +117,7 @@ def _from_pandas(series: Any) -> Stored:
         if kind in "fb" or not _loses_digits(values):
             return Numbers(values, {"f": float, "b": bool}.get(kind, int), owner=series)
     if kind == "M":
-        return _dates(series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT")))
+        return _dates(series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT", "us")))
     try:
         codes, distinct = series.factorize()
     except TypeError:
