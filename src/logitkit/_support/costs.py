@@ -124,6 +124,16 @@ WORTH_DROPPING = 100  # Empty columns slow a solver where a pass costs less than
 CHEAP_PASS = 1e5  # Below this, further digits cost so little that each point of a path is solved tightly.
 
 
+def is_small_fit(rows: int, width: int) -> bool:
+    """Whether a plain kernel, with an exact Hessian at every step, beats the general solvers and their Python."""
+    return rows * width * (width + 8) < 3e6 and width <= 100
+
+
+def is_small_path(rows: int, width: int) -> bool:
+    """Likewise. Fewer columns enter a path than there are rows."""
+    return rows * (min(rows, width) ** 2 + 16 * width) < 1.5e7 and width <= 1000
+
+
 def is_cheap_hessian(gram: float, latency: float, threads: int) -> bool:
     """Where passes have latency, so is a Hessian that adds under a tenth to the wait."""
     return gram < CHEAP_HESSIAN + latency * threads / 10

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -109,7 +108,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         assert result.training is not None
         fit = result.training.fit
         self._fit = fit._replace(optimum=None)
-        self._result = replace(result, training=None)
+        self._result = result.changed(training=None)
         self._set_matrix(fit.family.centred(fit.coef))
         self.classes_ = classes
         self.n_iter_ = np.array([fit.iterations], np.int32)
@@ -136,7 +135,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             raise DataError(
                 f"Class {self._weightless[0]!r} had no weight, so there is no statistical model. Drop its rows."
             )
-        return Model(replace(self._result, coef=self._result.family.vector(self._matrix())))
+        return Model(self._result.changed(coef=self._result.family.vector(self._matrix())))
 
     def _require_fit(self) -> None:
         if not hasattr(self, "coef_"):

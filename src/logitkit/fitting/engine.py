@@ -7,7 +7,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.families import Family, Totals
 from logitkit.fitting.diagnosis.constraints import InconclusiveError
-from logitkit.fitting.diagnosis.existence import Optimum, Polished, polish
+from logitkit.fitting.diagnosis.existence import Optimum, Polished, polish, settle_small
 from logitkit.fitting.diagnosis.limits import find_family_limit
 from logitkit.fitting.diagnosis.rank import Rank, condition
 from logitkit.fitting.diagnosis.separation import Limit, Separation, find_limit
@@ -131,8 +131,10 @@ def _follow_rule(objective: Objective, solver: Solver, control: Control, start: 
 
 
 def _maximise_likelihood(given: Objective, solver: Solver, control: Control, start: Array | None) -> Fit:
-    objective, rank = conditioned(given)
     tight = Control(tol=min(control.tol, _INFERENCE_TOL))
+    if solver == Auto() and (small := settle_small(given, control._replace(tol=tight.tol), _working(given, start))):
+        return with_errors(as_fit(given, small[0]), given, small[1])
+    objective, rank = conditioned(given)
     # A start could leave a dropped column's coefficient away from zero.
     start = None if len(rank.dropped) else _working(objective, start)
     solution = solver.minimise(objective, control._replace(tol=tight.tol), start)

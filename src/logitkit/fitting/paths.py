@@ -17,6 +17,7 @@ from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.derived import fixing_columns, to_working
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.screening import FEW_COEFFICIENTS, GROWTH, highest, kkt_scores
+from logitkit.solvers.small import follow_small
 from logitkit.solvers.working_set import WorkingSet
 
 # The grid follows glmnet. It ends at these shares of its largest penalty, sooner where columns outnumber rows ...
@@ -102,10 +103,15 @@ def _one_by_one(
     problem: Penalised, strengths: Array, recent: list[_PathPoint], control: Control
 ) -> Iterator[_PathPoint]:
     """`recent` holds the last one or two solutions."""
+    unit_kinks = problem.at(1.0)[1]
+    solutions, iterations = follow_small(problem.objective, problem.l2, unit_kinks, strengths, recent[-1].x, control)
+    for strength, x, count in zip(strengths.tolist(), solutions, iterations.tolist(), strict=False):
+        recent = [recent[-1], _PathPoint(strength, x, True, count)]
+        yield recent[-1]
     working_set = WorkingSet(problem.objective)
     # A small ridge path gains too from a Hessian that lasts from one penalty to the next.
     is_proximal = not problem.is_smooth or problem.objective.size <= FEW_COEFFICIENTS
-    for strength in strengths:
+    for strength in strengths[len(solutions) :]:
         smooth, non_smooth = problem.at(strength)
         x = _extrapolated(recent, strength, has_kink=non_smooth.strength > 0)
         if is_proximal:

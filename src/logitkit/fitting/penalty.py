@@ -1,5 +1,6 @@
 """The elastic net, as users state it, and a fit under it."""
 
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class Penalty(NamedTuple):
         is_worth_looking = _MANY_COLUMNS < objective.width > objective.source.pass_cost / costs.WORTH_DROPPING
         if objective.source.is_dense or not is_worth_looking:
             return self.on(objective)
-        kept = objective.source.reduce(lambda block: block.design.occupied(), np.logical_or)
+        kept = objective.source.reduce(lambda block: block.design.occupied(), operator.ior)
         if self.factor is not None:
             kept[1:] |= self.factor == 0
         if self.bounds is not None:

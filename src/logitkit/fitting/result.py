@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -76,10 +76,17 @@ class Result:
         assert self.training is not None
         return self.training
 
+    def changed(self, **fields: Any) -> "Result":
+        """As `dataclasses.replace`, which would take a twentieth of a small fit."""
+        twin = object.__new__(Result)
+        own = vars(self)
+        vars(twin).update({name: own[name] for name in self.__dataclass_fields__}, memo={}, **fields)
+        return twin
+
     def without_rows(self) -> "Result":
         if self.training is None:
             return self
-        light = replace(self, training=None, kept_means=self.column_means, kept_landmarks=self.landmarks)
+        light = self.changed(training=None, kept_means=self.column_means, kept_landmarks=self.landmarks)
         light.memo.update(self.memo)
         return light
 
@@ -130,9 +137,8 @@ class Result:
     @cached_property
     def root(self) -> Array:
         """Of the covariance, with a row of NaN for each estimate that has no standard error."""
-        root = np.full((len(self.coef), 1), np.nan) if self.variance.root is None else self.variance.root
-        has_error = np.isfinite(self.estimates) & ~np.isnan(self.df) & root.any(axis=1)
-        return np.where(has_error[:, None], root, np.nan)
+        root = np.ones((len(self.coef), 1)) if self.variance.root is None else self.variance.root
+        return np.where(np.isnan(self.se)[:, None], np.nan, root)
 
     @cached_property
     def df(self) -> Array:
@@ -141,7 +147,12 @@ class Result:
 
     @cached_property
     def se(self) -> Array:
-        return np.linalg.norm(self.root, axis=1)
+        if (root := self.variance.root) is None:
+            return np.full(len(self.coef), np.nan)
+        se = np.sqrt(np.vecdot(root, root))
+        se[(self.signs != 0) | (se == 0) | np.isnan(self.df)] = np.nan
+        se[self.dropped] = np.nan
+        return se
 
     @cached_property
     def terms(self) -> list[str]:

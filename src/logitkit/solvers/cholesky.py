@@ -24,7 +24,7 @@ class Cholesky:
         self._matrix = matrix
         self.diagonal = matrix.diagonal()
         # The transpose is the same matrix, in the order that LAPACK wants. The flags are `lower` and `clean`.
-        self._lower, failed = lapack.dpotrf(matrix.T, 1, 0)
+        self._lower, failed = lapack.dpotrf(matrix.T, 1, 1)
         roots = self._lower.diagonal()
         # The least share of any column's weight that the columns before it leave unexplained.
         self.pivot = 0.0 if failed else min((roots * roots / self.diagonal).tolist())
@@ -36,7 +36,7 @@ class Cholesky:
     def _damp(self) -> None:
         padding = np.where(self.diagonal > NO_CURVATURE, self.diagonal, _EMPTY_DIAGONAL)
         for share in _DAMPINGS:
-            self._lower, failed = lapack.dpotrf(self._matrix + np.diag(share * padding), 1, 0)
+            self._lower, failed = lapack.dpotrf(self._matrix + np.diag(share * padding), 1, 1)
             if not failed and np.isfinite(self._lower.diagonal()).all():
                 return
         raise NotFiniteError
@@ -49,7 +49,7 @@ class Cholesky:
 
     def inverse_root(self) -> Array:
         """`R` such that the inverse is `R @ R.T`."""
-        return np.tril(lapack.dtrtri(self._lower, lower=1)[0]).T
+        return lapack.dtrtri(self._lower, 1)[0].T
 
     def reciprocal_condition(self) -> float:
         """An estimate, for the matrix scaled to a unit diagonal."""

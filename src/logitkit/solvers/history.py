@@ -54,6 +54,21 @@ class History:
         if self._watch is not None and len(self._entries) > 1:
             self._watch(self._family.centred(self._coordinates.original(point.x)))
 
+    def record_all(self, route: Array, figures: Array) -> None:
+        """Add the entries of a solve that was compiled whole. Its time is shared out among its passes.
+
+        Parameters
+        ----------
+        route : ndarray of shape (n_entries, n_coefficients)
+            The iterates.
+        figures : ndarray of shape (n_entries, 3)
+            The loss, the length of the gradient and the passes at each.
+        """
+        entries = figures.tolist()
+        pace = (perf_counter() - self._began) / entries[-1][2]
+        self._entries += [(loss, norm, pace * passes, passes) for loss, norm, passes in entries]
+        self._route += list(route)
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_watch": None}
 

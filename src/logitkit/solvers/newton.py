@@ -16,6 +16,7 @@ from logitkit.solvers.history import History
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.row_space import row_space_start
 from logitkit.solvers.rules import Rule
+from logitkit.solvers.small import solve_small
 from logitkit.solvers.truncated import TruncatedDirection
 from logitkit.solvers.warm_start import WarmStart, warm_start
 
@@ -33,6 +34,8 @@ class Auto(Solver):
     """
 
     def minimise(self, objective: Objective, control: Control, start: Array | None = None) -> Solution:
+        if solved := solve_small(objective, control, start):
+            return solved.solution
         if affordable_products(objective) == 0:
             return _factored(objective, control, start)
         history = History(objective, control.watch)

@@ -43,13 +43,13 @@ class ProximalNewton:
     ) -> Solution:
         """`objective` may differ from the one that this was made for only in its ridge."""
         history = History(objective) if history is None else history
-        good_enough = _ROUGH if control.rough else control.good_enough * self._step.trust
         limit = stopping.MOST_PROXIMAL_ITERATIONS if control.max_iter is None else control.max_iter
         point = self._first_point(objective, non_smooth, start)
         last_decrement = math.inf
 
         for iteration in range(1, limit + 1):
             history.record(point)
+            good_enough = _ROUGH if control.rough else control.good_enough * self._step.trust
             # Even without a ridge there is a penalty, so the value needs no floor.
             magnitude = min(point.value, objective.magnitude(point.value))
             goal = stopping.decrement_goal(control.tol, magnitude, good_enough * point.value)

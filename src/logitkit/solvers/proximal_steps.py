@@ -1,7 +1,9 @@
-"""Two ways to minimise a quadratic model plus a non-smooth penalty: with a stored Hessian, and without."""
+"""Ways to minimise a quadratic model plus a non-smooth penalty: with a stored Hessian, and without."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from logitkit.solvers.cholesky import factorise
 from logitkit.solvers.coordinate import minimise_quadratic
 from logitkit.solvers.drift import Drift
 from logitkit.solvers.objective import Objective, Point
+from logitkit.solvers.objective.by_column import ByColumn
 from logitkit.solvers.objective.curvature import hessian_diagonal
 from logitkit.solvers.objective.guards import TINY
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
@@ -40,6 +43,11 @@ _SMALL_CUT = 0.2  # What kinks cut from a step, as a share of its decrement, tha
 _DAMPING = 1e-3
 _DAMPING_FACTOR = 10
 
+# For sweeps over sparse columns. All tuned.
+_MOST_SWEPT_ROWS = 100_000  # Times the threads, which they leave idle. Each row's state must stay in cache.
+_MOST_SWEEPS = 60
+_LEFT = 0.03  # The share of the decrement, or of the goal, that the sweeps may leave.
+
 
 class ProximalStep(ABC):
     """It learns only of the loss, so what it knows lasts when the penalty changes."""
@@ -67,6 +75,9 @@ def proximal_step(loss: Objective) -> ProximalStep:
     share = 1.0 if loss.gram_cost < costs.WORTH_PROXIMAL_SKETCH else sketch_share(loss)
     if loss.size <= _ALWAYS_STORED:
         return _StoredStep(loss, share)
+    source = loss.source
+    if loss.is_binomial_in_memory and not source.is_dense and source.n_rows * source.threads <= _MOST_SWEPT_ROWS:
+        return _SweptStep(loss)
     stored_cost = share * loss.gram_cost + costs.coordinate_descent(loss.size)
     products = stored_cost / (loss.pass_cost + costs.PRODUCT_OVERHEAD)
     if loss.size <= _MOST_STORED and products < _PRODUCTS_PER_HESSIAN:
@@ -186,3 +197,32 @@ class _TruncatedStep(ProximalStep):
             self._damping /= _DAMPING_FACTOR
         if was_cut or was_slow:
             self._drift.expire()
+
+
+class _SweptStep(_TruncatedStep):
+    """Coordinate descent on the sparse columns themselves, until they prove too correlated for that."""
+
+    def __init__(self, loss: Objective) -> None:
+        super().__init__()
+        self._loss = loss
+        self._crawls = False
+        self.trust = 1.0
+
+    @cached_property
+    def _columns(self) -> ByColumn:
+        return ByColumn(self._loss)
+
+    def end(self, objective: Objective, non_smooth: NonSmoothPenalty, point: Point, goal: float) -> Array:
+        if not self._crawls:
+            ridge = np.zeros(objective.size) if objective.ridge is None else objective.ridge.strength
+            end = point.x.copy()
+            total = last = 0.0
+            for gain in islice(self._columns.sweeps(point, ridge, non_smooth, end), _MOST_SWEEPS):
+                total += gain
+                # Gains fall by about the same ratio each time, so what is left is a geometric series.
+                if gain * gain <= _LEFT * max(total, goal) * (last - gain):
+                    return end
+                last = gain
+            self._crawls = True
+            self.trust = _TruncatedStep.trust
+        return super().end(objective, non_smooth, point, goal)

@@ -19,7 +19,6 @@ _SLOWED = 0.5  # Nash's test on the quadratic model, as in liblinear: the latest
 # curvature. Tuned.
 _MOST_RESIDUAL = 0.1
 _NEAR = 1e-3  # A decrement, as a share of the value, below which the quadratic model is good. Tuned.
-_SOON_NEAR = 0.03  # After a step with such a decrement, the next will be near. Tuned.
 _MARGIN = 0.1  # A solve need leave no less of the decrement than this share of the goal.
 
 
@@ -80,25 +79,19 @@ class TruncatedDirection:
         self._objective = objective
         self._limit = limit
         self._drift = Drift()
-        # Sparse columns' correlations repay finding only near the optimum, where the solves are long.
-        self._is_correlated = objective.source.is_dense
+        self._precondition = guide
         if guide is not None:
-            self._precondition = guide
             self._drift.reset()
         self.finished = True  # Whether the last solve ended by itself.
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
-        if self._drift.is_stale:
-            self._precondition = Preconditioner(self._objective, point.x, correlated=self._is_correlated)
+        if self._precondition is None or self._drift.is_stale:
+            self._precondition = Preconditioner(self._objective, point.x, earlier=self._precondition)
             self._drift.reset()
         multiply = partial(self._objective.hessian_times, point.x)
         enough = partial(_is_enough, point.value, goal)
         step, self.finished = conjugate_gradients(multiply, self._precondition, -point.gradient, enough, self._limit)
-        decrement = abs(step.dot(point.gradient))
-        self._drift.add(decrement, point.value)
-        if not self._is_correlated and goal < decrement < _SOON_NEAR * point.value:
-            self._is_correlated = True
-            self._drift.expire()
+        self._drift.add(abs(step.dot(point.gradient)), point.value)
         return step
 
 

@@ -38,6 +38,18 @@ def call_loss(
 
 
 @intrinsic
+def call_fortran(_: Any, routine: Any, addresses: Any) -> Any:
+    """Call the routine at an address, such as one of LAPACK's, with a tuple of the addresses of its arguments."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
+        pointers = [builder.inttoptr(each, cgutils.voidptr_t) for each in cgutils.unpack_tuple(builder, args[1])]
+        function = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
+        builder.call(builder.inttoptr(args[0], function.as_pointer()), pointers)
+
+    return types.void(types.int64, addresses), emit
+
+
+@intrinsic
 def is_given(_: Any, pointer: Any) -> Any:
     """Whether a pointer is not null."""
     return types.boolean(pointer), lambda _, builder, __, args: cgutils.is_not_null(builder, args[0])

@@ -12,16 +12,20 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit.matrix import Block
+from logitkit.solvers import Control, Solution
 from logitkit.solvers.cholesky import MOST_FACTORED, Cholesky, factorise
 from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.curvature import column_squares, hessian_diagonal
 from logitkit.solvers.preconditioning import Preconditioner
+from logitkit.solvers.small import solve_small
 from logitkit.solvers.truncated import conjugate_gradients
 
 _PROOF = 0.5  # The change in the log-odds that is asked for, in place of 1.
 _WORST_CONDITION = 1e-10  # A reciprocal. The step still has about six digits.
+_PLAIN = 1e-6  # One at which no search for aliased columns could find a suspect.
 _MIXING_ROUNDING = 1e-14  # In the gradient of a combination of columns, beside the lengths of its terms.
 _SETTLED = 1e-6  # The Hessian before a step this short serves for the point after it.
+_EXACT = 1e-9  # Likewise, where a further step costs next to nothing.
 _MOST_STEPS = 4  # Convergence is quadratic here, and the solver has done most of it.
 # Where the Hessian is too large to factor: the share of the squared residual that a solve may leave, and the least
 # mean curvature of a column. Both tuned.
@@ -64,6 +68,20 @@ def polish(objective: Objective, x: Array) -> Polished:
             break
     proven = factor is None or not _rests_on_rounding(objective, x, factor)
     return Polished(x, point.value + 0.5 * float(step @ point.gradient), factor, proven)
+
+
+def settle_small(objective: Objective, control: Control, start: Array | None) -> tuple[Solution, Polished] | None:
+    """The solve and the proof at once, for a small problem whose columns are plainly independent."""
+    solved = solve_small(objective, control, start, most_change=_EXACT) if objective.fixed is None else None
+    if solved is None:
+        return None
+    solution, hessian = solved
+    factor = Cholesky(hessian, damp=False)
+    # A column that is far from zero may vary by rounding alone.
+    varies = factor.diagonal[1:] > (_PLAIN * objective.coordinates.centre) ** 2 * factor.diagonal[0]
+    if not (factor.reciprocal_condition() > _PLAIN and varies.all()):
+        return None
+    return solution, Polished(solution.x, solution.value, factor, proven=True)
 
 
 def _rests_on_rounding(objective: Objective, x: Array, factor: Cholesky) -> bool:

@@ -57,6 +57,8 @@ class FirthObjective(Objective):
 
     whole: Objective | None = None  # Whose information is meant, whatever else is held fixed in this one.
 
+    is_binomial_in_memory = False  # Its penalty is no ridge.
+
     @classmethod
     def of(cls, objective: Objective) -> "FirthObjective":
         return cls(**{field.name: getattr(objective, field.name) for field in fields(objective)}, whole=objective)

@@ -9,7 +9,7 @@ from logitkit.matrix import Block
 from logitkit.solvers.objective.derived import of_columns
 from logitkit.solvers.objective.objective import Objective
 
-_FAR = 0.1  # A change in one row's log-odds, which changes its curvature by up to a tenth.
+FAR = 0.1  # A change in one row's log-odds, which changes its curvature by up to a tenth.
 # The most curvature that a row of unit weight has: `p (1 - p)`, and with more classes twice that (Böhning's bound).
 _BINARY_CURVATURE = 0.25
 _MANY_CLASS_CURVATURE = 0.5
@@ -42,7 +42,7 @@ def is_decrement_unreliable(objective: Objective, x: Array, step: Array, decreme
     The loss of such a row is decaying, not quadratic: one far outlier holds back every step until it is fitted.
     """
     family = objective.family
-    most_curvature = decrement / _FAR**2  # A row with more that moved far would show in the decrement.
+    most_curvature = decrement / FAR**2  # A row with more that moved far would show in the decrement.
 
     def moves_a_row_far(block: Block) -> bool:
         curvature = family.curvature(x, block)
@@ -56,7 +56,7 @@ def is_decrement_unreliable(objective: Objective, x: Array, step: Array, decreme
         else:
             changes = family.predictor_changes(step, block.design)[rows]
         matters = changes**2 * curvature[rows] > _NEGLIGIBLE * decrement
-        return bool(((changes > _FAR) & matters).any())
+        return bool(((changes > FAR) & matters).any())
 
     return objective.source.reduce(moves_a_row_far, max)
 

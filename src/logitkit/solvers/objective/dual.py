@@ -41,8 +41,7 @@ class Dual:
     def of(cls, objective: Objective) -> "Dual | None":
         """None unless the rows are compressed and in memory, and every slope is free and has the same ridge."""
         ridge = objective.ridge
-        family = objective.family
-        if not (family.is_one_run and family.has_canonical_link and objective.source.is_in_memory):
+        if not objective.is_binomial_in_memory:
             return None
         if ridge is None or ridge.mean is not None or ridge.strength.ndim > 1 or ridge.strength[0]:
             return None

@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from logitkit._support.arrays import Array
+from logitkit._support.jit import helper
+
+L1, LOWER, UPPER = range(3)  # The rows of `kinks`, as kernels take a penalty.
 
 
 class NonSmoothPenalty(NamedTuple):
@@ -43,3 +46,10 @@ class NonSmoothPenalty(NamedTuple):
     def is_inside(self, x: Array) -> Array:
         """Which coordinates are at no kink."""
         return ((x != 0) | (self.strength == 0)) & (x > self.lower) & (x < self.upper)
+
+
+@helper
+def shrunk(pull: float, curvature: float, kinks: Array, j: int) -> float:
+    """Where `curvature * x² / 2 - pull * x` plus the penalty on coordinate `j` is least."""
+    left = max(pull - kinks[L1, j], 0.0) + min(pull + kinks[L1, j], 0.0)
+    return min(max(left / curvature, kinks[LOWER, j]), kinks[UPPER, j])

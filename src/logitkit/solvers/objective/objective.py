@@ -64,6 +64,11 @@ class Objective:
         return _SINGLE_ROUNDING if self.family.is_single else self.source.rounding
 
     @property
+    def is_binomial_in_memory(self) -> bool:
+        """Whether each row has one margin with the binomial loss, and can be visited in any order."""
+        return self.source.is_in_memory and self.family.is_one_run and self.family.has_canonical_link
+
+    @property
     def has_intercept(self) -> bool:
         """Judged by the last output, since the first of several may be held at zero."""
         return self.fixed is None or self.width * (self.family.outputs - 1) not in self.fixed
@@ -73,15 +78,15 @@ class Objective:
         return self.without_fixed(self.family.start(self.totals, self.width))
 
     def magnitude(self, value: float) -> float:
-        """What a gap in the objective is measured against: the value itself, within two bounds.
+        """What a gap in the objective is measured against: the value itself, within two bounds."""
+        least, most = self.magnitudes()
+        return min(max(value, least), most)
 
-        Without a penalty it is at least one row's loss, since separated data takes the value to zero.
-        """
+    def magnitudes(self) -> tuple[float, float]:
+        """Without a penalty the least is one row's loss, since separated data takes the value to zero."""
         totals = self.totals
         light_row = max(totals.least_weight, _LIGHTEST * totals.weight / max(totals.rows, 1))
-        if self.ridge is None:
-            value = max(value, light_row)
-        return min(value, _MOST_ROWS * light_row)
+        return light_row if self.ridge is None else 0.0, _MOST_ROWS * light_row
 
     def evaluate(self, x: Array) -> Point:
         value, gradient = self.source.reduce(partial(self.family.evaluate, x))

@@ -14,17 +14,20 @@ from logitkit.solvers.preconditioning.moments import Moments, centred, reciproca
 class Preconditioner:
     """Without `correlated` it is diagonal but for the intercepts, as suits a solve on some of the coordinates."""
 
-    def __init__(self, objective: Objective, x: Array, *, correlated: bool = True) -> None:
+    def __init__(
+        self, objective: Objective, x: Array, *, correlated: bool = True, earlier: "Preconditioner | None" = None
+    ) -> None:
         self._objective = objective
         self._moments = moments = Moments.at(objective, x)
         is_dense = objective.source.is_dense
         self._low_rank = LowRank.at(objective, x, moments) if correlated and is_dense else None
-        self._heavy = None
+        self._heavy: HeavyBlock | None = None
         if self._low_rank is None:
             squares = objective.source.reduce(partial(objective.family.moments, x, 2))
             diagonal = centred(squares, moments.total * moments.mean**2) + moments.ridge
             if correlated and not is_dense:
-                self._heavy = HeavyBlock.at(objective, x, moments, diagonal)
+                # Sparse columns' correlations change little from one point to the next.
+                self._heavy = earlier._heavy if earlier else HeavyBlock.at(objective, x, moments, diagonal)
         else:
             # It is needed only for the columns that the other leaves out.
             diagonal = np.where(self._low_rank.unit > 0, np.inf, moments.ridge) + np.zeros(moments.mean.shape)
