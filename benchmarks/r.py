@@ -22,7 +22,7 @@ class R:
             self.run(f"{name} <- drop(matrix(readBin('{self._file}', 'double', {array.size}), {len(array)}))")
         self.run(f"suppressMessages({{{setup}}})")
 
-    def run(self, code: str) -> "R":
+    def run(self, code: str) -> R:
         print(f"{code}; cat('done\\n')", file=self._process.stdin, flush=True)
         if self._process.stdout.readline() != "done\n":
             raise ImportError(f"R failed on {code}")

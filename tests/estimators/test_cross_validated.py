@@ -69,7 +69,9 @@ def test_the_older_shapes_are_by_class_with_the_ratio_after_the_strength(ratios)
         np.testing.assert_allclose(old.coefs_paths_[label], reshaped(new.coefs_paths_)[..., label, :], strict=True)
 
 
-@pytest.mark.parametrize("settings", [{"alphas": [1], "Cs": [1]}, {"alphas": [-1]}, {"alphas": []}, {"alphas": [np.inf]}])
+@pytest.mark.parametrize(
+    "settings", [{"alphas": [1], "Cs": [1]}, {"alphas": [-1]}, {"alphas": []}, {"alphas": [np.inf]}]
+)
 def test_strengths_are_given_once_and_are_finite(settings):
     with pytest.raises(SettingError, match="alphas"):
         LogisticRegressionCV(**settings).fit(X, Y)
@@ -158,7 +160,9 @@ def test_ratios_must_be_a_list_of_shares(ratios):
 
 def ridge_deviance(y, weight, train, test, strength):
     C = 1 / (strength * weight[train].sum())
-    model = linear_model.LogisticRegression(alpha=1 / C, solver="newton-cg", tol=1e-10).fit(X[train], y[train], weight[train])
+    model = linear_model.LogisticRegression(alpha=1 / C, solver="newton-cg", tol=1e-10).fit(
+        X[train], y[train], weight[train]
+    )
     p = model.predict_proba(X[test])[np.arange(len(test)), y[test]]
     return -2 * np.average(np.log(p), weights=weight[test])
 

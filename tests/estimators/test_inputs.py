@@ -33,7 +33,7 @@ def test_the_callers_arrays_are_left_alone():
     arrays = X.data, X.indices, X.indptr, y, np.ones(len(y)), np.zeros(len(y))
     before = [array.copy() for array in arrays]
     LogisticRegression(class_weight="balanced").fit(X, *arrays[3:])
-    assert all(map(np.array_equal, arrays, before))
+    assert all(map(np.array_equal, arrays, before, strict=True))
 
 
 @pytest.mark.parametrize("C", [1.0, np.inf])

@@ -99,6 +99,7 @@ def test_a_start_follows_the_line_in_log_lambda_only_to_a_near_penalty(strengths
 
 
 def test_each_point_starts_from_the_two_before_it(monkeypatch):
+    monkeypatch.setattr(costs, "is_small_path", lambda *_: False)
     seen = []
 
     def watched(recent, strength, has_kink):
@@ -132,6 +133,7 @@ def test_points_are_solved_tightly_only_where_passes_are_cheap(monkeypatch, chea
 
 @pytest.mark.parametrize(("ratio", "few", "calls"), [(0, 2, 1), (0, 3, 0), (0, 4, 0), (0.5, 2, 0)])
 def test_only_a_large_smooth_path_leaves_proximal_newton(monkeypatch, ratio, few, calls):
+    monkeypatch.setattr(costs, "is_small_path", lambda *_: False)
     made = []
     monkeypatch.setattr(paths, "FEW_COEFFICIENTS", few)
     monkeypatch.setattr(paths, "Auto", lambda: made.append(Auto()) or made[-1])

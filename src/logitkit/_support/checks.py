@@ -32,7 +32,7 @@ def require_seed(value: Any) -> None:
 def as_numbers(name: str, values: Any) -> Array:
     try:
         return np.atleast_1d(np.array(values, np.float64))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SettingError(f"{name} must be a number or a list of numbers; got {values!r}.") from None
 
 

@@ -29,7 +29,7 @@ def _is_same(target: Path, given: Place) -> bool:
     """An input called "-" is the file that the standard input is redirected from, if it is one."""
     try:
         status = os.fstat(sys.stdin.fileno()) if os.fspath(given) == "-" else Path(given).expanduser().stat()
-    except (OSError, ValueError, AttributeError):
+    except OSError, ValueError, AttributeError:
         return False
     return target.is_file() and os.path.samestat(target.stat(), status)
 

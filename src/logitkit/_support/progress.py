@@ -4,15 +4,12 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from time import perf_counter
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _PATIENCE = 1.0  # Seconds.
 _display = threading.Lock()  # Of nested or concurrent loops, one draws.
 
 
-def tracked(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+def tracked[T](items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     began = perf_counter()
     remaining = enumerate(items, 1)
     for done, item in remaining:
@@ -28,7 +25,7 @@ def _is_terminal() -> bool:
     return sys.stderr is not None and sys.stderr.isatty()
 
 
-def _drawn(remaining: Iterator[tuple[int, T]], description: str, done: int, total: int | None) -> Iterator[T]:
+def _drawn[T](remaining: Iterator[tuple[int, T]], description: str, done: int, total: int | None) -> Iterator[T]:
     from rich import progress
     from rich.console import Console
 

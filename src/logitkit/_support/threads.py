@@ -8,14 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from logitkit._support import costs
-
-Item = TypeVar("Item")
-T = TypeVar("T")
 
 
 class _State:
@@ -53,7 +50,7 @@ def thread_count(n_jobs: int | None = None) -> int:
     return max(1, cpus + 1 + (n_jobs or -1))
 
 
-def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T], T], threads: int) -> T:
+def fold[Item, T](items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T], T], threads: int) -> T:
     """Merge `work(item)` over the items in order. Each thread takes one fixed run of them."""
     if len(items) == 1:
         return work(items[0])
@@ -80,7 +77,7 @@ def fold(items: Sequence[Item], work: Callable[[Item], T], merge: Callable[[T, T
         abandoned = True  # After an error or Ctrl-C, the other threads stop at their next item.
 
 
-def each(work: Callable[[Item], T], items: Sequence[Item], threads: int) -> list[T]:
+def each[Item, T](work: Callable[[Item], T], items: Sequence[Item], threads: int) -> list[T]:
     """`work` on every item, in order."""
     if threads == 1 or not items:
         return [work(item) for item in items]
@@ -92,7 +89,7 @@ def column_threads(rows: int) -> int:
     return 1 if rows < costs.LEAST_ROWS_FOR_THREADS else thread_count()
 
 
-def ahead(items: Iterator[T], worthwhile: bool = True) -> Iterator[T]:
+def ahead[T](items: Iterator[T], worthwhile: bool = True) -> Iterator[T]:
     """The items, none of them None, each made in another thread while the one before is in use."""
     if not worthwhile:
         yield from items

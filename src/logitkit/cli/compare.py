@@ -68,7 +68,7 @@ def compare(
         _draw(comparison, plot)
 
 
-def _records(comparison: "Comparison") -> list[dict[str, Any]]:
+def _records(comparison: Comparison) -> list[dict[str, Any]]:
     exact = comparison.exact
     return [
         {
@@ -83,7 +83,7 @@ def _records(comparison: "Comparison") -> list[dict[str, Any]]:
     ]
 
 
-def _print_table(comparison: "Comparison") -> None:
+def _print_table(comparison: Comparison) -> None:
     from logitkit._support.text import aligned
 
     patterns = ["{solver}", "{passes:.0f}", "{seconds:.4f} s", "{loss_gap:.1e}", "{accuracy:.1%}"]
@@ -96,7 +96,7 @@ def _print_table(comparison: "Comparison") -> None:
     print(*aligned(rows), *(f"{heading}: {printable(text)}" for heading, text in provenance.remarks), sep="\n")
 
 
-def _draw(comparison: "Comparison", path: Path) -> None:
+def _draw(comparison: Comparison, path: Path) -> None:
     from matplotlib.figure import Figure
 
     from logitkit.plots import loss_curves

@@ -62,7 +62,7 @@ class Outputs:
         for path in paths:
             check_output(path, matching_files(file), SUFFIXES if path is self.table else ())
 
-    def write(self, model: "Model") -> None:
+    def write(self, model: Model) -> None:
         if self.save is not None:
             model.save(self.save)
         if self.table is not None:
@@ -129,7 +129,7 @@ def fit(
     (_print_record if as_json else _print_summary)(model, share, validation)
 
 
-def _print_record(model: "Model", accuracy: float | None, validation: "Evaluation | None") -> None:
+def _print_record(model: Model, accuracy: float | None, validation: Evaluation | None) -> None:
     record = {name: getattr(model, name) for name in _FIELDS if hasattr(model, name)}
     record |= {"conf_int": model.conf_int(), "accuracy": accuracy, "notes": dict(model.summary().facts)}
     if validation is not None:
@@ -137,7 +137,7 @@ def _print_record(model: "Model", accuracy: float | None, validation: "Evaluatio
     print_json(record)
 
 
-def _print_summary(model: "Model", accuracy: float | None, validation: "Evaluation | None") -> None:
+def _print_summary(model: Model, accuracy: float | None, validation: Evaluation | None) -> None:
     summary = model.summary()
     if accuracy is not None:
         summary.measures.append(("Accuracy", f"{accuracy:.1%} on the rows fitted"))

@@ -63,7 +63,7 @@ class FormulaOptions:
     formula: Annotated[str | None, Option(help="Such as 'low ~ age + C(race)'.")] = None
     exclude: Annotated[list[str] | None, Option(help="A column to leave out; may be repeated.")] = None
 
-    def for_table(self, table: "Table") -> str:
+    def for_table(self, table: Table) -> str:
         if self.formula is not None and self.target is not None:
             raise SettingError("Give --target or --formula, not both.")
         if self.formula is None and self.target is None and table.has_header:
@@ -87,7 +87,7 @@ class SpecificationOptions:
     factor: Factors = None
     na: MissingCodes = None
 
-    def parsed(self) -> "Specification":
+    def parsed(self) -> Specification:
         from logitkit.data.specification import Specification
 
         order = None if self.order is None else next(csv.reader([self.order], skipinitialspace=True))
@@ -124,7 +124,7 @@ class ReadingOptions:
     header: Annotated[bool | None, _reading("Whether the first row holds names.")] = None
     skip_rows: Annotated[int | None, _reading("The rows above the table, blank ones included.")] = None
 
-    def parsed(self) -> "Reading":
+    def parsed(self) -> Reading:
         from logitkit.data.files.reading import Reading
 
         return Reading(**asdict(self))

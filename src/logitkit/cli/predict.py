@@ -68,7 +68,7 @@ def predict(
         warn(f"Left out {counted(skipped.total(), 'row')} below the table: {reasons}.")
 
 
-def _write(frames: Iterator[Any], output: Path | None, first: "Table") -> None:
+def _write(frames: Iterator[Any], output: Path | None, first: Table) -> None:
     from logitkit.data.files import writing
 
     kind = "" if output is None else output.suffix.lower()

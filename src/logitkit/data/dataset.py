@@ -26,7 +26,7 @@ class Provenance(NamedTuple):
     files: Sequence[Place] = ()  # Which no output may replace.
     frame_kind: str = "polars"  # The library whose frames the user has, and gets back.
 
-    def noting(self, *remarks: Remark) -> "Provenance":
+    def noting(self, *remarks: Remark) -> Provenance:
         return self._replace(remarks=(*self.remarks, *remarks))
 
 
@@ -69,6 +69,6 @@ class Dataset:
     def fits_intercept(self) -> bool:
         return self.schema.intercept and self.family.fits_intercept
 
-    def with_terms(self, terms: Iterable[Term], *, add_intercept: bool = False) -> "Dataset":
+    def with_terms(self, terms: Iterable[Term], *, add_intercept: bool = False) -> Dataset:
         """The same rows, levels and knots."""
         return replace(self, schema=self.schema.with_terms(terms, add_intercept=add_intercept))

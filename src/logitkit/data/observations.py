@@ -47,7 +47,7 @@ class Sample(Observations):
         )
         return lower + (upper - lower) * (ranks % 1)
 
-    def take(self, positions: Array) -> "Sample":
+    def take(self, positions: Array) -> Sample:
         return Sample(self.rows.take(positions), self.response.pick(positions))
 
 

@@ -43,7 +43,7 @@ class Tallied(NamedTuple):
     found: dict[Any, tuple[float, str]]
 
     @classmethod
-    def of(cls, tree: Tree, weights: str | None, rows: Any) -> "Tallied":
+    def of(cls, tree: Tree, weights: str | None, rows: Any) -> Tallied:
         labels = labels_of(tree, rows.columns)
         if labels.missing() is not None:
             raise DataError(f"The outcome cannot be computed in {rows.place(int(labels.codes.argmin()))}.")
@@ -61,7 +61,7 @@ class Tallied(NamedTuple):
             found,
         )
 
-    def merge(self, other: "Tallied") -> "Tallied":
+    def merge(self, other: Tallied) -> Tallied:
         both = {level: (size + other.found.get(level, [0])[0], place) for level, (size, place) in self.found.items()}
         return (
             self if len(both) > MOST_CLASSES else Tallied(merged_levels(self.labels, other.labels), other.found | both)

@@ -57,7 +57,7 @@ class Request(NamedTuple):
     missing: dict[str, tuple[str, ...]]  # The user's codes, for each of those.
 
     @classmethod
-    def of(cls, formula: str, head: Table, given: Specification) -> "Request":
+    def of(cls, formula: str, head: Table, given: Specification) -> Request:
         numbers: dict[str, Any] = {key: head.resolve(name) for key in NUMBER_COLUMNS if (name := getattr(given, key))}
         given = replace(given, **numbers)
         asked = {**given.groupings, SETS: given.strata}

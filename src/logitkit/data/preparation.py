@@ -49,7 +49,7 @@ class _Counts(NamedTuple):
     label_columns: set[str]
 
     @classmethod
-    def of(cls, sampling_weights: str | None, rows: Rows) -> "_Counts":
+    def of(cls, sampling_weights: str | None, rows: Rows) -> _Counts:
         weight = float(rows.weights(sampling_weights).sum())
         return cls(
             rows.n,
@@ -59,7 +59,7 @@ class _Counts(NamedTuple):
             rows.label_columns() if rows.n else set(),
         )
 
-    def merge(self, other: "_Counts") -> "_Counts":
+    def merge(self, other: _Counts) -> _Counts:
         return _Counts(
             used=self.used + other.used,
             given=self.given + other.given,

@@ -35,13 +35,13 @@ class Rows(NamedTuple):
     n_skipped: int = 0  # Rows below the table, such as totals.
 
     @classmethod
-    def complete(cls, table: Table) -> "Rows":
+    def complete(cls, table: Table) -> Rows:
         """Of a table whose columns have their meanings."""
         columns = {name: table.read(name) for name in table.names}
         gaps = {f"missing {name}": mask for name, column in columns.items() if (mask := column.missing()) is not None}
         return cls(columns, table.n_rows, table.n_rows, None, table.numbers(), {}, table.where).without(gaps)
 
-    def without(self, masks: Mapping[str, Array]) -> "Rows":
+    def without(self, masks: Mapping[str, Array]) -> Rows:
         """`masks` are by reason."""
         counts = {reason: count for reason, mask in masks.items() if (count := int(np.count_nonzero(mask)))}
         if not counts:
@@ -51,7 +51,7 @@ class Rows(NamedTuple):
             gone |= mask
         return self.take(np.flatnonzero(~gone))._replace(dropped=self.dropped | counts)
 
-    def without_zeros(self, *names: str | None) -> "Rows":
+    def without_zeros(self, *names: str | None) -> Rows:
         """Without the rows that have no weight or no trials."""
         return self.without({f"zero {name}": self.weights(name) == 0 for name in names if name})
 
@@ -74,7 +74,7 @@ class Rows(NamedTuple):
                 f"model has not seen. It knows {listed(map(repr, factor.levels))}. {advice}"
             )
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return self._replace(columns=columns, n=len(rows), kept=self.positions()[rows])
 
@@ -100,7 +100,7 @@ class Rows(NamedTuple):
         position = k if self.kept is None else self.kept[k]
         return f"row {position if self.numbers is None else self.numbers[position]}{self.where}"
 
-    def replacing(self, name: str, value: Any) -> "Rows":
+    def replacing(self, name: str, value: Any) -> Rows:
         """With every row given the same value in one column, or with an array, its own."""
         if isinstance(self.columns[name], Labels):
             return self._replace(columns=self.columns | {name: Labels(np.zeros(self.n, np.int8), [value])})

@@ -126,7 +126,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     @property
-    def model_(self) -> "Model":
+    def model_(self) -> Model:
         """The fit as a statistical model without rows, with standard errors if it has no penalty."""
         from logitkit.model.model import Model
 

@@ -1,7 +1,5 @@
 """`LogisticRegressionCV`."""
 
-from logitkit._support.checks import require
-from logitkit._support.checks import as_numbers
 import warnings
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -16,7 +14,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import metadata_routing
 
 from logitkit._support.arrays import Array
-from logitkit._support.checks import require_count
+from logitkit._support.checks import as_numbers, require, require_count
 from logitkit._support.wording import listed
 from logitkit.data.arrays.weights import as_weights
 from logitkit.errors import SettingError
@@ -53,7 +51,7 @@ class _Search(NamedTuple):
         top = np.nanmax(mean)
         return np.unravel_index((mean >= top - _TIE * abs(top)).argmax(), mean.shape)
 
-    def slid(self, first: int, count: int) -> "_Search":
+    def slid(self, first: int, count: int) -> _Search:
         """Just `count` strengths: from `first`, or as near to that as keeps the best and its neighbours."""
         best = int(self.best()[1])
         start = min(max(first, best + 2 - count), best - 1)

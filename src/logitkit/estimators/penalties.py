@@ -22,7 +22,9 @@ _L1_RATIOS = {"l2": 0.0, "l1": 1.0}  # As in scikit-learn, these values of `pena
 _PAIR = "(lower, upper), each a number, None or one for each column"
 
 
-def strength_and_ratio(penalty: str | None, C: float, alpha: float | None, l1_ratio: float | None) -> tuple[float, float]:
+def strength_and_ratio(
+    penalty: str | None, C: float, alpha: float | None, l1_ratio: float | None
+) -> tuple[float, float]:
     """The warnings begin with scikit-learn's words, so that filters for those still match."""
     if alpha is not None:
         if C != 1:
@@ -138,7 +140,7 @@ def _by_column(features: Features, name: str, values: Any, default: float) -> Ar
     named = _named(features, values)
     try:
         array = np.array(values if named is None else list(named.values()), np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SettingError(f"{name} must hold numbers; got {values!r}.") from None
     if named is not None and array.ndim == 1:
         found = np.full(schema.width, default)

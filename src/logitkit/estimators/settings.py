@@ -71,7 +71,7 @@ def check_settings(settings: Mapping[str, Any]) -> None:
 def positive_numbers(name: str, values: Any, *, finite: bool = True) -> Array:
     try:
         array = np.atleast_1d(np.array(values, np.float64))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.empty(0)
     is_list = array.ndim == 1 and len(array) > 0
     are_valid = (array > 0).all() and not (finite and np.isinf(array).any())

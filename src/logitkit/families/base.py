@@ -45,15 +45,15 @@ class Family(Layout, ABC):
             raise SettingError(f"There are no absolute risks in {self.description}.")
         return self
 
-    def with_every_class(self) -> "Family":
+    def with_every_class(self) -> Family:
         """With coefficients for the first class too, where each class has its own."""
         return self
 
-    def against_first_class(self) -> "Family":
+    def against_first_class(self) -> Family:
         """The inverse of `with_every_class`."""
         return self
 
-    def in_singles(self) -> "Family":
+    def in_singles(self) -> Family:
         """With its passes in single precision, where those are matrix products."""
         return self
 

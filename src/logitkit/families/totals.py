@@ -13,14 +13,14 @@ class Totals(NamedTuple):
     class_rows: tuple[float, ...]
     class_weights: tuple[float, ...]
 
-    def merge(self, other: "Totals") -> "Totals":
+    def merge(self, other: Totals) -> Totals:
         return Totals(
             self.rows + other.rows,
             self.weight + other.weight,
             min(self.least_weight, other.least_weight),
             self.offset + other.offset,
-            tuple(map(operator.add, self.class_rows, other.class_rows)),
-            tuple(map(operator.add, self.class_weights, other.class_weights)),
+            tuple(map(operator.add, self.class_rows, other.class_rows, strict=True)),
+            tuple(map(operator.add, self.class_weights, other.class_weights, strict=True)),
         )
 
     def entropy(self) -> float:

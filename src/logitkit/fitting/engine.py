@@ -59,14 +59,14 @@ class Fit(NamedTuple):
     def converged(self) -> bool:
         return self.failure is None and self.separation is None
 
-    def with_rank(self, rank: Rank) -> "Fit":
+    def with_rank(self, rank: Rank) -> Fit:
         if not rank.null.size and rank.conclusive:
             return self
         return self._replace(
             aliased=rank.involved(), dropped=rank.dropped, aliasing=rank.probe(), conclusive=rank.conclusive
         )
 
-    def against_first_class(self) -> "Fit":
+    def against_first_class(self) -> Fit:
         """With several classes' coefficients measured from the first's."""
         family = self.family.against_first_class()
         if family is self.family:
@@ -147,7 +147,7 @@ def _maximise_likelihood(given: Objective, solver: Solver, control: Control, sta
             break
         try:
             coef, limit = _limit(given, objective, rank, polished.x)
-        except (InconclusiveError, MemoryError):
+        except InconclusiveError, MemoryError:
             return result._replace(conclusive=False)
         if limit is not None:
             result = result._replace(coef=coef, value=0.0, failure=None, separation=limit.separation)

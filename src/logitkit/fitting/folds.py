@@ -97,7 +97,7 @@ class InTurn(NamedTuple):
     decks: list[Array]
 
     @classmethod
-    def of(cls, objective: Objective, *, most_folds: int, seed: int, survey: bool) -> "InTurn":
+    def of(cls, objective: Objective, *, most_folds: int, seed: int, survey: bool) -> InTurn:
         source = objective.source.map(partial(_one_class_at_a_time, survey))
         sizes = np.array(source.reduce(partial(_class_sizes, objective.family.classes), operator.add))
         n_folds = min(most_folds, int(sizes.sum(axis=0).min()))

@@ -38,7 +38,7 @@ class Penalty(NamedTuple):
     def is_smooth(self) -> bool:
         return self.l1_ratio == 0 and self.bounds is None
 
-    def where_occupied(self, objective: Objective) -> "Penalised":
+    def where_occupied(self, objective: Objective) -> Penalised:
         """As `on`, without the columns that have no entries, if those are many. The penalty holds them at zero."""
         is_worth_looking = _MANY_COLUMNS < objective.width > objective.source.pass_cost / costs.WORTH_DROPPING
         if objective.source.is_dense or not is_worth_looking:
@@ -54,7 +54,7 @@ class Penalty(NamedTuple):
         bounds = self.bounds and (self.bounds[0][kept[1:]], self.bounds[1][kept[1:]])
         return self._replace(factor=factor, bounds=bounds).on(occupying(objective, kept))
 
-    def on(self, objective: Objective) -> "Penalised":
+    def on(self, objective: Objective) -> Penalised:
         unit = np.ones(objective.width)
         unit[0] = 0.0
         factor = unit if self.factor is None else np.concatenate([[0.0], self.factor])
@@ -96,7 +96,7 @@ class Penalised(NamedTuple):
     def is_smooth(self) -> bool:
         return not (self.l1.any() or np.isfinite(self.limits).any())
 
-    def restricted(self, columns: Array) -> "Penalised":
+    def restricted(self, columns: Array) -> Penalised:
         limits = self.limits.take(self.objective.family.positions(columns, self.objective.width), axis=1)
         return Penalised(restricted(self.objective, columns), self.l1[columns], self.l2[columns], limits)
 

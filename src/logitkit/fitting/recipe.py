@@ -40,7 +40,7 @@ class Recipe(NamedTuple):
         cluster: str | Sequence[str] | None = None,
         solver: Any = "auto",
         random_state: int = 0,
-    ) -> "Recipe":
+    ) -> Recipe:
         """From the arguments of `logitkit.fit`, refusing those that do not go together."""
         require_seed(random_state)
         method = as_method(method)

@@ -76,14 +76,14 @@ class Result:
         assert self.training is not None
         return self.training
 
-    def changed(self, **fields: Any) -> "Result":
+    def changed(self, **fields: Any) -> Result:
         """As `dataclasses.replace`, which would take a twentieth of a small fit."""
         twin = object.__new__(Result)
         own = vars(self)
         vars(twin).update({name: own[name] for name in self.__dataclass_fields__}, memo={}, **fields)
         return twin
 
-    def without_rows(self) -> "Result":
+    def without_rows(self) -> Result:
         if self.training is None:
             return self
         light = self.changed(training=None, kept_means=self.column_means, kept_landmarks=self.landmarks)

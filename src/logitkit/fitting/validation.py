@@ -99,7 +99,7 @@ class Validation(NamedTuple):
         edge = mean[:2] if self.best == 0 else mean[-2:]
         return self.best in (0, len(mean) - 1) and np.ptp(edge) >= _LEVEL * abs(mean[self.best])
 
-    def followed_by(self, other: "Validation") -> "Validation":
+    def followed_by(self, other: Validation) -> Validation:
         return Validation(
             grid=np.concatenate([self.grid, other.grid]),
             losses=np.hstack([self.losses, other.losses]),

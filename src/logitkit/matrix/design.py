@@ -41,7 +41,7 @@ class Tile(NamedTuple):
     data: Array = ABSENT
 
     @classmethod
-    def of(cls, rows: Array) -> "Tile":
+    def of(cls, rows: Array) -> Tile:
         """From a matrix that is led by the constant."""
         return cls(np.ascontiguousarray(rows[:, 1:]), None, np.arange(len(rows)))
 
@@ -95,11 +95,11 @@ class Design(ABC):
     def recentred(self, centre: Array) -> Self:
         """The same rows about another centre."""
 
-    def in_doubles(self) -> "Design":
+    def in_doubles(self) -> Design:
         """Where the products are made in doubles, which may take a copy."""
         return self
 
-    def row_major(self) -> "Design":
+    def row_major(self) -> Design:
         """Stored so that rows can be read quickly in any order, which may take a copy."""
         return self
 
@@ -141,7 +141,7 @@ class Design(ABC):
         return value, gradient
 
     @abstractmethod
-    def columns(self, chosen: Array) -> "Design":
+    def columns(self, chosen: Array) -> Design:
         """A copy of some columns, in ascending order. The first must be the constant."""
 
     def matrix(self) -> Any:

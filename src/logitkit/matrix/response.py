@@ -18,7 +18,7 @@ class Response(NamedTuple):
     trials: Array = ABSENT  # Of which `y` is the share of events. They too are part of its weight.
     groups: Mapping[str, Array] = {}  # For each named grouping, such as the clusters, each row's code.
 
-    def pick(self, rows: slice | Array) -> "Response":
+    def pick(self, rows: slice | Array) -> Response:
         y, weight, offset, repeats, trials = (values[rows] if len(values) else values for values in self[:-1])
         return Response(y, weight, offset, repeats, trials, {name: codes[rows] for name, codes in self.groups.items()})
 
@@ -33,7 +33,7 @@ class Response(NamedTuple):
         """What each row that has any weight adds to a count: its repeats times its trials, and no sampling weight."""
         return self.counts() * (self.trials if len(self.trials) else 1.0) * (self.weights() > 0)
 
-    def one_class_at_a_time(self) -> tuple[Array, "Response"]:
+    def one_class_at_a_time(self) -> tuple[Array, Response]:
         """With each row of events out of trials as two: its events, and the rest. Also, the row that each came from."""
         rows = np.arange(len(self.y))
         if not len(self.trials):

@@ -5,14 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from logitkit._support.arrays import Array
 from logitkit.errors import SettingError
 from logitkit.matrix.design import Design
 from logitkit.matrix.response import Response
-
-T = TypeVar("T")
 
 _PART_VALUES = 1 << 22  # A dense copy of a part then takes at most 32 MB ...
 _LEAST_PART_ROWS = 256  # ... unless BLAS would have too few rows to run at speed.
@@ -36,26 +34,26 @@ class Block:
             self._sent = Response(y, weight, offset)
         return self._sent
 
-    def parts(self) -> Iterator[tuple[builtins.slice, "Block"]]:
+    def parts(self) -> Iterator[tuple[builtins.slice, Block]]:
         """Views that are small enough to copy, with their positions."""
         part_rows = max(_LEAST_PART_ROWS, _PART_VALUES // (self.design.width + _WORKING_COLUMNS))
         for rows, design in self.design.parts(part_rows):
             yield rows, Block(design, self.response.pick(rows))
 
-    def slice(self, start: int, stop: int) -> "Block":
+    def slice(self, start: int, stop: int) -> Block:
         return Block(self.design.slice(start, stop), self.response.pick(slice(start, stop)))
 
-    def take(self, rows: Array) -> "Block":
+    def take(self, rows: Array) -> Block:
         return Block(self.design.take(rows), self.response.pick(rows))
 
-    def reweighted(self, weight: Array) -> "Block":
+    def reweighted(self, weight: Array) -> Block:
         return Block(self.design, self.response._replace(weight=weight))
 
 
 def add(left: Any, right: Any) -> Any:
     """The usual merge: sum two numbers, two arrays (into the left one) or two tuples of them."""
     if isinstance(left, tuple):
-        return tuple(map(add, left, right))
+        return tuple(map(add, left, right, strict=True))
     left += right
     return left
 
@@ -84,32 +82,32 @@ class Source(ABC):
     def gram_cost(self) -> float: ...
 
     @abstractmethod
-    def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+    def reduce[T](self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
         """Summarise every block and merge the summaries, in an order that does not depend on timing."""
 
     @abstractmethod
-    def map(self, change: Callable[[Block], Block], keep: bool = False) -> "Source":
+    def map(self, change: Callable[[Block], Block], keep: bool = False) -> Source:
         """The source whose blocks are `change(block)`. `change` must give the same rows every time.
 
         With `keep` they are worth storing, being much smaller than the blocks that they come from.
         """
 
     @abstractmethod
-    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "Source":
+    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> Source:
         """As `map`, with a change for each block."""
 
     def whole(self) -> Block:
         """Every row at once, for methods that visit them in any order."""
         raise SettingError("A stochastic solver needs all the rows in memory, and these are streamed.")
 
-    def factored_rows(self, scale: Array) -> "tuple[Array, Source] | None":
+    def factored_rows(self, scale: Array) -> tuple[Array, Source] | None:
         """The Cholesky factor of the scaled rows' products with one another, and a source with that for its X.
 
         None if the rows are not all in memory, or there is no such factor.
         """
         return None
 
-    def reduce_apart(self, summarise: Callable[["Source"], T]) -> T:
+    def reduce_apart[T](self, summarise: Callable[[Source], T]) -> T:
         """As `reduce`, with each block as a source of its own, which repays only a source with `latency`."""
         return summarise(self)
 

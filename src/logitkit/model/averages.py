@@ -24,7 +24,7 @@ class Average(NamedTuple):
     risks: Array  # For each class, the mean and then its gradient. NaN if it is not estimable.
     at_limit: float  # The share of the rows that it takes to a risk of 0 or 1, of whose error nothing is known.
 
-    def minus(self, other: "Average") -> "Average":
+    def minus(self, other: Average) -> Average:
         return Average(self.risks - other.risks, self.at_limit + other.at_limit)
 
 

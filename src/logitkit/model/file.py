@@ -141,7 +141,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise FileError(f"it is larger than the limit of {_MOST_BYTES >> 30} GB")
     try:
         record = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise FileError("it is truncated, damaged or not JSON") from None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise FileError("it is not a logitkit model file")

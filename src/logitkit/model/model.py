@@ -357,7 +357,7 @@ class Model:
         """
         return hypotheses.term_tests(self._result, test)
 
-    def lr_test(self, other: "Model") -> Test:
+    def lr_test(self, other: Model) -> Test:
         """Compare two models of the same rows by their likelihood ratio.
 
         Parameters
@@ -483,7 +483,7 @@ class Model:
         new = predictions.new_data(data, reading, unseen)
         return predictions.predict(self._result, new, kind=kind, interval=interval, level=level)
 
-    def _for_workers(self) -> "Model":
+    def _for_workers(self) -> Model:
         twin = object.__new__(Model)
         twin._result = replace(self._result, training=None)
         twin._threshold = self._threshold

@@ -27,7 +27,7 @@ def require_nested(small: Result, large: Result, purpose: str) -> None:
         raise DataError("The models are of different kinds.")
 
     def objection(own: Sample, other: Sample) -> str | None:
-        if not all(map(np.array_equal, _outcomes(own.response), _outcomes(other.response))):
+        if not all(map(np.array_equal, _outcomes(own.response), _outcomes(other.response), strict=True)):
             return "The models have different outcomes, weights or strata."
         if not _is_nested(small, replace(inner, observations=own), replace(outer, observations=other)):
             return f"{small.formula} is not nested in {large.formula}, or their rows differ. Compare their aic instead."

@@ -73,7 +73,7 @@ class TextTable:
     notes: Sequence[str] = ()
 
     @classmethod
-    def of(cls, frame: Any, notes: Sequence[str] | None = None) -> "TextTable":
+    def of(cls, frame: Any, notes: Sequence[str] | None = None) -> TextTable:
         """Lay out a table of results, with its numbers rounded.
 
         Parameters
@@ -102,7 +102,7 @@ class TextTable:
         own_notes = getattr(frame, "notes", ()) if isinstance(frame, tuple) else _NOTES.get(id(frame), ())
         notes = own_notes if notes is None else [notes] if isinstance(notes, str) else notes
         has_words = [any(isinstance(value, str) for value in column) for column in columns]
-        rows = [list(map(cell, names, row)) for row in zip(*columns, strict=True)]
+        rows = [list(map(cell, names, row, strict=True)) for row in zip(*columns, strict=True)]
         return cls([names, *rows], left=[*has_words, False].index(False), notes=notes)
 
     def __repr__(self) -> str:

@@ -31,7 +31,7 @@ class Room(NamedTuple):
     vectors: Array  # A slope, Newton's step for it, and the move that is made.
 
     @classmethod
-    def of(cls, size: int) -> "Room":
+    def of(cls, size: int) -> Room:
         arguments = np.array([ord("U") * 0x01010101, size, size, 0], np.int32)  # The letter, in either byte order.
         return cls(_potrf(), arguments, np.empty((size, size)), np.empty((2, size), np.int64), np.empty((3, size)))
 

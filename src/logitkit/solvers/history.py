@@ -84,7 +84,7 @@ class History:
         if self._route:
             self._route[-1] = point.x
 
-    def continuing(self, earlier: "History") -> "History":
+    def continuing(self, earlier: History) -> History:
         """Add this history's last entry to an earlier history.
 
         Parameters

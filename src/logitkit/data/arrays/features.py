@@ -31,7 +31,7 @@ class Features(NamedTuple):
     columns: list[Any] | None = None  # Its columns' names, if it was a frame.
 
     @classmethod
-    def of_matrix(cls, X: Any, columns: list[Any] | None, *, intercept: bool, centred: bool = True) -> "Features":
+    def of_matrix(cls, X: Any, columns: list[Any] | None, *, intercept: bool, centred: bool = True) -> Features:
         design = as_design(X, centred=centred and intercept)
         return cls(MatrixSchema(design.width, columns, intercept), design, X, columns)
 

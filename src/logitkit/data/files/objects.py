@@ -82,7 +82,7 @@ def _series(cells: Sequence[Any]) -> pl.Series:
 def _as_integers(cells: Sequence[Any]) -> pl.Series | None:
     try:
         return pl.Series(cells, dtype=pl.Int64)
-    except (OverflowError, TypeError):
+    except OverflowError, TypeError:
         return None
 
 

@@ -25,7 +25,7 @@ class Reading:
         require(is_count, "skip_rows", "a whole number, 0 or more", self.skip_rows)
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Reading":
+    def of(cls, options: Mapping[str, Any]) -> Reading:
         names = [each.name for each in fields(cls)]
         for name in options:
             require_choice("An option for reading", name, *names)

@@ -52,7 +52,7 @@ class Call:
 
         try:
             self.node = ast.parse(_TOKEN.sub(stand_in, text).strip(), mode="eval").body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             raise FormulaError(f"Cannot understand {text[:80]!r} in the formula.") from None
         level: list[ast.AST] = [self.node]
         for _ in range(MOST_NESTING):

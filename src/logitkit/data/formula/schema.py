@@ -115,7 +115,7 @@ class Schema:
                 known.setdefault(name, []).append(text)
         return known
 
-    def with_terms(self, terms: Iterable[Term], *, add_intercept: bool = False) -> "Schema":
+    def with_terms(self, terms: Iterable[Term], *, add_intercept: bool = False) -> Schema:
         products = [term.variables for term in terms]
         return Schema(self.variables, products, self.intercept or add_intercept, self.every_level, self.meanings)
 

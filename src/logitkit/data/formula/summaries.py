@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from logitkit.data.tables.columns import Columns, Labels, Numbers, merged_levels
 from logitkit.errors import DataError
 from logitkit.matrix.sources.parts import Parts
 
-T = TypeVar("T")
 Repeats = Array | None
 _BINS = 4096  # Of a histogram. Two rounds of it narrow a trillion values down to a few.
 _FEW = 100_000  # Values, which are cheap to gather and sort.
@@ -57,7 +56,7 @@ class ColumnSummary:
         )
         self.mean = total / self.count
 
-    def _reduce(self, summarise: Callable[[Array, Repeats], T], merge: Callable[[T, T], T]) -> T:
+    def _reduce[T](self, summarise: Callable[[Array, Repeats], T], merge: Callable[[T, T], T]) -> T:
         tree = self._tree
         names = self._repeats
 

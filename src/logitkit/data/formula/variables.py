@@ -43,7 +43,7 @@ class VariableSpec(NamedTuple):
     options: Any = None
 
     @classmethod
-    def parse(cls, text: str, resolve: Callable[[str], str]) -> "VariableSpec":
+    def parse(cls, text: str, resolve: Callable[[str], str]) -> VariableSpec:
         if text[0] == "`":
             return cls(name := resolve(text[1:-1]), ("column", name))
         call = Call(text[1:-1] if text[0] == "{" else text)
@@ -138,7 +138,7 @@ def _options(call: Call, node: ast.Call, function: str) -> dict[str, Any]:
         bound = inspect.signature(BASES.get(function, _factor_options)).bind(
             0, 0, *map(literal, node.args[1:]), **named
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         allowed = list(inspect.signature(BASES.get(function, _factor_options)).parameters)[2:]
         raise FormulaError(
             f"In {call.text(node)}: {function} takes plain values for {listed(allowed) or 'nothing'}."

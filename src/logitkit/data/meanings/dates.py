@@ -32,7 +32,7 @@ def days_in(cell: str, day_first: bool | None) -> float | None:
         try:
             starts_with_day = bool(_DAY_AND_MONTH.match(cell)) and orders_shown([cell]).keys() != {False}
             moment = parser.parse(cell.translate(_CHINESE), dayfirst=starts_with_day and (day_first or "." in cell[:3]))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _START) / timedelta(days=1)
 

@@ -149,7 +149,7 @@ def _example(sample: Iterable[str]) -> str | None:
     return ""
 
 
-def _attempts(series: "pl.Series", example: str, mark: str) -> Iterable["pl.Series"]:
+def _attempts(series: pl.Series, example: str, mark: str) -> Iterable[pl.Series]:
     """At the numbers in the cells that are written as `example` is, the quickest first."""
     import polars as pl
 
@@ -164,7 +164,7 @@ def _attempts(series: "pl.Series", example: str, mark: str) -> Iterable["pl.Seri
     yield digits.cast(pl.Float64, strict=False).set(~fits, None)
 
 
-def _left_over(series: "pl.Series", numbers: "pl.Series", is_missing: Callable[[str], bool]) -> list[str]:
+def _left_over(series: pl.Series, numbers: pl.Series, is_missing: Callable[[str], bool]) -> list[str]:
     """Some of the cells that gave no number, and are not missing either."""
     if numbers.null_count() == series.null_count():
         return []

@@ -40,7 +40,7 @@ class Survey:
     counts_up: bool = True  # Whether each is one more than the last.
 
     @classmethod
-    def of(cls, column: Seen, n_rows: int, origin: str | None, known: Collection[Any] = ()) -> "Survey":
+    def of(cls, column: Seen, n_rows: int, origin: str | None, known: Collection[Any] = ()) -> Survey:
         """A cell among the levels `known` is not missing, however it looks."""
         survey = cls(n_rows, counts_up=False)
         match column:
@@ -108,7 +108,7 @@ class Survey:
             for cell, count in pairs:
                 self.cells[cell] += count
 
-    def merge(self, other: "Survey") -> "Survey":
+    def merge(self, other: Survey) -> Survey:
         both = self.cells if self.has_more_cells or not other.cells else self.cells + other.cells
         return Survey(
             rows=self.rows + other.rows,

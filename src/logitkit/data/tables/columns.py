@@ -24,7 +24,7 @@ class Numbers(NamedTuple):
     owner: Any = None  # What `values` is a view of. While it is held, pandas copies before a write, and spares them.
     checksum: int | None = None  # A checksum of `values`, while they may be someone else's to edit.
 
-    def examined(self) -> "Numbers":
+    def examined(self) -> Numbers:
         """A short column is copied. A long one is left where it is, with a checksum."""
         if self.finite:
             return self
@@ -33,24 +33,24 @@ class Numbers(NamedTuple):
         squares, checksum = _scan(values := _packed(self.values))
         return self._replace(values=values, finite=squares <= LARGEST**2, checksum=checksum)
 
-    def owned(self) -> "Numbers":
+    def owned(self) -> Numbers:
         """In place of `examined`, for values that nobody else has."""
         return self._replace(finite=is_finite(self.values))
 
-    def detached(self) -> "Numbers":
+    def detached(self) -> Numbers:
         return self._replace(owner=None, checksum=None)
 
     def is_edited(self) -> bool:
         return self.checksum is not None and _scan(self.values)[1] != self.checksum
 
-    def take(self, rows: Array | slice) -> "Numbers":
+    def take(self, rows: Array | slice) -> Numbers:
         return self._replace(values=self.values[rows], checksum=None)
 
     def missing(self) -> Array | None:
         """A mask, or None if nothing is missing."""
         return np.isnan(self.values) if not self.finite and len(self.values) and np.isnan(self.values.min()) else None
 
-    def as_labels(self) -> "Labels":
+    def as_labels(self) -> Labels:
         values = self.values
         if len(values) and (ones := values == 1).any() and np.count_nonzero(ones) == np.count_nonzero(values):
             distinct = np.array([0.0, 1.0])
@@ -70,7 +70,7 @@ class Entries(NamedTuple):
     n_rows: int
 
     @classmethod
-    def of(cls, values: Array) -> "Entries":
+    def of(cls, values: Array) -> Entries:
         rows = np.flatnonzero(values != 0)
         return cls(rows, values[rows], len(values))
 
@@ -81,7 +81,7 @@ class SparseNumbers(Numbers):
     __slots__ = ()
 
     @classmethod
-    def of(cls, entries: Entries) -> "SparseNumbers":
+    def of(cls, entries: Entries) -> SparseNumbers:
         held: Any = entries
         return cls(held, None, is_finite(entries.data))
 
@@ -95,10 +95,10 @@ class SparseNumbers(Numbers):
         values[self.entries.rows] = self.entries.data
         return values
 
-    def examined(self) -> "SparseNumbers":
+    def examined(self) -> SparseNumbers:
         return self
 
-    def take(self, rows: Array | slice) -> "SparseNumbers":
+    def take(self, rows: Array | slice) -> SparseNumbers:
         return self.of(Entries.of(self.values[rows]))
 
 
@@ -111,14 +111,14 @@ class Labels(NamedTuple):
     numbers: Sequence[float] = ()  # The code that each level labels, in a file of SPSS, Stata or SAS.
 
     @classmethod
-    def of_categories(cls, codes: Array, levels: list[Any], *, ordered: bool = False) -> "Labels":
+    def of_categories(cls, codes: Array, levels: list[Any], *, ordered: bool = False) -> Labels:
         """An order that is merely alphabetical is nobody's choice."""
         natural = in_natural_order(levels)
         is_chosen = ordered or (levels != natural and levels != sorted(levels, key=plain_order))
         labels = cls(codes, levels, declared=True, ordered=ordered, has_own_order=is_chosen)
         return labels if is_chosen or levels == natural else labels.renamed(levels)
 
-    def renamed(self, names: list[Any]) -> "Labels":
+    def renamed(self, names: list[Any]) -> Labels:
         """Levels with one name become one, and those named None become missing."""
         levels = [name for name in dict.fromkeys(names) if name is not None]
         levels = levels if self.has_own_order else in_natural_order(levels)
@@ -130,19 +130,19 @@ class Labels(NamedTuple):
         numbers = [codes[level] for level in levels] if codes else ()
         return self._replace(codes=self.mapped(table), levels=levels, numbers=numbers)
 
-    def take(self, rows: Array | slice) -> "Labels":
+    def take(self, rows: Array | slice) -> Labels:
         return self._replace(codes=self.codes[rows])
 
     def missing(self) -> Array | None:
         return self.codes < 0 if self.codes.min(initial=0) < 0 else None
 
-    def as_labels(self) -> "Labels":
+    def as_labels(self) -> Labels:
         return self
 
-    def detached(self) -> "Labels":
+    def detached(self) -> Labels:
         return self
 
-    def examined(self) -> "Labels":
+    def examined(self) -> Labels:
         """In the smallest type that holds the codes."""
         return self._replace(codes=self.codes.astype(np.min_scalar_type(-len(self.levels) - 1), copy=False))
 

@@ -59,7 +59,7 @@ def from_arrow(table: Any, *, first_row: int = 0, n_rows_in_all: int | None = No
             return from_series(
                 pl.Series(alone.column(0)) if may_have_lost_polars() else pl.DataFrame(alone).to_series(), "frame"
             )
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException:
             return Unusable(f"values of type {alone.field(0).type}")
 
     return Table(table.column_names, table.num_rows, read, kind, first_row=first_row, frame=table, index=columns.index)
@@ -134,7 +134,7 @@ def from_objects(codes: Array, distinct: list[Any], source: Source) -> Stored:
     if not any(are_text) and not any(issubclass(kind, date) for kind in kinds):
         try:
             values = np.array([*distinct, np.nan], np.float64)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return Unusable(f"values of type {type(distinct[0]).__name__}")
         if not _loses_digits(values) or float in kinds:
             return Numbers(values[codes], bool if kinds and kinds <= {bool, np.bool_} else None)

@@ -13,7 +13,7 @@ Source = Literal["file", "sheet", "frame"]
 
 
 class Text(NamedTuple):
-    cells: "pl.Series"
+    cells: pl.Series
     source: Source
 
 

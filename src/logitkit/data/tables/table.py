@@ -55,10 +55,10 @@ class Table:
         """The decimal mark that a file of this kind has, if that can be said."""
         return self.decimal or (None if self.separator == ";" else ".")
 
-    def holding(self, columns: Mapping[str, Any]) -> "Table":
+    def holding(self, columns: Mapping[str, Any]) -> Table:
         return replace(self, names=list(columns), read=columns.__getitem__, frame=None)
 
-    def heading(self) -> "Table":
+    def heading(self) -> Table:
         """Without its rows."""
         return replace(self.holding({}), names=self.names, n_rows=0, row_numbers=None)
 

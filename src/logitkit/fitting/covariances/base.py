@@ -26,7 +26,7 @@ class Covariance(ABC):
         """The columns that it needs as groupings, by the name under which `Response.groups` will have them."""
         return {}
 
-    def by_cluster(self, columns: Sequence[str]) -> "Covariance":
+    def by_cluster(self, columns: Sequence[str]) -> Covariance:
         """What it becomes with `cluster=`."""
         raise SettingError(f"cluster cannot be combined with {self.setting}.")
 

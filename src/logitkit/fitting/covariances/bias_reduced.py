@@ -46,7 +46,7 @@ class BiasReduced(Clustered):
         chosen = influential_clusters(optimum, scores)
         shares = shares_of(optimum, chosen)
         whitened = dense(scores[chosen]) @ optimum.root
-        restored = np.array(list(map(_restored, shares, whitened))).reshape(whitened.shape)
+        restored = np.array(list(map(_restored, shares, whitened, strict=True))).reshape(whitened.shape)
         alone = np.hstack([optimum.root.T[:, :0], *(vectors[:, values > _ALONE] for values, vectors in shares)])
         meat = restored.T @ restored + alone @ alone.T
         if len(chosen) < count:

@@ -36,7 +36,7 @@ class _Patch(NamedTuple):
     positions: Array
     matrix: Array
 
-    def merge(self, other: "_Patch") -> "_Patch":
+    def merge(self, other: _Patch) -> _Patch:
         positions = np.union1d(self.positions, other.positions)
         matrix = np.zeros((len(positions), len(positions)))
         for patch in self, other:

@@ -60,7 +60,7 @@ class FirthObjective(Objective):
     is_binomial_in_memory = False  # Its penalty is no ridge.
 
     @classmethod
-    def of(cls, objective: Objective) -> "FirthObjective":
+    def of(cls, objective: Objective) -> FirthObjective:
         return cls(**{field.name: getattr(objective, field.name) for field in fields(objective)}, whole=objective)
 
     def evaluate(self, x: Array) -> Point:

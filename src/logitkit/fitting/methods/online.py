@@ -65,7 +65,7 @@ class _Progress(NamedTuple):
     steps: int = 0
 
     @classmethod
-    def of(cls, previous: Fit | None) -> "_Progress":
+    def of(cls, previous: Fit | None) -> _Progress:
         if previous is None:
             return cls()
         return (
@@ -92,7 +92,7 @@ class _Memory(NamedTuple):
     totals: Totals | None = None  # Of the rows so far.
 
     @classmethod
-    def before(cls, batch: Objective, solving: Solving) -> "_Memory":
+    def before(cls, batch: Objective, solving: Solving) -> _Memory:
         """A previous fit of all its rows kept no curvature, so those rows are taken to be like these."""
         quadratic = Ridge(_ridge_strength(batch), np.zeros(batch.size))
         memory = cls(batch.coordinates.centre, quadratic, np.zeros(batch.size, bool))
@@ -113,7 +113,7 @@ class _Memory(NamedTuple):
         curvature *= _Progress.of(solving.previous).weight / batch.totals.weight
         return memory._replace(quadratic=Ridge(quadratic.strength + curvature, x), totals=solving.previous.totals)
 
-    def widened(self, batch: Objective, places: Array) -> "_Memory":
+    def widened(self, batch: Objective, places: Array) -> _Memory:
         """Of the new columns only their penalty is known."""
         centre = np.zeros(batch.width - 1)
         centre[places[1:] - 1] = self.centre

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from logitkit.matrix.source import add
 from logitkit.matrix.sources.disk import OnDisk, SpillFile
 from logitkit.matrix.sources.parts import Change, Parts, changed
 
-T = TypeVar("T")
 _AT_ONCE = 2  # Partitions in memory, with no cluster.
 _FAN_IN = 16  # Summaries that one task merges: few rounds, and no worker holds many Hessians at once.
 
@@ -29,12 +28,12 @@ def is_dask(data: Any) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
-def _run(changes: "_Opaque", item: Any) -> Any:
+def _run(changes: _Opaque, item: Any) -> Any:
     with np.errstate(all="ignore"):
         return changed(changes.value, item)
 
 
-def _merged(merge: "_Opaque", *summaries: Any) -> Any:
+def _merged(merge: _Opaque, *summaries: Any) -> Any:
     from copy import deepcopy
 
     total = deepcopy(summaries[0])  # A merge may work in place, and a task may be run twice.
@@ -62,7 +61,7 @@ class OnCluster(Parts):
         changes = [_Opaque((*old, *more)) for _, old in self.items]
         return self._client.map(_run, changes, [handle for handle, _ in self.items], pure=False)
 
-    def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
+    def reduce[T](self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
         level = self._submit(summarise)
         # A last round of merging would take longer on the cluster than here.
         while len(level) > _FAN_IN:

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from logitkit._support.progress import tracked
 from logitkit._support.threads import fold, thread_count
@@ -18,7 +18,6 @@ from logitkit.matrix.design import padded
 from logitkit.matrix.source import add
 from logitkit.matrix.sources.parts import Parts, changed
 
-T = TypeVar("T")
 _ALIGNMENT = 64  # Bytes: a cache line, and the widest vector.
 
 
@@ -31,7 +30,7 @@ class SpillFile:
             self._file = tempfile.TemporaryFile(prefix="logitkit-", buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
-    def add(self, item: Any) -> "_Spilled":
+    def add(self, item: Any) -> _Spilled:
         """Its arrays lie apart, so that they can be mapped."""
         buffers: list[pickle.PickleBuffer] = []
         shell = pickle.dumps(item, 5, buffer_callback=buffers.append)
@@ -82,7 +81,7 @@ class OnDisk(Parts):
         super().__init__(handles)
         self.threads = max(1, min(thread_count(), most_threads))
 
-    def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
+    def reduce[T](self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
         return fold(self.items, lambda item: summarise(changed(item[1], item[0].load())), merge, self.threads)
 
     def persist(self) -> Self:

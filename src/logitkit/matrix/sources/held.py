@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from logitkit.matrix.source import add
 from logitkit.matrix.sources.parts import Change, Parts
-
-T = TypeVar("T")
 
 
 class Held(Parts):
@@ -16,7 +14,7 @@ class Held(Parts):
     threads = 1
     in_memory = True
 
-    def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
+    def reduce[T](self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T:
         return reduce(merge, [summarise(item) for item, _ in self.items])
 
     def map_each(self, changes: Sequence[Change]) -> Self:

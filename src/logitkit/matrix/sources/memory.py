@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from logitkit._support.arrays import Array
 from logitkit._support.threads import computing, each, fold, thread_count
 from logitkit.matrix.source import Block, Source, Tally, add
 from logitkit.matrix.storage import as_design
-
-T = TypeVar("T")
 
 _NARROW = 32  # Columns, below which a Hessian is too small for BLAS to start threads.
 _REPEATED_ROWS = 1e-10  # Added to the diagonal of the rows' products, as a share, since rows may repeat.
@@ -49,7 +46,7 @@ class InMemory(Source):
         self.threads = threads if self.pass_cost >= costs.LEAST_PER_THREAD else 1
 
     @classmethod
-    def split(cls, rows: Block, n_jobs: int | None = None, pass_factor: float = 1.0) -> "InMemory":
+    def split(cls, rows: Block, n_jobs: int | None = None, pass_factor: float = 1.0) -> InMemory:
         design = rows.design
         bounds, threads = block_bounds(
             design.n_rows, design.width * int(pass_factor), design.pass_cost * pass_factor, n_jobs
@@ -61,18 +58,18 @@ class InMemory(Source):
     def gram_cost(self) -> float:
         return sum([block.design.gram_cost for block in self.blocks])
 
-    def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+    def reduce[T](self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
         self.tally.rows += self.n_rows
         if len(self.blocks) == 1:
             return summarise(self.blocks[0])
         return fold(self.blocks, summarise, merge, self.threads)
 
-    def map(self, change: Callable[[Block], Block], keep: bool = False) -> "InMemory":
+    def map(self, change: Callable[[Block], Block], keep: bool = False) -> InMemory:
         blocks = each(change, self.blocks, self.threads)
         whole = (lambda: change(self._whole())) if self.is_in_memory else None
         return InMemory(blocks, self.threads, whole, self.tally)
 
-    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "InMemory":
+    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> InMemory:
         blocks = [change(block) for change, block in zip(changes, self.blocks, strict=True)]
         return InMemory(blocks, self.threads, None, self.tally)
 

@@ -6,14 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from copy import copy
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from logitkit._support.threads import computing
 from logitkit.errors import DataError
 from logitkit.matrix.source import Block, Source, Tally, add
 from logitkit.matrix.sources.memory import InMemory
 
-T = TypeVar("T")
 Change = Callable[[Any], Any]
 
 
@@ -38,13 +37,13 @@ class Parts(ABC):
         self.items: list[tuple[Any, tuple[Change, ...]]] = [(handle, ()) for handle in handles]
 
     @abstractmethod
-    def reduce(self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T: ...
+    def reduce[T](self, summarise: Callable[[Any], T], merge: Callable[[T, T], T] = add) -> T: ...
 
     @abstractmethod
     def persist(self) -> Self:
         """With the changes applied once and stored."""
 
-    def each(self, summarise: Callable[[Any], T]) -> list[T]:
+    def each[T](self, summarise: Callable[[Any], T]) -> list[T]:
         return self.reduce(partial(as_list, summarise), operator.add)
 
     def map(self, change: Change) -> Self:
@@ -93,21 +92,21 @@ class Partitioned(Source):
     def gram_cost(self) -> float:
         return self._gram_cost
 
-    def reduce(self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
+    def reduce[T](self, summarise: Callable[[Block], T], merge: Callable[[T, T], T] = add) -> T:
         rows, result = self._parts.reduce(partial(_counted, summarise), partial(_merge_counted, merge))
         if rows != self.n_rows:
             raise DataError(f"The data changed during the fit, from {self.n_rows:,} rows to {rows:,}.")
         self.tally.rows += rows
         return result
 
-    def reduce_apart(self, summarise: Callable[[Source], T]) -> T:
+    def reduce_apart[T](self, summarise: Callable[[Source], T]) -> T:
         return self.reduce(lambda block: summarise(InMemory.split(block, 1)))
 
-    def map(self, change: Callable[[Block], Block], keep: bool = False) -> "Partitioned":
+    def map(self, change: Callable[[Block], Block], keep: bool = False) -> Partitioned:
         parts = self._parts.map(change)
         return Partitioned(parts.persist() if keep else parts, self.tally)
 
-    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> "Partitioned":
+    def map_each(self, changes: Sequence[Callable[[Block], Block]]) -> Partitioned:
         return Partitioned(self._parts.map_each(changes), self.tally)
 
     def working(self) -> AbstractContextManager[object]:

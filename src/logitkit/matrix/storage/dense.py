@@ -92,7 +92,7 @@ class Dense(Design):
     def recentred(self, centre: Array) -> Self:
         return type(self)(self.X, centre, self.start, self.start + self.n_rows)
 
-    def row_major(self) -> "Dense":
+    def row_major(self) -> Dense:
         if self._by_row:
             return self
         return type(self)(np.ascontiguousarray(self.X[self.start : self.start + self.n_rows]), self.centre)

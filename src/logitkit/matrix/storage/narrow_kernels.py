@@ -146,7 +146,7 @@ class Workspace(NamedTuple):
     square: Array
 
     @classmethod
-    def of(cls, width: int) -> "Workspace":
+    def of(cls, width: int) -> Workspace:
         padded = -(-width // LANES) * LANES
         room = aligned_zeros(2 * _TILE + padded, padded)
         room[:_TILE, width - 1] = 1.0

@@ -34,7 +34,7 @@ class Score(NamedTuple):
     summands: list[Summand]
 
     @classmethod
-    def of(cls, schema: Schema, coef: Array, offset: str | None) -> "Score":
+    def of(cls, schema: Schema, coef: Array, offset: str | None) -> Score:
         summands = []
         start = 1
         for part in (part for term in schema.terms for part in term.parts):
@@ -47,7 +47,7 @@ class Score(NamedTuple):
         summands += [Summand([], np.ones(()), [("unless", test)]) for test in _missing_tests(schema, offset)]
         return cls(float(coef[0]), summands)
 
-    def without_zeros(self) -> "Score":
+    def without_zeros(self) -> Score:
         return self._replace(summands=[summand for summand in self.summands if summand.table.any()])
 
 
@@ -91,7 +91,7 @@ class Program(NamedTuple):
     n_predictors: int  # The scores after these serve only to find rows that are not estimable.
 
     @classmethod
-    def of(cls, result: Result) -> "Program":
+    def of(cls, result: Result) -> Program:
         probabilities = result.family.risks().inverse_link(result.coef)
         rows = result.family.matrix(result.coef)
         scores = [Score.of(result.schema, coef, result.outcome.offset) for coef in rows]

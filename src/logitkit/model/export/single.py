@@ -107,7 +107,7 @@ def _sigmoid_of(score: Score, tests: list[Callable[[Row], float]]) -> Callable[[
                 z += table[row[name]]
             for other in others:
                 z += other(row)
-        except (KeyError, TypeError, ValueError, ArithmeticError):
+        except KeyError, TypeError, ValueError, ArithmeticError:
             return None
         return 1.0 / (1.0 + math.exp(-z)) if -700.0 < z < 700.0 else None  # Beyond that, exp overflows.
 

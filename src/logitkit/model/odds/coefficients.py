@@ -58,7 +58,7 @@ class LogRatios:
         self.method = method
         self.strict = strict
 
-    def of(self, other: Result) -> "LogRatios":
+    def of(self, other: Result) -> LogRatios:
         return LogRatios(other, self.level, self.method, self.strict)
 
     @cached_property

@@ -66,7 +66,7 @@ class Coordinates(NamedTuple):
 
         return self._each_output(convert, coef)
 
-    def extended(self, combinations: Array, replacing: Array) -> "Coordinates":
+    def extended(self, combinations: Array, replacing: Array) -> Coordinates:
         """With further columns: combinations of the present working ones, each replacing one of them."""
         added = self.unmixed(combinations)
         mixing = added if self.mixing is None else np.hstack([self.mixing, added])

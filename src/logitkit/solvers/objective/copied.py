@@ -17,7 +17,7 @@ class Copied(NamedTuple):
     offset: Array
 
     @classmethod
-    def of(cls, objective: Objective) -> "Copied | None":
+    def of(cls, objective: Objective) -> Copied | None:
         """None unless each row has the binomial loss of one margin, and all are in memory."""
         if not objective.is_binomial_in_memory:
             return None

@@ -38,7 +38,7 @@ class Dual:
         self.x = objective.start()
 
     @classmethod
-    def of(cls, objective: Objective) -> "Dual | None":
+    def of(cls, objective: Objective) -> Dual | None:
         """None unless the rows are compressed and in memory, and every slope is free and has the same ridge."""
         ridge = objective.ridge
         if not objective.is_binomial_in_memory:

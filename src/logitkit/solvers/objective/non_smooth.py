@@ -23,7 +23,7 @@ class NonSmoothPenalty(NamedTuple):
     def has_kinks(self) -> bool:
         return bool(self.strength.any() or np.isfinite(self.lower).any() or np.isfinite(self.upper).any())
 
-    def pick(self, coordinates: Array) -> "NonSmoothPenalty":
+    def pick(self, coordinates: Array) -> NonSmoothPenalty:
         return NonSmoothPenalty(*(values[coordinates] for values in self))
 
     def slope(self, x: Array, gradient: Array) -> Array:

@@ -60,10 +60,10 @@ class Ridge(NamedTuple):
         else:
             matrix += self.strength
 
-    def plus(self, diagonal: Array) -> "Ridge":
+    def plus(self, diagonal: Array) -> Ridge:
         return self._replace(strength=self.strength + (diagonal if self.strength.ndim == 1 else np.diag(diagonal)))
 
-    def extended(self, combinations: Array) -> "Ridge":
+    def extended(self, combinations: Array) -> Ridge:
         """The same penalty once combinations of the columns have joined them."""
         change = np.hstack([np.eye(len(combinations)), combinations])
         return self._replace(strength=change.T @ self.matrix() @ change)

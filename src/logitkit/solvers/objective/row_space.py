@@ -21,7 +21,7 @@ class RowSpace(NamedTuple):
     small: Objective
 
     @classmethod
-    def of(cls, whole: Objective) -> "RowSpace | None":
+    def of(cls, whole: Objective) -> RowSpace | None:
         """None unless every slope is free and penalised, and the rows can be factored."""
         ridge = whole.ridge
         if ridge is None or ridge.mean is not None or ridge.strength.shape != (whole.width,):

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from logitkit.matrix import Block
 from logitkit.solvers.objective.derived import on_rows, with_ridge
 from logitkit.solvers.objective.objective import Objective, build_objective
 
-T = TypeVar("T")
 _STRIDE = 8  # A sample has one row in so many. All the samples together then cost a seventh of the data.
 _GOLDEN_RATIO = 0.6180339887498949  # Its multiples fall in step with no period that the rows might have.
 
@@ -100,7 +98,7 @@ def with_weak_prior(sample: Objective) -> tuple[Objective, float]:
     return replace(sample, ridge=sample.ridge.plus(prior)), support
 
 
-def on_each_block(objective: Objective, summarise: Callable[[Objective], T]) -> T:
+def on_each_block[T](objective: Objective, summarise: Callable[[Objective], T]) -> T:
     """The sum of `summarise` over an unpenalised objective for each block alone, computed where the block is."""
     family = objective.family
     fixed = objective.fixed

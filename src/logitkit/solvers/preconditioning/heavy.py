@@ -30,7 +30,7 @@ class HeavyBlock(NamedTuple):
     correlations: Cholesky
 
     @classmethod
-    def at(cls, objective: Objective, x: Array, moments: Moments, diagonal: Array) -> "HeavyBlock | None":
+    def at(cls, objective: Objective, x: Array, moments: Moments, diagonal: Array) -> HeavyBlock | None:
         """None where it would not pay. `diagonal` is that of the centred Hessian of each output."""
         source = objective.source
         ridge = moments.ridge.mean(axis=0)

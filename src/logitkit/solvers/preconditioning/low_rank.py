@@ -41,7 +41,7 @@ class LowRank(NamedTuple):
     scale: Array
 
     @classmethod
-    def at(cls, objective: Objective, x: Array, moments: Moments) -> "LowRank | None":
+    def at(cls, objective: Objective, x: Array, moments: Moments) -> LowRank | None:
         family = objective.family
         squares = objective.source.reduce(lambda block: block.design.transposed(family.curvature(x, block), 2))
         whole = moments.total.sum()
@@ -123,7 +123,7 @@ class _Sample(NamedTuple):
     chosen: Array
 
     @classmethod
-    def of(cls, objective: Objective, x: Array, moments: Moments, deviation: Array) -> "_Sample":
+    def of(cls, objective: Objective, x: Array, moments: Moments, deviation: Array) -> _Sample:
         varying = np.flatnonzero(deviation)
         budget = _PASSES * objective.pass_cost
         rank = costs.diagonalised_within(budget / objective.source.threads, objective.width)

@@ -22,7 +22,7 @@ class Moments(NamedTuple):
     ridge: Array
 
     @classmethod
-    def at(cls, objective: Objective, x: Array) -> "Moments":
+    def at(cls, objective: Objective, x: Array) -> Moments:
         family = objective.family
         free = family.matrix(objective.free()).astype(bool)
         if family.relative:

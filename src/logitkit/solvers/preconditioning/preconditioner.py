@@ -15,7 +15,7 @@ class Preconditioner:
     """Without `correlated` it is diagonal but for the intercepts, as suits a solve on some of the coordinates."""
 
     def __init__(
-        self, objective: Objective, x: Array, *, correlated: bool = True, earlier: "Preconditioner | None" = None
+        self, objective: Objective, x: Array, *, correlated: bool = True, earlier: Preconditioner | None = None
     ) -> None:
         self._objective = objective
         self._moments = moments = Moments.at(objective, x)

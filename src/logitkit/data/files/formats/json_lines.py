@@ -32,7 +32,7 @@ def batches(stream: IO[bytes], reading: Reading, size: int) -> Iterator[Table]:
 def _row(line: str, number: int) -> dict[str, Any]:
     try:
         row = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         row = None
     if not isinstance(row, dict):
         raise FileError(f"line {number} is not one JSON object, as each line of JSON Lines must be")

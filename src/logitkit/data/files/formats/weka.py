@@ -46,7 +46,7 @@ def _as_understood(line: str) -> str:
 def _reason(error: Exception) -> str:
     try:
         return str(error)
-    except (TypeError, ValueError):  # The library's messages fail on a cell that holds a percent sign.
+    except TypeError, ValueError:  # The library's messages fail on a cell that holds a percent sign.
         return f"see line {getattr(error, 'line', '?')}"
 
 

@@ -37,7 +37,7 @@ class Decoded:
             self.guess = None if encoding in ("ascii", "utf-8", "utf-8-sig") else encoding
         try:
             yield from self._recoded(block, encoding)
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise FileError(f"it cannot be decoded as {encoding}; set the option encoding") from None
 
     def _recoded(self, block: bytes, encoding: str) -> Iterator[bytes]:

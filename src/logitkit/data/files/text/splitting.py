@@ -37,7 +37,7 @@ def split(piece: Piece, separator: str, width: int) -> tuple[pl.DataFrame, int |
     if piece.is_standard and separator != " " and not (b"\r" in data and _LONE_RETURN.search(data)):
         try:
             return _by_polars(data, separator, schema), None
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError:
             pass
     return _row_by_row(data, separator, schema)
 
