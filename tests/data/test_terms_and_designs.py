@@ -81,7 +81,7 @@ def test_no_term_repeats_what_earlier_ones_span():
         (model("f fg", every_level=True), [4, 12]),
     ]:
         ends = np.cumsum([1, *sizes])
-        assert [term.columns for term in of.terms] == list(map(range, ends, ends[1:], strict=True))
+        assert [term.columns for term in of.terms] == list(map(range, ends[:-1], ends[1:], strict=True))
     assert model("f").names == ["Intercept", "f[T.0]", "f[T.2]", "f[T.3]"]
     assert model("gf", False).names[1:5] == ["g[0]:f[0]", "g[1]:f[0]", "g[2]:f[0]", "g[0]:f[1]"]
 
