@@ -16,6 +16,7 @@ from logitkit.solvers.base import NotFiniteError
 from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.derived import fixing_columns, to_working
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
+from logitkit.solvers.proximal_steps import is_swept
 from logitkit.solvers.screening import FEW_COEFFICIENTS, GROWTH, highest, kkt_scores
 from logitkit.solvers.small import follow_small
 from logitkit.solvers.working_set import WorkingSet
@@ -87,7 +88,7 @@ def follow(objective: Objective, penalty: Penalty, strengths: Array, start: Arra
         control = _TIGHT if base.pass_cost < costs.CHEAP_PASS else _LOOSE
         first = _PathPoint(math.nan, base.start() if start is None else to_working(base, start))
         can_shortlist = base.family.is_one_run and len(strengths) > _FEW_PENALTIES and strengths[-1] > 0
-        solve = _shortlisted if can_shortlist else _one_by_one
+        solve = _shortlisted if can_shortlist and not is_swept(base) else _one_by_one
         points = solve(problem, strengths, [first], control)
         coef = np.empty((len(strengths), len(base.family.matrix(first.x)), objective.width))
         converged = np.empty(len(strengths), bool)
@@ -108,7 +109,7 @@ def _one_by_one(
     for strength, x, count in zip(strengths.tolist(), solutions, iterations.tolist(), strict=False):
         recent = [recent[-1], _PathPoint(strength, x, True, count)]
         yield recent[-1]
-    working_set = WorkingSet(problem.objective)
+    working_set = WorkingSet(problem.objective, screens=not is_swept(problem.objective))
     # A small ridge path gains too from a Hessian that lasts from one penalty to the next.
     is_proximal = not problem.is_smooth or problem.objective.size <= FEW_COEFFICIENTS
     for strength in strengths[len(solutions) :]:

@@ -46,7 +46,8 @@ _DAMPING_FACTOR = 10
 # For sweeps over sparse columns. All tuned.
 _MOST_SWEPT_ROWS = 100_000  # Times the threads, which they leave idle. Each row's state must stay in cache.
 _MOST_SWEEPS = 60
-_LEFT = 0.03  # The share of the decrement, or of the goal, that the sweeps may leave.
+_LEFT = 0.008  # The share of the decrement, or of the goal, that the sweeps may leave ...
+_SWEPT_TRUST = 8.0  # ... which is why their last step may be a long one.
 
 
 class ProximalStep(ABC):
@@ -70,13 +71,19 @@ class ProximalStep(ABC):
         """Adapt to a step that the line search cut short, or that left much of the decrement."""
 
 
+def is_swept(loss: Objective) -> bool:
+    """Whether its steps are by coordinate descent on sparse columns, which passes over those at zero by itself."""
+    source = loss.source
+    is_short = source.n_rows * source.threads <= _MOST_SWEPT_ROWS
+    return loss.size > _ALWAYS_STORED and loss.is_binomial_in_memory and not source.is_dense and is_short
+
+
 def proximal_step(loss: Objective) -> ProximalStep:
     """The kind that suits an objective with no ridge."""
     share = 1.0 if loss.gram_cost < costs.WORTH_PROXIMAL_SKETCH else sketch_share(loss)
     if loss.size <= _ALWAYS_STORED:
         return _StoredStep(loss, share)
-    source = loss.source
-    if loss.is_binomial_in_memory and not source.is_dense and source.n_rows * source.threads <= _MOST_SWEPT_ROWS:
+    if is_swept(loss):
         return _SweptStep(loss)
     stored_cost = share * loss.gram_cost + costs.coordinate_descent(loss.size)
     products = stored_cost / (loss.pass_cost + costs.PRODUCT_OVERHEAD)
@@ -206,7 +213,7 @@ class _SweptStep(_TruncatedStep):
         super().__init__()
         self._loss = loss
         self._crawls = False
-        self.trust = 1.0
+        self.trust = _SWEPT_TRUST
 
     @cached_property
     def _columns(self) -> ByColumn:

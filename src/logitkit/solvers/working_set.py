@@ -27,8 +27,8 @@ _SPARSE_ALLOWANCE = 4000
 class WorkingSet:
     """One of these serves a whole path of penalties."""
 
-    def __init__(self, objective: Objective) -> None:
-        self._screens = objective.size > FEW_COEFFICIENTS and objective.width > _FEW_COLUMNS
+    def __init__(self, objective: Objective, *, screens: bool = True) -> None:
+        self._screens = screens and objective.size > FEW_COEFFICIENTS and objective.width > _FEW_COLUMNS
         self._columns = np.zeros(objective.width, bool)
         self._part = objective
         self._solver = ProximalNewton(objective)
