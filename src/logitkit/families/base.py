@@ -90,9 +90,14 @@ class Family(Layout, ABC):
     def evaluate(self, x: Array, block: Block) -> tuple[float, Array]:
         """The loss and its gradient."""
 
+    def evaluate_many(self, points: Array, block: Block) -> tuple[Array, Array]:
+        """As `evaluate`, at each row of `points`."""
+        values, gradients = zip(*(self.evaluate(x, block) for x in points), strict=True)
+        return np.array(values), np.array(gradients)
+
     def gradients(self, points: Array, block: Block) -> Array:
-        """At several points, each of which is a row."""
-        return np.array([self.evaluate(x, block)[1] for x in points])
+        """At several points, each of which is a row, and mostly zero."""
+        return self.evaluate_many(points, block)[1]
 
     @abstractmethod
     def curvature(self, x: Array, block: Block) -> Array:

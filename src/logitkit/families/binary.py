@@ -8,12 +8,14 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree, number
 from logitkit.families.base import Family
-from logitkit.families.losses.binomial import compiled_loss, fill_probabilities
+from logitkit.families.losses.binomial import apply_to_columns, compiled_loss, fill_probabilities
 from logitkit.families.risks import Risks
 from logitkit.families.sketch import Sketch
 from logitkit.families.totals import Totals
 from logitkit.matrix import Block, Design
 from logitkit.matrix.matrices import scale_rows
+
+_WORTH_SHARING = 4  # Points.
 
 
 def margins(x: Array, block: Block) -> Array:
@@ -53,6 +55,19 @@ class Binary(Family, Risks):
             result = block.design.sweep(x, compiled_loss().address, block.response, curvatures)
         block.memo = (x, curvatures)
         return result
+
+    def evaluate_many(self, points: Array, block: Block) -> tuple[Array, Array]:
+        """Dense rows serve every point in one matrix product."""
+        if not block.design.is_dense or block.design.is_on_device or len(points) < _WORTH_SHARING:
+            return super().evaluate_many(points, block)
+        values = np.zeros(len(points))
+        y, weight, offset = block.response[:3]
+
+        def residuals(z: Array, rows: slice) -> None:
+            room = np.empty((2, len(z)))
+            apply_to_columns(compiled_loss().address, z, y[rows], weight[rows], offset[rows], room, values)
+
+        return values, block.design.round_trip(points.T, residuals).T
 
     def curvature(self, x: Array, block: Block) -> Array:
         return block.design.fetched(self.memo(x, block))

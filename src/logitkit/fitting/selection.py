@@ -1,21 +1,21 @@
 """Stepwise choice of terms."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from operator import attrgetter
 
 from logitkit._support.checks import require_choice
 from logitkit._support.progress import tracked
 from logitkit._support.wording import listed
 from logitkit.data.dataset import Dataset
-from logitkit.data.formula.schema import Schema, Term
 from logitkit.errors import SettingError
 from logitkit.fitting.pipeline import estimate, refit
 from logitkit.fitting.recipe import Recipe, Selection
 from logitkit.fitting.result import Result
+from logitkit.fitting.submodels import without_terms
 
 _STEPS_PER_TERM = 10  # Each step lowers the criterion, so only rounding could go on so long.
-_LEAST_GAIN = 1e-9  # In the criterion. Less is rounding.
+_LEAST_GAIN = 1e-7  # In the criterion. Less is rounding.
 _MOST_NAMED = 30  # Terms, in a message.
 
 
@@ -49,24 +49,25 @@ def select_again(dataset: Dataset, recipe: Recipe) -> Result:
 
 
 def _stepwise(full: Result, criterion: str, keep: Sequence[str], shown: Callable[[range], Iterable[int]]) -> Result:
-    score = attrgetter(criterion)
-    best = full
-    for _ in shown(range(_STEPS_PER_TERM * len(full.schema.terms))):
-        neighbours = (refit(full, terms, "Selection") for terms in _neighbours(full.schema, best.schema, keep))
-        rival = min(neighbours, key=score, default=best)
-        if score(rival) > score(best) - _LEAST_GAIN:
+    terms = full.schema.terms
+    price = 2.0 if criterion == "aic" else math.log(full.n_obs)  # Of a parameter.
+    parts = {term.name: {part.name for part in full.schema.within(term)} for term in terms}
+    present = set(parts)
+    score = 0.0  # Beside the full model's.
+    for _ in shown(range(_STEPS_PER_TERM * len(terms))):
+        neighbours = [names for names in _neighbours(parts, present, keep) if names or full.schema.intercept]
+        omissions = [[term for term in terms if term.name not in names] for names in neighbours]
+        scores = [2 * loss - price * df for loss, df in without_terms(full, omissions, "Selection")]
+        if not scores or min(scores) > score - _LEAST_GAIN:
             break
-        best = rival
-    return best
+        score = min(scores)
+        present = neighbours[scores.index(score)]
+    return full if len(present) == len(terms) else refit(full, [t for t in terms if t.name in present], "Selection")
 
 
-def _neighbours(full: Schema, present: Schema, keep: Sequence[str]) -> Iterator[list[Term]]:
-    """The terms with one fewer or one more, such that every interaction has its parts."""
-    now = {term.name for term in present.terms}
-    removable = [term.name for term in present.outermost() if term.name not in keep]
-    absent_parts = {term.name: {part.name for part in full.within(term)} - now for term in full.terms}
-    addable = [name for name, absent in absent_parts.items() if absent == {name}]
-    for name in removable + addable:
-        terms = [term for term in full.terms if term.name in now ^ {name}]
-        if terms or full.intercept:
-            yield terms
+def _neighbours(parts: dict[str, set[str]], present: set[str], keep: Sequence[str]) -> list[set[str]]:
+    """The terms with one fewer or one more, such that every interaction has its `parts`, among which is itself."""
+    needed = {part for name in present for part in parts[name] - {name}}
+    removable = [name for name in parts if name in present and name not in needed and name not in keep]
+    addable = [name for name, own in parts.items() if own - present == {name}]
+    return [present ^ {name} for name in removable + addable]

@@ -16,8 +16,8 @@ from logitkit.errors import DataError, SettingError
 from logitkit.fitting.inference import wald
 from logitkit.fitting.inference.parallel_lines import slope_differences
 from logitkit.fitting.inference.wald import Test
-from logitkit.fitting.pipeline import refit
 from logitkit.fitting.result import Result
+from logitkit.fitting.submodels import without_terms
 from logitkit.model.combinations import combine
 from logitkit.model.intervals import profile_test
 from logitkit.model.nesting import require_nested
@@ -31,12 +31,9 @@ def term_tests(result: Result, test: str | None) -> Any:
     result.require_inference("A test")
     test = test or ("lr" if result.has_rows and result.variance.is_model_based else "wald")
     require_choice("test", test, "lr", "wald")
-    test_of = {"lr": _lr_test_of_term, "wald": wald_test_of_term}[test]
     terms = result.schema.outermost()
-    records = [
-        {"term": term.name, "test": test, **test_of(result, term)._asdict()}
-        for term in tracked(terms, "Term tests", len(terms))
-    ]
+    tests = _lr_tests(result, terms) if test == "lr" else [wald_test_of_term(result, term) for term in terms]
+    records = [{"term": term.name, "test": test, **each._asdict()} for term, each in zip(terms, tests, strict=True)]
     if math.isinf(result.variance.df):
         return as_frame(result, records, ["term", "test", *Test._fields])
     for record, term in zip(records, terms, strict=True):
@@ -50,17 +47,12 @@ def wald_test_of_term(result: Result, term: Term) -> Test:
     return result.variance.joint_test(estimates, result.root[positions], result.df[positions], len(positions))
 
 
-def _lr_test_of_term(result: Result, term: Term) -> Test:
+def _lr_tests(result: Result, terms: list[Term]) -> list[Test]:
     result.require_likelihood(_LR_TEST, "Use test='wald'.")
     if not result.method.likelihoods_compare:
-        return profile_test(result, result.positions_of(term))
-    others = [other for other in result.schema.terms if other is not term]
-    return _likelihood_ratio(result, refit(result, others, _LR_TEST))
-
-
-def _likelihood_ratio(large: Result, small: Result) -> Test:
-    statistic = 2 * (large.logliks.fitted - small.logliks.fitted)
-    return wald.chi_squared_test(statistic, large.n_parameters - small.n_parameters)
+        return [profile_test(result, result.positions_of(term)) for term in tracked(terms, "Term tests", len(terms))]
+    losses = without_terms(result, [[term] for term in terms], _LR_TEST)
+    return [wald.chi_squared_test(2 * loss, df) for loss, df in losses]
 
 
 def lr_test(first: Result, second: Result) -> Test:
@@ -70,7 +62,8 @@ def lr_test(first: Result, second: Result) -> Test:
             raise SettingError(f"{_LR_TEST} needs plain maximum likelihood. Use term_tests or wald_test.")
         result.require_likelihood(_LR_TEST, "Use term_tests or wald_test.")
     require_nested(small, large, _LR_TEST)
-    return _likelihood_ratio(large, small)
+    statistic = 2 * (large.logliks.fitted - small.logliks.fitted)
+    return wald.chi_squared_test(statistic, large.n_parameters - small.n_parameters)
 
 
 def wald_test(result: Result, contrasts: Any, values: Any) -> Test:

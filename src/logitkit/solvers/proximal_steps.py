@@ -47,7 +47,7 @@ _DAMPING_FACTOR = 10
 _MOST_SWEPT_ROWS = 100_000  # Times the threads, which they leave idle. Each row's state must stay in cache.
 _MOST_SWEEPS = 60
 _LEFT = 0.008  # The share of the decrement, or of the goal, that the sweeps may leave ...
-_SWEPT_TRUST = 8.0  # ... which is why their last step may be a long one.
+_SWEPT_TRUST = 5.0  # ... which is why their last step may be a long one.
 
 
 class ProximalStep(ABC):

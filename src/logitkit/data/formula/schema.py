@@ -119,6 +119,12 @@ class Schema:
         products = [term.variables for term in terms]
         return Schema(self.variables, products, self.intercept or add_intercept, self.every_level, self.meanings)
 
+    @cached_property
+    def is_hierarchical(self) -> bool:
+        """Whether no term stands in for a part that the formula lacks. Dropping one then recodes no other."""
+        is_factor = [isinstance(variable, Factor) for variable in self.variables]
+        return all(term.parts == [tuple((v, is_factor[v]) for v in term.variables)] for term in self.terms)
+
     def within(self, term: Term) -> list[Term]:
         """The terms that are part of `term`, itself included."""
         return [other for other in self.terms if set(other.variables) <= set(term.variables)]

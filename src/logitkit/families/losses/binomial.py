@@ -10,7 +10,7 @@ from typing import Any
 
 from logitkit._support.arrays import Array
 from logitkit._support.jit import callback, helper, kernel
-from logitkit._support.jit.native import LOSS_SIGNATURE, add_loosely, is_given, power_of_two
+from logitkit._support.jit.native import LOSS_SIGNATURE, add_loosely, call_loss, is_given, power_of_two
 
 # ln 2 in two parts, so that a whole multiple of the first is exact (Cody and Waite).
 _LN2_HIGH = 6.93147180369123816490e-01
@@ -77,6 +77,17 @@ def _evaluate(count: int, margin: Any, curvature: Any, y: Any, weight: Any, offs
 def compiled_loss() -> Any:
     """The loss in the form that storage kernels call: see `jit.native.LOSS_SIGNATURE`."""
     return callback(LOSS_SIGNATURE, _evaluate)
+
+
+@kernel
+def apply_to_columns(loss: int, z: Array, y: Array, weight: Array, offset: Array, room: Array, values: Array) -> None:
+    """Turn each column of margins into residuals, and add its loss to `values`."""
+    for k in range(z.shape[1]):
+        for i in range(len(z)):
+            room[0, i] = z[i, k]
+        values[k] += call_loss(loss, 0, len(z), room[0], room[1], y, weight, offset)
+        for i in range(len(z)):
+            z[i, k] = room[0, i]
 
 
 @kernel
