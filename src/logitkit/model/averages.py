@@ -1,5 +1,6 @@
 """The mean risk with one column changed in every row, and its standard error by the delta method."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.data.observations import Sample
 from logitkit.data.tables.columns import Numbers, is_flag
-from logitkit.fitting.diagnosis.estimability import NEGLIGIBLE
+from logitkit.fitting.diagnosis.estimability import NEGLIGIBLE, Undetermined
 from logitkit.fitting.result import Result
 from logitkit.matrix import Design
 from logitkit.model.records import Record, class_label
@@ -42,17 +43,37 @@ def levels_of(result: Result, sample: Sample, name: str) -> dict[Any, str] | Non
 def mean_risks(result: Result, sample: Sample, name: str, value: Any) -> Average:
     """With one column set to `value`."""
     design = sample.rows.replacing(name, value).design(result.schema)
-    risks = _weighted_risks(result, sample, design, 1.0)
-    undetermined = result.undetermined.rows(design)
-    if (undetermined is not None and undetermined.any()) or _is_arbitrary(result, sample, name):
-        return Average(risks * np.nan, 0.0)
+    share = share_at_limit(result, sample, name, design, result.undetermined, own_speeds(result, sample))
+    return as_average(result, weighted_risks(result, sample, design, result.coef), share)
+
+
+def own_speeds(result: Result, sample: Sample) -> Array | None:
+    """Of the rows as they are, under separation."""
     if result.undetermined.unbounded is None:
-        return Average(risks, 0.0)
-    before = result.undetermined.speeds(result.family, sample.rows.design(result.schema))
-    after = result.undetermined.speeds(result.family, design)
+        return None
+    return result.undetermined.speeds(result.family, sample.rows.design(result.schema))
+
+
+def share_at_limit(
+    result: Result, sample: Sample, name: str, design: Design, directions: Undetermined, before: Array | None
+) -> float:
+    """As `Average.at_limit`, of the rows changed into `design`. NaN if their mean risk is not estimable."""
+    undetermined = directions.rows(design)
+    if (undetermined is not None and undetermined.any()) or _is_arbitrary(result, sample, name):
+        return math.nan
+    if before is None:
+        return 0.0
+    after = directions.speeds(result.family, design)
     is_moved = (after > NEGLIGIBLE) & (np.abs(after - before) > NEGLIGIBLE)
-    risks[:, 0] = risks[:, 0].round(_LIMIT_DIGITS)
-    return Average(risks, float(np.average(is_moved, weights=sample.response.weights())))
+    return float(np.average(is_moved, weights=sample.response.weights()))
+
+
+def as_average(result: Result, risks: Array, at_limit: float) -> Average:
+    if math.isnan(at_limit):
+        return Average(risks * np.nan, 0.0)
+    if result.undetermined.unbounded is not None:
+        risks[:, 0] = risks[:, 0].round(_LIMIT_DIGITS)
+    return Average(risks, at_limit)
 
 
 def _is_arbitrary(result: Result, sample: Sample, name: str) -> bool:
@@ -61,13 +82,13 @@ def _is_arbitrary(result: Result, sample: Sample, name: str) -> bool:
     return is_complete and (len(result.schema.roles) > 1 or levels_of(result, sample, name) is None)
 
 
-def _weighted_risks(result: Result, sample: Sample, design: Design, scale: Array | float) -> Array:
+def weighted_risks(result: Result, sample: Sample, design: Design, coef: Array, scale: Array | float = 1.0) -> Array:
     """For each class, the mean of `scale` times its risk, then the gradient of that."""
     risks = result.family.risks()
     response = sample.response
     weight = scale * response.weights() / response.weights().sum()
-    means = weight @ risks.probabilities(result.coef, design, response.offset)
-    return np.column_stack([means, risks.risk_gradients(result.coef, design, response.offset, weight)])
+    means = weight @ risks.probabilities(coef, design, response.offset)
+    return np.column_stack([means, risks.risk_gradients(coef, design, response.offset, weight)])
 
 
 def mean_slopes(result: Result, sample: Sample, name: str) -> Average:
@@ -81,7 +102,7 @@ def mean_slopes(result: Result, sample: Sample, name: str) -> Average:
     down = np.where(would_cross, x, x - step)
     scale = 1 / (up - down)
     above, below = (sample.rows.replacing(name, values).design(result.schema) for values in (up, down))
-    slopes = _weighted_risks(result, sample, above, scale) - _weighted_risks(result, sample, below, scale)
+    slopes = np.subtract(*(weighted_risks(result, sample, each, result.coef, scale) for each in (above, below)))
     is_undetermined = _has_undetermined_slope(result, sample, above, below, usual_range * scale)
     return Average(slopes * np.nan if is_undetermined or _is_arbitrary(result, sample, name) else slopes, 0.0)
 
@@ -107,11 +128,16 @@ def with_errors(result: Result, average: Average, own: Array | None) -> Iterator
     variance = result.variance
     classes = result.outcome.classes
     gradients = average.risks[:, 1:]
+    used = np.flatnonzero(np.nan_to_num(gradients).any(axis=0))  # For one of many levels, few.
+
+    def squared_lengths(matrix: Array) -> Array:
+        return np.square(gradients[:, used] @ matrix[used]).sum(axis=1)
+
     if own is None:
-        df = variance.df_of_levels(lambda matrix: np.square(gradients @ matrix).sum(axis=1)) + np.zeros(len(classes))
+        df = variance.df_of_levels(squared_lengths) + np.zeros(len(classes))
     else:
         df = variance.df_of_differences(gradients, own)
-    se = np.full(len(classes), np.nan) if variance.root is None else np.linalg.norm(gradients @ variance.root, axis=1)
-    se[np.isnan(df) | (average.at_limit > se)] = np.nan
+    se = np.full(len(classes), np.nan) if variance.root is None else np.sqrt(squared_lengths(variance.root))
+    se[np.isnan(df + average.risks[:, 0]) | (average.at_limit > se)] = np.nan
     for k in range(len(classes)) if len(classes) > 2 else [1]:
         yield class_label(classes[k] if len(classes) > 2 else None), average.risks[k, 0], se[k], df[k]

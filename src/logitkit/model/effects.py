@@ -1,7 +1,7 @@
 """Each variable's effect on the risk, averaged over the rows."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from logitkit.families.functions import logit, sigmoid
 from logitkit.fitting.inference import wald
 from logitkit.fitting.result import Result
 from logitkit.model.averages import Average, levels_of, mean_risks, mean_slopes, with_errors
+from logitkit.model.level_averages import mean_risks_at
 from logitkit.model.records import Record, as_frame
 
 _STEPS = {*TESTS, "floor"}  # Operations whose result jumps, and is flat elsewhere.
@@ -37,11 +38,10 @@ def marginal_effects(result: Result, level: float) -> Any:
     names = result.schema.roles
     records = []
     for name in tracked(names, "Marginal effects", len(names)):
+        own = _own_coefficients(result, name)
         for contrast in _contrasts(result, sample, name):
             labels = {"variable": name, "level": contrast.level, "term": contrast.term, "type": contrast.type}
-            for label, estimate, se, df in with_errors(
-                result, contrast.average, _own_coefficients(result, name, contrast)
-            ):
+            for label, estimate, se, df in with_errors(result, contrast.average, own(contrast.term)):
                 most = 1.0 if contrast.type == "difference" else math.inf
                 lower, upper = np.clip(wald.interval(estimate, se, level, df), -most, most)
                 p_value = float(wald.p_values(estimate, se or math.nan, df))
@@ -72,8 +72,8 @@ def require_column(result: Result, name: str | None) -> None:
 
 def risks_at(result: Result, sample: Sample, name: str, values: Sequence[Any], level: float) -> Iterator[Record]:
     """The mean risk in `sample` if every row had each of the values in one column."""
-    for value in values:
-        for label, risk, se, df in with_errors(result, mean_risks(result, sample, name, value), None):
+    for value, average in zip(values, mean_risks_at(result, sample, name, values), strict=True):
+        for label, risk, se, df in with_errors(result, average, None):
             # On the scale of log-odds the limits stay between 0 and 1.
             inside = min(max(risk, 1e-300), 1 - 1e-16)
             limits = wald.interval(logit(inside), se / (inside * (1 - inside)), level, df)
@@ -98,10 +98,10 @@ def _contrasts(result: Result, sample: Sample, name: str) -> Iterator[_Contrast]
     if not levels:
         yield from _contrasts_of_numbers(result, sample, name)
         return
-    reference, *others = levels
-    base = mean_risks(result, sample, name, reference)
-    for value in others:
-        difference = mean_risks(result, sample, name, value).minus(base)
+    averages = zip(levels, mean_risks_at(result, sample, name, list(levels)), strict=True)
+    _, base = next(averages)
+    for value, average in averages:
+        difference = average.minus(base)
         yield _Contrast(term=levels[value], level=str(value), type="difference", average=difference)
 
 
@@ -134,12 +134,16 @@ def _has_steps(tree: Tree, name: str) -> bool:
     return name in columns_of(tree) if tree[0] in _STEPS else any(_has_steps(part, name) for part in tree[1:])
 
 
-def _own_coefficients(result: Result, name: str, contrast: _Contrast) -> Array:
-    """A mask of those of the terms that read a column. For a level in no interaction, of just its own."""
+def _own_coefficients(result: Result, name: str) -> Callable[[str], Array]:
+    """From a contrast's name, a mask of those of the terms that read a column. For a level alone, of just its own."""
     schema = result.schema
     variables = {v for v, variable in enumerate(schema.variables) if name in columns_of(variable.tree)}
     terms = [term for term in schema.terms if variables.intersection(term.variables)]
-    columns = [j for term in terms for j in term.columns]
-    named = [j for j in columns if schema.names[j] == contrast.term] if len(terms) == 1 else []
-    positions = result.family.positions(np.array(named or columns), schema.width)
-    return np.bincount(positions, minlength=len(result.coef)) > 0
+    columns = np.array([j for term in terms for j in term.columns], np.intp)
+    named = {schema.names[j]: np.array([j]) for j in columns} if len(terms) == 1 else {}
+
+    def mask(contrast: str) -> Array:
+        positions = result.family.positions(named.get(contrast, columns), schema.width)
+        return np.bincount(positions, minlength=len(result.coef)) > 0
+
+    return mask

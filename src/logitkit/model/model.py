@@ -18,7 +18,7 @@ from logitkit.fitting.inference.wald import Test
 from logitkit.fitting.result import Result
 from logitkit.matrix.sources.cluster import is_dask
 from logitkit.metrics import Evaluation
-from logitkit.model import diagnostics, effects, hypotheses, intervals, lazy, performance, predictions
+from logitkit.model import diagnostics, effects, explanations, hypotheses, intervals, lazy, performance, predictions
 from logitkit.model.export.onnx import to_onnx
 from logitkit.model.export.single import quick_scorer
 from logitkit.model.figures import Plots
@@ -540,23 +540,29 @@ class Model:
         found = self.predict(predictions.as_columns(row), unseen=unseen)[0]
         return found if found.ndim else float(found)
 
-    def explain(self, row: Mapping[str, Any], unseen: str = "error") -> Any:
-        """Split one row's log-odds into a baseline and a share for each term.
+    def explain(self, row: Any, unseen: str = "error", **reading: Any) -> Any:
+        """Split the log-odds of one row, or of many, into a baseline and a share for each term.
 
         Parameters
         ----------
-        row : dict
-            From column to value.
+        row : dict, frame or path
+            From column to value; or many rows, as for `predict`.
         unseen : {"error", "missing", "reference"}, default "error"
             What a level that the fit did not see counts as.
+        **reading
+            How to read a file, as in `predict`.
 
         Returns
         -------
         frame
-            `term` and `log_odds`, which add up to the row's. The baseline is the average row's; in an estimator's
-            `model_`, which has no means, it is that of a row of zeros.
+            For one row, `term` and `log_odds`, which add up to the row's. For many, a row for each, with a column for
+            the baseline and for each term, and NaN where there is no prediction. The baseline is the average row's; in
+            an estimator's `model_`, which has no means, it is that of a row of zeros.
         """
-        return predictions.explain(self._result, row, unseen)
+        new = predictions.new_data(row, reading, unseen)
+        if new is None or (explanations.is_one_row(row) and not reading):
+            return explanations.explain_row(self._result, row, unseen)
+        return explanations.explain_rows(self._result, new)
 
     def evaluate(
         self,

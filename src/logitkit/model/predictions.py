@@ -20,7 +20,7 @@ from logitkit.fitting.inference import wald
 from logitkit.fitting.result import Result
 from logitkit.matrix import Design
 from logitkit.metrics.evaluation import predicted_classes
-from logitkit.model.records import as_frame, captioned, class_label
+from logitkit.model.records import captioned
 
 _FROM_LOG_ODDS: dict[str, Any] = {"probability": sigmoid, "log-odds": np.asarray, "odds": np.exp}
 
@@ -136,26 +136,3 @@ def as_columns(row: Mapping[str, Any]) -> dict[str, list[Any]]:
         raise DataError(f"A row is a dict from column to value; got {type(row).__name__}.")
     cells = {str(name): value.item() if isinstance(value, np.generic) else value for name, value in row.items()}
     return {name: [cell] for name, cell in cells.items()}
-
-
-def explain(result: Result, row: Mapping[str, Any], unseen: str) -> Any:
-    require_choice("unseen", unseen, "error", "missing", "reference")
-    rows = new_rows(result, NewData(as_columns(row)).table(result), unseen)
-    if not rows.n:
-        raise DataError(f"The row cannot be explained: {listed(rows.dropped)}.")
-    means = result.column_means
-    design = rows.design(result.schema)
-    if np.isnan(_log_odds(result, rows, design)).any():
-        raise DataError("The row cannot be explained: its prediction is not estimable from the rows fitted.")
-    deviations = design.rows(np.zeros(1, np.intp))[0] - means
-    family = result.family
-    records = []
-    for name, coef in zip(
-        family.output_classes(result.outcome.classes), family.log_odds_matrix(result.coef), strict=True
-    ):
-        shares = {"Baseline": coef @ means}
-        shares |= {term.name: coef[term.columns] @ deviations[term.columns] for term in result.schema.terms}
-        if offset := result.outcome.offset:
-            shares[offset] = rows.offsets(offset)[0]
-        records += [class_label(name) | {"term": term, "log_odds": float(share)} for term, share in shares.items()]
-    return as_frame(result, records, ["term", "log_odds"])

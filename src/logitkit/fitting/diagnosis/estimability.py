@@ -29,7 +29,7 @@ class Undetermined(NamedTuple):
         if self.aliased is not None:
             masks.append(np.abs(design.margins(self.aliased)) > NEGLIGIBLE)
         if self.opposed is not None:
-            masks.append(design.times(self.opposed.T).min(axis=1) > NEGLIGIBLE)
+            masks.append(np.logical_and.reduce([design.margins(each) > NEGLIGIBLE for each in self.opposed]))
         return np.logical_or.reduce(masks) if masks else None
 
     def speeds(self, family: Family, design: Design) -> Array:
