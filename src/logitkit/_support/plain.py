@@ -4,7 +4,12 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 _TAG = "logitkit.class"
+# An array of more values than this is kept as its non-zero ones, if they are less than this share.
+_LARGE = 100_000
+_MOSTLY_ZERO = 0.4
 _BUILTINS = {kind.__name__: kind for kind in (set, frozenset, range)}
 
 
@@ -17,6 +22,10 @@ def to_plain(value: Any) -> Any:
     if kind in _BUILTINS.values():
         parts = [value.start, value.stop, value.step] if kind is range else list(value)
         return {_TAG: kind.__name__, "parts": to_plain(parts)}
+    if kind is np.ndarray and value.size > _LARGE and value.dtype.kind in "fb":
+        places = np.flatnonzero(value != 0)
+        if len(places) < _MOSTLY_ZERO * value.size:
+            return {_TAG: "zeros", "parts": (value.shape, places, value.ravel()[places])}
     if not _is_ours(kind.__module__):
         return value
     if isinstance(value, tuple | Exception):
@@ -40,6 +49,11 @@ def from_plain(value: Any) -> Any:
     parts = from_plain(value["parts"])
     if tag == "dict":
         return dict(zip(*parts, strict=True))
+    if tag == "zeros":
+        shape, places, values = parts
+        array = np.zeros(shape, values.dtype)
+        array.put(places, values)
+        return array
     if tag in _BUILTINS:
         return range(*parts) if tag == "range" else _BUILTINS[tag](parts)
     module, name = tag.split(":")

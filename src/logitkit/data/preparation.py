@@ -12,6 +12,7 @@ from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree, number
 from logitkit._support.wording import counted, listed
 from logitkit.data.dataset import Dataset, Provenance
+from logitkit.data.formula.combinations import occurring
 from logitkit.data.formula.expressions import columns_of, evaluate
 from logitkit.data.formula.schema import Schema
 from logitkit.data.formula.variables import find_level
@@ -181,7 +182,8 @@ def _schema(
 ) -> Schema:
     variables = [spec.learn(parts, label_columns, plan.references.get(spec.name), repeats) for spec in plan.variables]
     intercept = plan.intercept or not family.has_intercept_term
-    return Schema(variables, plan.products, intercept, plan.specification.every_level, meanings)
+    combinations = occurring(variables, plan.products, parts)
+    return Schema(variables, plan.products, intercept, plan.specification.every_level, meanings, combinations)
 
 
 def _sample(outcome: Outcome, mean_weight: float, part: tuple[Rows, dict[str, Array]]) -> Sample:

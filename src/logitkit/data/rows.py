@@ -15,7 +15,6 @@ from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor
 from logitkit.data.outcome import Outcome, class_codes
 from logitkit.data.tables.columns import Column, Labels, Numbers
-from logitkit.data.tables.levels import positions
 from logitkit.data.tables.table import Table
 from logitkit.errors import DataError
 from logitkit.matrix import ABSENT, Design, Response
@@ -60,7 +59,7 @@ class Rows(NamedTuple):
         found = []
         for factor in schema.factors:
             labels = labels_of(factor.tree, self.columns)
-            is_new = positions(labels.levels, factor.levels) < 0
+            is_new = factor.positions(labels.levels) < 0
             if is_new.any() and (mask := labels.mapped(np.append(is_new, False))).any():
                 found.append((factor, mask))
         return found
@@ -102,7 +101,7 @@ class Rows(NamedTuple):
 
     def replacing(self, name: str, value: Any) -> Rows:
         """With every row given the same value in one column, or with an array, its own."""
-        if isinstance(self.columns[name], Labels):
+        if isinstance(self.columns[name], Labels) or isinstance(value, str):
             return self._replace(columns=self.columns | {name: Labels(np.zeros(self.n, np.int8), [value])})
         return self._replace(columns=self.columns | {name: Numbers(np.zeros(self.n) + value)})
 

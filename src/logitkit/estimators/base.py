@@ -17,10 +17,11 @@ from logitkit._support.wording import listed
 from logitkit.data.arrays import factors
 from logitkit.data.arrays.features import Features
 from logitkit.data.arrays.weights import as_offsets
-from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.schema import Schema, WideSchema
 from logitkit.errors import ConvergenceWarning, DataError, SettingError
 from logitkit.estimators import chunked, inputs, penalties, settings
 from logitkit.families import prediction
+from logitkit.fitting.diagnosis.estimability import Undetermined
 from logitkit.fitting.engine import Fit
 from logitkit.fitting.penalty import Penalty
 from logitkit.fitting.result import Result
@@ -135,7 +136,24 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             raise DataError(
                 f"Class {self._weightless[0]!r} had no weight, so there is no statistical model. Drop its rows."
             )
-        return Model(self._result.changed(coef=self._result.family.vector(self._matrix())))
+        result = self._result
+        if result.schema.width > _WIDE and self._columns is None and not result.method.has_inference:
+            return Model(self._on_columns_in_use())
+        return Model(result.changed(coef=result.family.vector(self._matrix())))
+
+    def _on_columns_in_use(self) -> Result:
+        result = self._result
+        aliased = result.undetermined.aliased
+        in_use = np.ravel((self.coef_ != 0).sum(axis=0, dtype=bool))
+        places = np.flatnonzero(in_use if aliased is None else in_use | (aliased[1:] != 0))
+        columns = np.append(0, places + 1)
+        family = result.family
+        return result.changed(
+            schema=WideSchema(result.schema.width - 1, places, self.fit_intercept),
+            coef=family.vector(self._matrix(columns)),
+            signs=family.runs(result.signs)[:, columns].ravel(),
+            undetermined=Undetermined(None if aliased is None else aliased[columns]),
+        )
 
     def _require_fit(self) -> None:
         if not hasattr(self, "coef_"):

@@ -11,7 +11,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.data.dataset import Dataset, Provenance
 from logitkit.data.formula.axes import Axes, Landmarks
-from logitkit.data.formula.schema import Schema, Term
+from logitkit.data.formula.schema import Schema, Term, WideSchema
 from logitkit.data.observations import Sample
 from logitkit.data.outcome import Outcome
 from logitkit.errors import LogitkitWarning, SettingError
@@ -196,6 +196,8 @@ class Result:
             is_column = variable.tree == ("column", variable.name)
             return f"`{variable.name}`" if is_column and not variable.name.isidentifier() else variable.name
 
+        if isinstance(self.schema, WideSchema):
+            return f"{written(self.outcome)} ~ {'0 + ' * (not self.schema.intercept)}."
         terms = [":".join(written(self.schema.variables[v]) for v in term.variables) for term in self.schema.terms]
         return f"{written(self.outcome)} ~ {' + '.join(terms if self.schema.intercept else ['0', *terms]) or 1}"
 

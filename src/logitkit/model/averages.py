@@ -10,6 +10,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit.data.observations import Sample
 from logitkit.data.tables.columns import Numbers, is_flag
+from logitkit.errors import SettingError
 from logitkit.fitting.diagnosis.estimability import NEGLIGIBLE, Undetermined
 from logitkit.fitting.result import Result
 from logitkit.matrix import Design
@@ -33,6 +34,10 @@ def levels_of(result: Result, sample: Sample, name: str) -> dict[Any, str] | Non
     """The values of a column of labels or flags, the reference first, each with the name of its contrast."""
     for factor in result.schema.factors:
         if factor.tree == ("column", name):
+            if factor.pools and result.schema.roles[name] == "number":
+                raise SettingError(
+                    f"{name} is also a number in the model, so {factor.name}'s pooled level has no risk."
+                )
             return {level: f"{factor.name}[T.{level}]" for level in [factor.levels[factor.reference], *factor.levels]}
     column = sample.rows.columns[name]
     if isinstance(column, Numbers):

@@ -19,6 +19,8 @@ _ROWS_AT_ONCE = 8192  # That are copied.
 
 def is_one_row(data: Any) -> bool:
     """A dict or a Series, of single values."""
+    if isinstance(data, list | tuple) and not all(isinstance(each, Mapping) for each in data):
+        raise DataError(f"A row is a dict from column to value; got {type(data).__name__}.")
     is_mapping = isinstance(data, Mapping) or (hasattr(data, "items") and not hasattr(data, "columns"))
     return is_mapping and all(np.ndim(value) == 0 for _, value in data.items())
 

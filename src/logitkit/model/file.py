@@ -15,8 +15,8 @@ from logitkit._support.trees import Tree
 from logitkit.data.dataset import Provenance
 from logitkit.data.formula.axes import Landmarks
 from logitkit.data.formula.expressions import OPERATIONS, leaves
-from logitkit.data.formula.schema import Schema
-from logitkit.data.formula.variables import Factor, Numeric, Variable
+from logitkit.data.formula.schema import Schema, WideSchema
+from logitkit.data.formula.variables import POOLED, Factor, Numeric, Variable
 from logitkit.data.meanings.meaning import Meaning
 from logitkit.data.outcome import Outcome
 from logitkit.errors import FileError, LogitkitWarning
@@ -29,6 +29,7 @@ from logitkit.fitting.result import Result
 from logitkit.model.file_format import (
     ColumnEntry,
     FitEntry,
+    MatrixEntry,
     ModelFile,
     OutcomeEntry,
     ProfileEntry,
@@ -79,6 +80,7 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
     provenance = result.provenance
     undetermined = list(map(_listed, result.undetermined))
     memo = result.memo
+    matrix = MatrixEntry(schema.n_columns, schema.places.tolist()) if isinstance(schema, WideSchema) else None
     return ModelFile(
         format=FORMAT,
         version=VERSION,
@@ -87,11 +89,11 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
         outcome=OutcomeEntry(**result.outcome._asdict()),
         columns={name: ColumnEntry(**meaning._asdict()) for name, meaning in schema.meanings.items()},
         threshold=threshold,
-        variables=list(map(_variable_entry, schema.variables)),
-        products=[term.variables for term in schema.terms],
+        variables=[] if matrix else list(map(_variable_entry, schema.variables)),
+        products=[] if matrix else [term.variables for term in schema.terms],
         intercept=bool(schema.intercept),
         every_level=schema.every_level,
-        terms=schema.names,
+        terms=[] if matrix else schema.names,
         coef=result.coef.tolist(),
         states=_states(result),
         covariance_root=None if variance.root is None else variance.root.tolist(),
@@ -114,6 +116,8 @@ def _as_entries(result: Result, threshold: float) -> ModelFile:
         undetermined=UndeterminedEntry(*undetermined) if any(undetermined) else None,
         profiles=ProfileEntry(_listed(memo["p_values"]), _listed(memo[KEPT_LEVEL])) if "p_values" in memo else None,
         landmarks=dict(result.landmarks),
+        combinations=[(factors, cells.tolist()) for factors, cells in schema.combinations.items()],
+        matrix=matrix,
     )
 
 
@@ -207,9 +211,16 @@ def _undetermined(entry: UndeterminedEntry, width: int, size: int) -> Undetermin
 
 
 def _schema(entries: ModelFile) -> Schema:
+    if matrix := entries.matrix:
+        return WideSchema(matrix.n_columns, _ascending(matrix.used, matrix.n_columns), entries.intercept)
     products = [tuple(_distinct(product)) for product in entries.products]
     meanings = {name: Meaning(**msgspec.structs.asdict(entry)) for name, entry in entries.columns.items()}
-    schema = Schema(list(map(_variable, entries.variables)), products, entries.intercept, entries.every_level, meanings)
+    variables = list(map(_variable, entries.variables))
+    combinations = {
+        factors: _ascending(cells, math.prod(len(entries.variables[v].levels or ()) for v in factors))
+        for factors, cells in entries.combinations
+    }
+    schema = Schema(variables, products, entries.intercept, entries.every_level, meanings, combinations)
     _expect(
         schema.width == len(entries.terms) and schema.names == entries.terms, "the terms do not match the variables"
     )
@@ -225,10 +236,11 @@ def _variable(entry: VariableEntry) -> Variable:
         is_basis = bool(columns) and all(set(leaves(column)) == own_leaves for column in columns.values())
         _expect(is_basis, "a basis reads other columns")
         return Numeric(entry.name, tree, columns)
-    has_text = any(isinstance(level, str) for level in entry.levels)
+    has_text = any(isinstance(level, str) for level in entry.levels[: len(entry.levels) - entry.pools])
+    _expect(not entry.pools or (len(entry.levels) > 1 and entry.levels[-1] == POOLED), "a pooled level is missing")
     _expect(tree[0] == "column" or not has_text, "a level is no number")
     _expect(entry.reference in range(len(entry.levels)), "a reference is no level")
-    return Factor(entry.name, tree, _distinct(entry.levels), entry.reference or 0)
+    return Factor(entry.name, tree, _distinct(entry.levels), entry.reference or 0, entry.pools)
 
 
 def _tree(node: Any, depth: int = 0) -> Tree:
@@ -240,6 +252,12 @@ def _tree(node: Any, depth: int = 0) -> Tree:
         case [str(sign), *operands] if depth < _MOST_DEPTH and OPERATIONS[sign].nin == len(operands):
             return (sign, *(_tree(operand, depth + 1) for operand in operands))
     raise ValueError("an expression is malformed")
+
+
+def _ascending(values: list[int], end: int) -> Array:
+    positions = np.array(values, np.int64)
+    _expect(bool((np.diff(positions) > 0).all() and (positions < end).all()), "positions are out of order or range")
+    return positions
 
 
 def _distinct(values: Any) -> Any:

@@ -20,6 +20,7 @@ class VariableEntry(Struct, omit_defaults=True):
     tree: Any
     levels: list[Level] | None = None
     reference: Position | None = None
+    pools: bool = False
     columns: list[tuple[str, Any]] | None = None
 
 
@@ -88,6 +89,13 @@ class ProvenanceEntry(Struct):
     remarks: list[tuple[str, str]]
 
 
+class MatrixEntry(Struct):
+    """In place of variables, products and terms, for some of the unnamed columns of a very wide matrix."""
+
+    n_columns: Annotated[int, Meta(gt=0, lt=2**62)]
+    used: list[Annotated[int, Meta(ge=0, lt=2**62)]]
+
+
 class ModelFile(Struct, omit_defaults=True):
     format: str
     version: int
@@ -111,3 +119,5 @@ class ModelFile(Struct, omit_defaults=True):
     undetermined: UndeterminedEntry | None = None
     profiles: ProfileEntry | None = None
     landmarks: dict[str, tuple[Annotated[list[Level], Meta(min_length=1)], bool]] = {}
+    combinations: list[tuple[Product, list[Annotated[int, Meta(ge=0, lt=2**62)]]]] = []
+    matrix: MatrixEntry | None = None

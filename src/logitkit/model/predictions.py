@@ -8,6 +8,7 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.checks import require_choice
 from logitkit._support.wording import listed
+from logitkit.data.arrays.unnamed import matrix_design
 from logitkit.data.files.reading import AUTOMATIC, Reading
 from logitkit.data.formula.expressions import columns_of
 from logitkit.data.inputs import read_as_trained, tables_in
@@ -18,7 +19,7 @@ from logitkit.families.functions import sigmoid
 from logitkit.fitting.diagnosis.estimability import NEGLIGIBLE
 from logitkit.fitting.inference import wald
 from logitkit.fitting.result import Result
-from logitkit.matrix import Design
+from logitkit.matrix import ABSENT, Design
 from logitkit.metrics.evaluation import predicted_classes
 from logitkit.model.records import captioned
 
@@ -81,6 +82,9 @@ def _estimable(result: Result, design: Design, predictions: Array) -> Array:
 
 def predict(result: Result, new: NewData | None, *, kind: str, interval: bool, level: float) -> Any:
     require_choice("kind", kind, *_FROM_LOG_ODDS)
+    if new is not None and (design := matrix_design(result.schema, new.data)) is not None:
+        new.reading.require_unset()
+        return _of_matrix(result, design, kind, interval)
     table = None if new is None else new.table(result)
     rows = (
         result.rows_for("predict without data").rows
@@ -95,14 +99,26 @@ def predict(result: Result, new: NewData | None, *, kind: str, interval: bool, l
         return rows.aligned_with_table(np.ascontiguousarray(p[:, 1]) if p.shape[1] == 2 else p)
     if not rows.n:
         return rows.aligned_with_table(np.empty((0, *result.reported.shape[:-1])))
-    return rows.aligned_with_table(_FROM_LOG_ODDS[kind](_log_odds(result, rows, rows.design(result.schema))))
+    log_odds = _log_odds(result, rows.design(result.schema), rows.offsets(result.outcome.offset))
+    return rows.aligned_with_table(_FROM_LOG_ODDS[kind](log_odds))
 
 
-def _log_odds(result: Result, rows: Rows, design: Design) -> Array:
+def _of_matrix(result: Result, design: Design, kind: str, interval: bool) -> Array:
+    """NaN where a column in use has a missing value."""
+    if interval or result.outcome.offset:
+        raise SettingError("Intervals and offsets need a frame, and not a sparse or very wide matrix.")
+    with np.errstate(invalid="ignore"):
+        if kind != "probability":
+            return _FROM_LOG_ODDS[kind](_log_odds(result, design, ABSENT))
+        p = _estimable(result, design, result.family.risks().probabilities(result.coef, design, ABSENT))
+    return np.ascontiguousarray(p[:, 1]) if p.shape[1] == 2 else p
+
+
+def _log_odds(result: Result, design: Design, offset: Array) -> Array:
     matrix = result.family.log_odds_matrix(result.coef)
     if len(matrix) > 1:
         return _estimable(result, design, design.times(matrix.T))
-    return _estimable(result, design, design.shifted_margins(matrix[0], rows.offsets(result.outcome.offset)))
+    return _estimable(result, design, design.shifted_margins(matrix[0], offset))
 
 
 def _intervals(result: Result, rows: Rows, kind: str, level: float) -> dict[str, Array]:
@@ -113,7 +129,7 @@ def _intervals(result: Result, rows: Rows, kind: str, level: float) -> dict[str,
     df: Array | float = result.variance.df
     if rows.n:
         design = rows.design(result.schema)
-        log_odds = _log_odds(result, rows, design)
+        log_odds = _log_odds(result, design, rows.offsets(result.outcome.offset))
         se = np.sqrt(design.squared_lengths(root))
         df = result.variance.df_of_levels(design.squared_lengths)
         is_at_limit = result.undetermined.speeds(result.family, design) > NEGLIGIBLE

@@ -86,7 +86,8 @@ class Axes:
         for axis in self.by_name.values():
             if (position := axis.variables[0]) not in self._tied:
                 variables[position] = _reading(variables[position], axis)
-        return Schema(variables, [term.variables for term in schema.terms], schema.intercept, schema.every_level)
+        products = [term.variables for term in schema.terms]
+        return Schema(variables, products, schema.intercept, schema.every_level, None, schema.combinations)
 
     def landmarks(self, parts: Parts, repeats: Sequence[str]) -> dict[str, Landmarks]:
         """Of those that are neither simple nor factors. Each part has `columns`."""

@@ -16,7 +16,6 @@ from logitkit.data.formula.schema import Part, Schema
 from logitkit.data.formula.summaries import labels_of
 from logitkit.data.formula.variables import Factor, Numeric
 from logitkit.data.tables.columns import Columns, Entries, Numbers, SparseNumbers, is_finite
-from logitkit.data.tables.levels import positions
 from logitkit.errors import DataError
 from logitkit.matrix import Design
 from logitkit.matrix.storage import as_design
@@ -44,6 +43,7 @@ class _Product(NamedTuple):
     place: int  # Its column of the design, or the first that it can take.
     trees: list[Tree]
     factors: list[CodedFactor]
+    cells: Array | None
 
 
 def encode(
@@ -134,7 +134,7 @@ def _arranged(schema: Schema) -> tuple[list[_Product], list[_Product]]:
         factors, combinations, size = layout(schema, part)
         if size:
             (slots if factors else plain).extend(
-                _Product(start + shift, trees, factors) for shift, trees in combinations
+                _Product(start + shift, trees, factors, schema.cells(part)) for shift, trees in combinations
             )
         start += size
     return plain, sorted(slots, key=lambda slot: not slot.trees)
@@ -142,15 +142,22 @@ def _arranged(schema: Schema) -> tuple[list[_Product], list[_Product]]:
 
 def layout(schema: Schema, part: Part) -> tuple[list[CodedFactor], list[tuple[int, list[Tree]]], int]:
     """A product's factors; its combinations of numeric columns with their shifts; its size."""
+    cells = schema.cells(part)
     factors = []
     choices = []
-    stride = 1
+    # With cells, the factors' strides lead to a cell, and the numeric columns' step over all the cells.
+    stride = 1 if cells is None else len(cells) + 1
+    cell_stride = 1
     for position, reduced in part:
         variable = schema.variables[position]
         if isinstance(variable, Numeric):
             choices.append([(k * stride, tree) for k, tree in enumerate(variable.columns.values())])
-        else:
+        elif cells is None:
             factors.append(CodedFactor(variable, reduced, stride))
+        else:
+            factors.append(CodedFactor(variable, reduced, cell_stride))
+            cell_stride *= schema.count(position, reduced)
+            continue
         stride *= schema.count(position, reduced)
     if math.prod(map(len, choices)) > _MOST_COMBINATIONS:
         raise DataError(f"An interaction has more than {_MOST_COMBINATIONS:,} numeric columns.")
@@ -159,14 +166,24 @@ def layout(schema: Schema, part: Part) -> tuple[list[CodedFactor], list[tuple[in
 
 
 def _codes(slot: _Product, columns: Columns, spare: int, dtype: Any) -> Array:
-    place, _, factors = slot
-    total: Any = place
+    place, _, factors, cells = slot
+    total: Any = 0
+    is_absent: Any = False
     for factor, reduced, stride in factors:
         labels = labels_of(factor.tree, columns)
-        k = np.append(positions(labels.levels, factor.levels), -1)
+        k = np.append(factor.positions(labels.levels), -1)
         absent = (k < 0) | (reduced & (k == factor.reference))
-        shifts = np.where(absent, spare, (k - (reduced & (k > factor.reference))) * stride)
+        shifts = (k - (reduced & (k > factor.reference))) * stride
         if len(factors) == 1:
-            return labels.mapped(np.minimum(place + shifts, spare).astype(dtype))
+            return labels.mapped(np.where(absent, spare, place + shifts).astype(dtype))
         total = total + labels.mapped(shifts)
-    return np.minimum(total, spare)
+        is_absent = is_absent | labels.mapped(absent)
+    return np.where(is_absent, spare, place + cell_places(cells, total))
+
+
+def cell_places(cells: Array | None, shifts: Array) -> Array:
+    """From the sums of the factors' shifts, how far each column is from the product's first."""
+    if cells is None:
+        return shifts
+    places = np.searchsorted(cells, shifts)
+    return np.where(np.append(cells, -1)[places] == shifts, places, len(cells))

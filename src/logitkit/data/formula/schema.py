@@ -6,12 +6,16 @@ from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from logitkit._support.arrays import Array
 from logitkit.data.formula.expressions import leaves
 from logitkit.data.formula.variables import Factor, Numeric, Variable
 from logitkit.data.meanings.meaning import Meaning
 from logitkit.errors import FormulaError
 
 MOST_COLUMNS = 2_000_000  # Room for two of the largest factors.
+_UNSEEN = "not seen together"
 Part = tuple[tuple[int, bool], ...]  # A product of variables, by position; True for a factor without its reference.
 
 
@@ -29,6 +33,9 @@ class Schema:
     """
 
     meanings: Mapping[str, Meaning] = {}  # Of the data's columns, the outcome's among them.
+    # For some sets of large factors, by position, the cells of their table that have rows, the last changing fastest.
+    # Only those get columns, and one more column stands for all the others.
+    combinations: Mapping[tuple[int, ...], Array] = {}
 
     def __init__(
         self,
@@ -37,7 +44,9 @@ class Schema:
         intercept: bool,
         every_level: bool = False,
         meanings: Mapping[str, Meaning] | None = None,
+        combinations: Mapping[tuple[int, ...], Array] | None = None,
     ) -> None:
+        self.combinations = combinations or {}
         self.meanings = meanings or {}
         self.variables = list(variables)
         self.intercept = intercept
@@ -54,7 +63,7 @@ class Schema:
                 new = [piece for piece in pieces if frozenset(piece) not in spanned]
                 spanned.update(map(frozenset, new))
                 parts = _merged(new)
-            end = self.width + sum(math.prod(self.count(*member) for member in part) for part in parts)
+            end = self.width + sum(map(self.size, parts))
             name = ":".join(variables[v].name for v in members)
             if end > MOST_COLUMNS:
                 raise FormulaError(f"With {name} the model has {end:,} columns, and the limit is {MOST_COLUMNS:,}.")
@@ -64,6 +73,27 @@ class Schema:
     def count(self, position: int, reduced: bool) -> int:
         variable = self.variables[position]
         return len(variable.levels) - reduced if isinstance(variable, Factor) else len(variable.columns)
+
+    def size(self, part: Part) -> int:
+        if (cells := self.cells(part)) is None:
+            return math.prod(self.count(*member) for member in part)
+        return (len(cells) + 1) * math.prod(self.count(*member) for member in part if not self._is_factor(member))
+
+    def _is_factor(self, member: tuple[int, bool]) -> bool:
+        return isinstance(self.variables[member[0]], Factor)
+
+    def cells(self, part: Part) -> Array | None:
+        """Unless every combination of its factors' columns is kept: those that are, the first changing fastest."""
+        if not self.combinations:
+            return None
+        members = list(filter(self._is_factor, part))
+        factors: dict[int, Any] = {v: self.variables[v] for v, _ in sorted(members)}
+        if (occurring := self.combinations.get(tuple(factors))) is None:
+            return None
+        levels = dict(zip(factors, np.unravel_index(occurring, [len(f.levels) for f in factors.values()]), strict=True))
+        has_column = np.logical_and.reduce([(levels[v] != factors[v].reference) | (not less) for v, less in members])
+        own = [(levels[v] - (less & (levels[v] > factors[v].reference)))[has_column] for v, less in members]
+        return np.sort(np.ravel_multi_index(own, [self.count(*member) for member in members], order="F"))
 
     def _labels(self, position: int, reduced: bool) -> list[str]:
         variable = self.variables[position]
@@ -75,11 +105,22 @@ class Schema:
     @cached_property
     def names(self) -> list[str]:
         """Of the design's columns, the constant first. Within a product the first variable changes fastest."""
-        names = ["Intercept"]
-        for part in (part for term in self.terms for part in term.parts):
-            names += [
-                ":".join(reversed(labels)) for labels in product(*(self._labels(*member) for member in reversed(part)))
-            ]
+        return ["Intercept", *(name for term in self.terms for part in term.parts for name in self._names(part))]
+
+    def _names(self, part: Part) -> list[str]:
+        if (cells := self.cells(part)) is None:
+            return [":".join(reversed(labels)) for labels in product(*(self._labels(*each) for each in part[::-1]))]
+        factors = list(filter(self._is_factor, part))
+        places = np.unravel_index(cells, [self.count(*member) for member in factors], order="F")
+        labels = {
+            member: [*np.array(self._labels(*member), object)[own], f"{self.variables[member[0]].name}[{_UNSEEN}]"]
+            for member, own in zip(factors, places, strict=True)
+        }
+        numeric = [member for member in part[::-1] if member not in labels]
+        names: list[str] = []
+        for choice in product(*(self._labels(*member) for member in numeric)):
+            labels |= {member: [label] * (len(cells) + 1) for member, label in zip(numeric, choice, strict=True)}
+            names += map(":".join, zip(*(labels[member] for member in part), strict=True))
         return names
 
     @cached_property
@@ -117,7 +158,8 @@ class Schema:
 
     def with_terms(self, terms: Iterable[Term], *, add_intercept: bool = False) -> Schema:
         products = [term.variables for term in terms]
-        return Schema(self.variables, products, self.intercept or add_intercept, self.every_level, self.meanings)
+        intercept = self.intercept or add_intercept
+        return Schema(self.variables, products, intercept, self.every_level, self.meanings, self.combinations)
 
     @cached_property
     def is_hierarchical(self) -> bool:
@@ -163,6 +205,19 @@ class MatrixSchema(Schema):
     @cached_property
     def terms(self) -> list[Term]:  # type: ignore[override]
         return [Term(name, (v,), [((v, False),)], range(v + 1, v + 2)) for v, name in enumerate(self.names[1:])]
+
+
+class WideSchema(MatrixSchema):
+    """Some of the unnamed columns of a matrix that has very many."""
+
+    def __init__(self, n_columns: int, places: Array, intercept: bool) -> None:
+        super().__init__(len(places) + 1, None, intercept)
+        self.n_columns = n_columns
+        self.places = places
+
+    @cached_property
+    def names(self) -> list[str]:
+        return ["Intercept", *(f"x{j + 1}" for j in self.places.tolist())]
 
 
 def _merged(parts: list[Part]) -> list[Part]:

@@ -1,6 +1,7 @@
 """Levels, moments and quantiles over all the rows, which may be held in many parts."""
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -29,6 +30,21 @@ def labels_of(tree: Tree, columns: Columns) -> Labels:
 def levels_of(tree: Tree, parts: Parts) -> Labels:
     """Those that occur, with no rows. Each part has `columns`."""
     return present_levels(parts, lambda rows: labels_of(tree, rows.columns))
+
+
+def level_counts(tree: Tree, parts: Parts, repeats: Sequence[str]) -> Counter[Any]:
+    """Of the levels that occur, with each row repeated by the product of the columns `repeats`."""
+
+    def count(rows: Any) -> Counter[Any]:
+        labels = labels_of(tree, rows.columns)
+        counts = np.bincount(labels.codes + np.intp(1), _repeats_of(rows, repeats), len(labels.levels) + 1)[1:]
+        return +Counter(dict(zip(labels.levels, counts.tolist(), strict=True)))
+
+    return parts.reduce(count, operator.add)
+
+
+def _repeats_of(rows: Any, names: Sequence[str]) -> Repeats:
+    return reduce(np.multiply, map(rows.values, names)) if names else None
 
 
 def present_levels(parts: Parts, labels_in: Callable[[Any], Labels]) -> Labels:
@@ -61,8 +77,7 @@ class ColumnSummary:
         names = self._repeats
 
         def of_rows(rows: Any) -> T:
-            repeats = reduce(np.multiply, map(rows.values, names)) if names else None
-            return summarise(evaluate(tree, rows.columns), repeats)
+            return summarise(evaluate(tree, rows.columns), _repeats_of(rows, names))
 
         return self._parts.reduce(of_rows, merge)
 

@@ -2,22 +2,24 @@
 
 import ast
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree, number
 from logitkit._support.wording import listed
 from logitkit.data.formula.bases import BASES
 from logitkit.data.formula.expressions import Call, leaves, renamed
-from logitkit.data.formula.summaries import ColumnSummary, levels_of
+from logitkit.data.formula.summaries import ColumnSummary, level_counts, levels_of
 from logitkit.data.tables.columns import Labels, require_exact
 from logitkit.data.tables.levels import default_reference, positions
 from logitkit.errors import DataError, FormulaError, SettingError
 from logitkit.matrix.sources.parts import Parts
 
 MOST_LEVELS = 1_000_000  # Each is a Python object with a name.
+POOLED = "(other)"
 
 
 class Numeric(NamedTuple):
@@ -31,6 +33,12 @@ class Factor(NamedTuple):
     tree: Tree
     levels: list[Any]
     reference: int = 0
+    pools: bool = False  # Whether its last level stands for every level that it lacks.
+
+    def positions(self, found: Sequence[Any]) -> Array:
+        """Where each of the levels `found` stands, or -1."""
+        places = positions(found, self.levels)
+        return np.where(places < 0, len(self.levels) - 1, places) if self.pools else places
 
 
 Variable = Numeric | Factor
@@ -82,7 +90,11 @@ class VariableSpec(NamedTuple):
         for _, name, text in (leaf for leaf in leaves(self.tree) if leaf[0] == "is"):
             find_level(text, levels_of(("column", name), parts).levels, name)
         if self.function == "C" or (self.tree[0] == "column" and self.tree[1] in label_columns):
-            return self._factor(levels_of(self.tree, parts), reference)
+            labels = levels_of(self.tree, parts)
+            require_exact(self.name, labels)
+            if (least := (self.options or {}).get("min_count")) is None:
+                return self._factor(labels, reference)
+            return self._pooled(labels, level_counts(self.tree, parts, repeats), least, reference)
         if reference is not None:
             raise SettingError(f"{self.name} holds numbers, so it has no reference level. Write C({self.name}).")
         with np.errstate(all="ignore"):
@@ -94,10 +106,25 @@ class VariableSpec(NamedTuple):
         except (TypeError, ValueError) as error:
             raise FormulaError(f"In {self.name}: {error}") from None
 
+    def _pooled(self, labels: Labels, counts: Mapping[Any, float], least: Any, reference: Any) -> Factor:
+        if isinstance(least, bool) or not isinstance(least, int) or least < 1:
+            raise FormulaError(f"In {self.name}: min_count must be a whole number of 1 or more.")
+        if min(counts.values()) >= least:
+            return self._factor(labels, reference)
+        common = [level for level in labels.levels if counts[level] >= least and level != POOLED]
+        if not common:
+            raise DataError(f"In {self.name}, no level has {least:,} rows. The most is {max(counts.values()):,.0f}.")
+        reference = self.options.get("reference") if reference is None else reference
+        if reference != POOLED:
+            factor = self._factor(labels._replace(levels=common), reference)
+        else:
+            plain = self._replace(options=self.options | {"reference": None})
+            factor = plain._factor(labels._replace(levels=common), None)._replace(reference=len(common))
+        return factor._replace(levels=[*factor.levels, POOLED], pools=True)
+
     def _factor(self, labels: Labels, reference: Any) -> Factor:
         options = self.options or {}
         levels = labels.levels
-        require_exact(self.name, labels)
         if len(levels) > MOST_LEVELS:
             raise DataError(f"{self.name} has {len(levels):,} levels, and the limit is {MOST_LEVELS:,}.")
         if (order := options.get("levels")) is not None:
@@ -122,7 +149,9 @@ def find_level(level: Any, levels: list[Any], name: str) -> int:
     return place
 
 
-def _factor_options(x: object, values: object, reference: Any = None, levels: Any = None) -> None:
+def _factor_options(
+    x: object, values: object, reference: Any = None, levels: Any = None, min_count: Any = None
+) -> None:
     """The signature of `C`."""
 
 

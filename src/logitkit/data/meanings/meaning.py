@@ -29,6 +29,10 @@ class Meaning(NamedTuple):
     folds: bool = True  # Whether another spelling of a level finds it.
     flags: bool = False  # Whether its numbers were all 0 or 1, which a database may hold as booleans.
 
+    def gaps(self) -> set[str]:
+        """The texts that are missing, unless they are levels."""
+        return {"", *self.missing, *(cells.MISSING if self.from_file else ())}
+
 
 class Reader(NamedTuple):
     """Gives each part of one column its meaning."""

@@ -1,6 +1,7 @@
 """An ONNX graph from the raw columns, each a vector, to `probability`."""
 
 import math
+from collections.abc import Mapping, Sequence
 from functools import cached_property, reduce
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree
 from logitkit.data.formula.variables import Factor
+from logitkit.data.meanings.looking import MissingCodes
+from logitkit.data.meanings.meaning import Meaning
 from logitkit.errors import SettingError
 from logitkit.fitting.result import Result
 from logitkit.model.export.score import Program, Score, Summand
@@ -22,7 +25,8 @@ _DOUBLE = 11
 
 
 class _Graph:
-    def __init__(self, onnx: Any, program: Program) -> None:
+    def __init__(self, onnx: Any, program: Program, meanings: Mapping[str, Meaning]) -> None:
+        self._meanings = meanings
         self._program = program
         self.onnx = onnx
         self.nodes: list[Any] = []
@@ -40,12 +44,13 @@ class _Graph:
     def column_of(self, vector: str) -> str:
         return self.add("Unsqueeze", vector, self.constant([1], np.int64))
 
-    def _words(self, name: str, levels: list[str]) -> str:
-        """Positions from 1, and 0 for any other text."""
+    def _words(self, name: str, levels: list[str], other: int = 0, gaps: Sequence[str] = ()) -> str:
+        """Positions from 1, 0 for the `gaps`, and `other` for any other text."""
         self.inputs[name] = _STRING
-        places = list(range(1, len(levels) + 1))
+        keys = [*levels, *gaps]
+        places = [*range(1, len(levels) + 1), *[0] * len(gaps)]
         found = self.add(
-            "LabelEncoder", name, domain="ai.onnx.ml", keys_strings=levels, values_int64s=places, default_int64=0
+            "LabelEncoder", name, domain="ai.onnx.ml", keys_strings=keys, values_int64s=places, default_int64=other
         )
         return self.add("Cast", found, to=_DOUBLE)
 
@@ -89,11 +94,25 @@ class _Graph:
         return self.add(_OPERATORS.get(tree[0], tree[0].capitalize()), *map(self.expression, tree[1:]))
 
     def _position(self, factor: Factor) -> str:
-        if any(isinstance(level, str) for level in factor.levels):
-            return self._words(factor.tree[1], list(map(str, factor.levels)))
-        return self._position_among(self.expression(factor.tree), np.array(factor.levels, np.float64))
+        """From 1, and 0 where a row has no level."""
+        levels = factor.levels[: len(factor.levels) - factor.pools]
+        meaning = self._meanings.get(factor.tree[1], Meaning()) if factor.tree[0] == "column" else Meaning()
+        other = len(factor.levels) * factor.pools
+        if any(isinstance(level, str) for level in levels):
+            words = list(map(str, levels))
+            return self._words(factor.tree[1], words, other, sorted(meaning.gaps() - set(words)) if other else [])
+        value = self.expression(factor.tree)
+        position = self._position_among(value, np.array(levels, np.float64), other)
+        if not factor.pools:
+            return position
+        # Only a value that is missing then has no level.
+        is_value: Tree = ("==", factor.tree, factor.tree)
+        for code in MissingCodes(meaning.missing).numbers:
+            is_value = ("*", is_value, ("!=", factor.tree, ("number", code)))
+        is_known = self.add("Equal", self.expression(is_value), self.constant(1))
+        return self.add("Where", is_known, position, self.constant(0))
 
-    def _position_among(self, value: str, levels: Array) -> str:
+    def _position_among(self, value: str, levels: Array, other: int) -> str:
         """By binary search, so that memory does not grow with rows times levels."""
         order = np.argsort(levels)
         rounds = len(levels).bit_length()
@@ -105,7 +124,7 @@ class _Graph:
             found = self.add("Where", is_reached, further, found)
         is_level = self.add("Equal", self.add("Gather", ascending, found), value)
         places = self.constant(np.pad(order + 1, (0, 2**rounds - len(levels))))
-        return self.add("Where", is_level, self.add("Gather", places, found), self.constant(0))
+        return self.add("Where", is_level, self.add("Gather", places, found), self.constant(other))
 
     def _summand(self, summand: Summand) -> str:
         value = self.constant(summand.table if not summand.factors else 0.0)
@@ -136,7 +155,7 @@ def to_onnx(result: Result) -> Any:
         import onnx
     except ImportError:
         raise SettingError("ONNX export needs an extra: pip install 'logitkit[onnx]'.") from None
-    graph = _Graph(onnx, program)
+    graph = _Graph(onnx, program, result.schema.meanings)
     trees = program.probabilities
     output, shape = (
         (graph.expression(trees[1]), ["rows"]) if len(trees) == 2 else (graph.matrix_of(trees), ["rows", "classes"])

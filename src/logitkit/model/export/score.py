@@ -1,20 +1,21 @@
 """A model as sums of products and an inverse link, which each exporter translates."""
 
+import math
 from collections.abc import Iterator
-from functools import reduce
-from itertools import product
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree, number
-from logitkit.data.formula.encoding import CodedFactor, layout
+from logitkit.data.formula.encoding import CodedFactor, cell_places, layout
 from logitkit.data.formula.expressions import leaves
-from logitkit.data.formula.schema import Schema
+from logitkit.data.formula.schema import MOST_COLUMNS, Schema
 from logitkit.data.formula.variables import Factor
 from logitkit.data.meanings.looking import MissingCodes
 from logitkit.data.meanings.meaning import Meaning
+from logitkit.errors import SettingError
 from logitkit.fitting.diagnosis.estimability import NEGLIGIBLE, Undetermined
 from logitkit.fitting.result import Result
 
@@ -40,7 +41,8 @@ class Score(NamedTuple):
         for part in (part for term in schema.terms for part in term.parts):
             coded, combinations, size = layout(schema, part)
             factors = [each.factor for each in coded]
-            summands += [Summand(factors, _table(coded, coef[start + shift :]), trees) for shift, trees in combinations]
+            table = partial(_table, coded, schema.cells(part))
+            summands += [Summand(factors, table(coef[start + shift :]), trees) for shift, trees in combinations]
             start += size
         if offset:
             summands.append(Summand([], np.ones(()), [("column", offset)]))
@@ -78,10 +80,15 @@ def _missing_tests(schema: Schema, offset: str | None) -> Iterator[Tree]:
             yield from (("==", ("column", name), number(code)) for code in MissingCodes(codes).numbers)
 
 
-def _table(coded: list[CodedFactor], coef: Array) -> Array:
-    table = np.zeros([len(each.factor.levels) for each in coded])
-    for choice in product(*(each.shifts().items() for each in coded)):
-        table[tuple(level for level, _ in choice)] = coef[sum(shift for _, shift in choice)]
+def _table(coded: list[CodedFactor], cells: Array | None, coef: Array) -> Array:
+    shape = [len(each.factor.levels) for each in coded]
+    if math.prod(shape) > MOST_COLUMNS:
+        name = ":".join(each.factor.name for each in coded)
+        raise SettingError(f"An export would need all {math.prod(shape):,} cells of {name}. Pool its rare levels.")
+    table = np.zeros(shape)
+    shifts = [each.shifts() for each in coded]
+    total = sum(np.ix_(*(list(each.values()) for each in shifts)), np.zeros((), np.intp))
+    table[np.ix_(*(list(each) for each in shifts))] = coef[cell_places(cells, total)]
     return table
 
 

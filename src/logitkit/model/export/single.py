@@ -8,6 +8,7 @@ from typing import Any
 
 from logitkit._support.arrays import Array
 from logitkit._support.trees import Tree
+from logitkit.data.formula.schema import WideSchema
 from logitkit.data.formula.variables import Factor
 from logitkit.data.meanings.meaning import Meaning
 from logitkit.fitting.result import Result
@@ -66,6 +67,8 @@ def _summand(summand: Summand) -> Callable[[Row], float]:
 
 def quick_scorer(result: Result) -> Callable[[Row], float | None]:
     """It gives None on anything unusual, and the caller then takes the full route."""
+    if result.schema.combinations or isinstance(result.schema, WideSchema):  # Its tables would be too large.
+        return lambda _: None
     program = Program.of(result)
     tree = program.probabilities[1]
     tests = []

@@ -21,6 +21,7 @@ from logitkit.model.odds.units import Units, units_of
 from logitkit.model.records import Record, class_label
 
 _MOST_STRATA = 12  # Combinations of several partners' values. Beyond that they are varied one at a time.
+_MOST_LINES = 10_000  # Of one variable. Beyond that its partners are held at their usual values.
 _EPOCH = dt.date(1970, 1, 1)
 
 
@@ -69,6 +70,8 @@ def _of_axis(ratios: LogRatios, axis: Axis, units: Mapping[str, float], crude: b
     reference = next(iter(values))
     usual = {name: _usual(result, each) for name, each in axes.by_name.items()}
     strata = _strata(result, partners)
+    if len(strata) * len(values) > _MOST_LINES:
+        strata = [{partner.name: usual[partner.name] for partner in partners}]
     cells = list(product(strata, values))
     contrasts = [Contrast(usual | at | {axis.name: value}, usual | at | {axis.name: reference}) for at, value in cells]
     figures = {"": log_ratios(ratios, axes, contrasts)}

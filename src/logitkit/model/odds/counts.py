@@ -9,6 +9,7 @@ import numpy as np
 from logitkit._support.trees import Tree
 from logitkit.data.formula.expressions import columns_of
 from logitkit.data.formula.summaries import labels_of
+from logitkit.data.formula.variables import POOLED
 from logitkit.data.tables.levels import positions
 from logitkit.fitting.result import Result
 from logitkit.model.records import Record
@@ -27,7 +28,10 @@ def counts_by(result: Result, factors: Sequence[tuple[Tree, list[Any]]], output:
     cells: Any = 0
     for tree, levels in factors:
         labels = labels_of(tree, sample.rows.columns)
-        cells = cells * len(levels) + labels.mapped(np.append(positions(labels.levels, levels), -1))
+        places = positions(labels.levels, levels)
+        if POOLED in levels:
+            places[places < 0] = levels.index(POOLED)
+        cells = cells * len(levels) + labels.mapped(np.append(places, -1))
     people = sample.response.people()
     events = np.bincount(cells, people * result.family.events(sample.response.y, output), size)
     totals = np.bincount(cells, people, size)

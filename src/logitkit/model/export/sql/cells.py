@@ -8,7 +8,6 @@ from sqlglot import exp
 from logitkit._support.arrays import LARGEST
 from logitkit.data.meanings.looking import MissingCodes
 from logitkit.data.meanings.meaning import Meaning
-from logitkit.data.tables.cells import MISSING
 from logitkit.errors import DataError, SettingError
 from logitkit.model.export.sql.dialects import Dialect
 
@@ -56,17 +55,16 @@ class Cells:
         return spelt(self._filled("{text}", name))
 
     def is_text(self, name: str, word: str) -> exp.Expr:
-        """Any other word gives false, but for a gap, and for another spelling that Python might take for this one."""
-        meaning = self._meanings.get(name, Meaning())
+        self.admit_other_words(name, [word])
+        return exp.EQ(this=self.text(name), expression=self.string(word))
+
+    def admit_other_words(self, name: str, words: list[str]) -> None:
+        """All but gaps, and other spellings that Python might take for one of these words."""
+        doubtful = {*self._meanings.get(name, Meaning()).gaps(), *words}
+        doubtful |= {name} if self.dialect.takes_names_for_strings else set()
         plain = exp.Lower(this=exp.Trim(this=spelt(self._filled("{plain_text}", name))))
-        gaps = {"", *meaning.missing, *(MISSING if meaning.from_file else ())} - {word}
-        is_word = exp.EQ(this=self.text(name), expression=self.string(word))
-        doubtful = sorted(
-            {text.lower() for text in (*gaps, word)}
-            | ({name.lower()} if self.dialect.takes_names_for_strings else set())
-        )
-        self.object_if(exp.And(this=exp.NEQ(**is_word.copy().args), expression=self.among(plain, doubtful)))
-        return is_word
+        is_other = exp.Not(this=self.among(self.text(name), words))
+        self.object_if(exp.And(this=is_other, expression=self.among(plain, sorted(set(map(str.lower, doubtful))))))
 
     def number(self, name: str) -> exp.Expr:
         meaning = self._meanings.get(name, Meaning())

@@ -159,15 +159,20 @@ class _Translator:
         if not factors:
             return literal(float(table))
         factor, *rest = factors
-        if any(isinstance(level, str) for level in factor.levels):
+        own = factor.levels[: len(factor.levels) - factor.pools]
+        if any(isinstance(level, str) for level in own):
             subject = self._cells.text(factor.tree[1])
-            levels = [self._cells.string(str(level)) for level in factor.levels]
+            levels = [self._cells.string(str(level)) for level in own]
+            if factor.pools:
+                self._cells.admit_other_words(factor.tree[1], list(map(str, own)))
         else:
             subject = self._node(factor.tree)
-            levels = list(map(literal, factor.levels))
-        self._cells.object_if(exp.Not(this=exp.In(this=subject, expressions=levels)))
-        cases = (exp.If(this=level, true=self._lookup(rest, part)) for level, part in zip(levels, table, strict=True))
-        return exp.Case(this=subject, ifs=list(cases))
+            levels = list(map(literal, own))
+        if not factor.pools:
+            self._cells.object_if(exp.Not(this=exp.In(this=subject, expressions=levels)))
+        parts = [self._lookup(rest, part) for part in table]
+        cases = [exp.If(this=level, true=part) for level, part in zip(levels, parts, strict=False)]
+        return exp.Case(this=subject, ifs=cases, default=parts[-1] if factor.pools else None)
 
 
 def _flag(condition: exp.Expr) -> exp.Expr:
