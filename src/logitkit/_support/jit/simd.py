@@ -24,7 +24,8 @@ LANES = 8
 _I32 = ir.IntType(32)
 _I64 = ir.IntType(64)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_FREE_MASKS = config.CPU_NAME is None and "+avx512f" in binding.get_host_cpu_features().flatten()
+# Whether a vector is one register, as with AVX-512. Masks are then free, and there is room for twice as many.
+ONE_REGISTER = config.CPU_NAME is None and "+avx512f" in binding.get_host_cpu_features().flatten()
 
 
 def aligned_zeros(*shape: int) -> Array:
@@ -99,7 +100,7 @@ def _item_type(array: Any, index: Any) -> Any:
 def _masked(builder: Any, count: Any, access: Callable[[Any], Any]) -> None:
     """Emit `access(mask)` for the first `count` lanes. Where masks are slow, whole vectors skip them."""
     mask = builder.icmp_signed("<", _lane_numbers(), _repeat(builder, count))
-    if _FREE_MASKS:
+    if ONE_REGISTER:
         access(mask)
         return
     with builder.if_else(builder.icmp_signed(">=", count, _I64(LANES)), likely=True) as (whole, part):

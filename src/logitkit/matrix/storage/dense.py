@@ -10,6 +10,7 @@ import numpy as np
 
 from logitkit._support import costs
 from logitkit._support.arrays import Array
+from logitkit._support.jit.simd import ONE_REGISTER
 from logitkit.matrix.design import Change, Design, Tile, padded
 from logitkit.matrix.response import Response
 from logitkit.matrix.storage import dense_kernels as kernels
@@ -20,7 +21,7 @@ _BROAD = 1000
 _FEW_VECTORS = 16
 _VECTORS_AT_ONCE = 4  # That `transposed_many` takes.
 # Our own kernels beat BLAS up to so many columns, but are worth loading only for so many rows. Tuned.
-_NARROW = 72
+_NARROW = 72 if ONE_REGISTER else 40
 _WORTH_COMPILING = 2000
 # BLAS is up to twice as fast on a whole number of SIMD vectors. On few columns the padding outweighs that.
 _BLAS_LANES = 8

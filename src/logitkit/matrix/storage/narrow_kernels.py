@@ -8,6 +8,7 @@ from logitkit._support.arrays import Array
 from logitkit._support.jit import helper, kernel
 from logitkit._support.jit.simd import (
     LANES,
+    ONE_REGISTER,
     aligned_zeros,
     item,
     load,
@@ -28,7 +29,32 @@ def _add_row(out: Array, a: int, b: int, vector: object) -> None:
 
 @helper
 def add_products(plain: Array, weighted: Array, count: int, width: int, out: Array) -> None:
-    """The lower triangle, by blocks of eight columns against eight, each held in registers."""
+    """The lower triangle, by blocks that are each held in registers."""
+    if ONE_REGISTER:
+        _add_by_eights(plain, weighted, count, width, out)
+    else:
+        _add_by_fours(plain, weighted, count, width, out)
+
+
+@helper
+def _add_by_fours(plain: Array, weighted: Array, count: int, width: int, out: Array) -> None:
+    for a in range(0, width, 4):
+        for b in range(0, a + 1, LANES):
+            s0 = s1 = s2 = s3 = splat(0.0)
+            for i in range(count):
+                v = load(weighted, (i, b), LANES)
+                s0 += splat(item(plain, (i, a))) * v
+                s1 += splat(item(plain, (i, a + 1))) * v
+                s2 += splat(item(plain, (i, a + 2))) * v
+                s3 += splat(item(plain, (i, a + 3))) * v
+            _add_row(out, a, b, s0)
+            _add_row(out, a + 1, b, s1)
+            _add_row(out, a + 2, b, s2)
+            _add_row(out, a + 3, b, s3)
+
+
+@helper
+def _add_by_eights(plain: Array, weighted: Array, count: int, width: int, out: Array) -> None:
     for a in range(0, width, LANES):
         for b in range(0, a + 1, LANES):
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
