@@ -1,4 +1,5 @@
 PYTHON ?= python3
+OLDER_PYTHON ?= python3.13
 BIN := .venv/bin
 
 .PHONY: demo test lint bench
@@ -16,8 +17,13 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # Those two variables, where set, hold OpenBLAS to slower kernels, for us and for the peers.
-bench: .venv/installed-bench
+bench: .venv/installed-bench .venv/older
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(JOBS)
+
+# Two peers do not run beside our versions of Python and scikit-learn.
+.venv/older: | $(BIN)/python
+	$(OLDER_PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet polars rustystats scikit-learn-intelex 'scikit-learn<1.10'
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -10,11 +10,14 @@ from benchmarks import (
     engine,
     families,
     features,
+    gpu,
     large,
     penalties,
+    shapes,
     solvers,
     startup,
     tables,
+    yardsticks,
 )
 from benchmarks.race import run_race
 
@@ -28,10 +31,13 @@ JOBS = (
     | corners.JOBS
     | features.JOBS
     | large.JOBS
+    | shapes.JOBS
+    | gpu.JOBS
 )
 OTHERS = {
     "startup": startup.report,
     "report": deployment.report,
+    "yardsticks": yardsticks.report,
     "costs": costs.report,
     "growth": features.growth,
     "disk": large.disk,
@@ -64,7 +70,7 @@ def main() -> None:
             target = f"{race.target}x" + (" missed" if ratio < race.target else "")
             memory = "; ".join(f"{size / 1e6:.1f}" for size in (result.our_peak, race.data_bytes))
             cells = (
-                name,
+                race.input or name,
                 result.peer_name,
                 duration(result.peer),
                 duration(result.ours),

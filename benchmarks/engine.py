@@ -9,9 +9,8 @@ from sklearn import linear_model
 
 import logitkit
 from benchmarks import workloads
+from benchmarks.peers import peers_for
 from benchmarks.race import Race
-
-TOLERANCES = [10.0 ** (-k / 2) for k in range(6, 25)]
 
 # name: (generator, rows, columns, C, target)
 SHAPES = {
@@ -55,20 +54,10 @@ def objective_gap(X, y, C: float) -> Callable[[object], float]:
     return lambda model: (value(model) - best) / best
 
 
-def scikit_learn(X, y, solver: str, **settings):
-    """Its fits at ever tighter tolerances; then, since float32 can stall, the same on a float64 copy."""
-    single = getattr(X, "dtype", None) == np.float32
-    for convert in (False, True) if single else (False,):
-        for tol in TOLERANCES[:9] if single and not convert else TOLERANCES:
-            model = linear_model.LogisticRegression(solver=solver, tol=tol, max_iter=500, **settings)
-            yield lambda model=model, convert=convert: model.fit(X.astype(np.float64) if convert else X, y)
-
-
 def fit(shape: str, layout: str, seed: int, scale: float) -> Race:
     generate, rows, columns, C, target = SHAPES[shape]
     X, y = LAYOUTS[layout](*generate(int(rows * scale), columns, seed=seed))
-    solvers = ["newton-cg", "lbfgs"] if sparse.issparse(X) else ["newton-cholesky", "newton-cg", "lbfgs"]
-    peers = {f"scikit-learn {solver}": scikit_learn(X, y, solver, C=C) for solver in solvers}
+    peers = peers_for(X, y, C)
     ours = partial(logitkit.LogisticRegression(C=C).fit, X, y)
     return Race(ours, peers, target, objective_gap(X, y, C), data_bytes=size_in_bytes(X))
 

@@ -10,7 +10,7 @@ from sklearn import linear_model, metrics
 
 import logitkit
 from benchmarks import workloads
-from benchmarks.engine import scikit_learn
+from benchmarks.peers import scikit_learn
 from benchmarks.r import R
 from benchmarks.race import Race, peak_bytes, seconds
 from benchmarks.tables import glum_ladder, log_loss

@@ -9,7 +9,8 @@ import polars as pl
 
 import logitkit
 from benchmarks import workloads
-from benchmarks.engine import TOLERANCES, objective_gap
+from benchmarks.engine import objective_gap
+from benchmarks.peers import TOLERANCES
 from benchmarks.race import Race, seconds
 from benchmarks.tables import LOGITKIT, SCRATCH, python
 

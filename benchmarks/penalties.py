@@ -1,7 +1,6 @@
 """Many classes, L1, paths and cross-validation."""
 
 from functools import partial
-from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -11,42 +10,39 @@ from sklearn.preprocessing import StandardScaler
 
 import logitkit
 from benchmarks import workloads
-from benchmarks.engine import TOLERANCES, scikit_learn, size_in_bytes
+from benchmarks.engine import size_in_bytes
+from benchmarks.peers import TOLERANCES, peers_for
 from benchmarks.r import R
 from benchmarks.race import Race
 
 
-def _gap(X, y, C: float, l1_ratio: float):
+def _gap(X, y, C: float, l1_ratio: float, fit_intercept: bool):
     """From our own tightest fit. A peer that got lower would count as accurate."""
 
     def value(model) -> float:
-        z = X @ model.coef_.T + model.intercept_
+        coef = model.coef_.astype(np.float64)
+        z = X @ coef.T + model.intercept_
         z = np.column_stack([np.zeros(len(y)), z]) if z.shape[1] == 1 else z
-        penalty = l1_ratio * np.abs(model.coef_).sum() + (1 - l1_ratio) * np.square(model.coef_).sum() / 2
+        penalty = l1_ratio * np.abs(coef).sum() + (1 - l1_ratio) * np.square(coef).sum() / 2
         return (logsumexp(z, axis=1) - z[np.arange(len(y)), y]).sum() + penalty / C
 
-    best = value(logitkit.LogisticRegression(C=C, l1_ratio=l1_ratio, tol=1e-7).fit(X, y))
+    best = value(logitkit.LogisticRegression(C=C, l1_ratio=l1_ratio, fit_intercept=fit_intercept, tol=1e-7).fit(X, y))
     return lambda model: value(model) / best - 1
 
 
-def race_of(X, y, C, l1_ratio, peers, target, allowed=1e-8) -> Race:
-    ours = partial(logitkit.LogisticRegression(C=C, l1_ratio=l1_ratio).fit, X, y)
-    return Race(ours, peers, target, _gap(X, y, C, l1_ratio), allowed, size_in_bytes(X))
+def race_of(X, y, target: float, *, C=1.0, l1_ratio=0.0, fit_intercept=True, tolerances=TOLERANCES) -> Race:
+    y = np.unique(y, return_inverse=True)[1]
+    ours = partial(logitkit.LogisticRegression(C=C, l1_ratio=l1_ratio, fit_intercept=fit_intercept).fit, X, y)
+    peers = peers_for(X, y, C, l1_ratio, fit_intercept, tolerances)
+    return Race(ours, peers, target, _gap(X, y, C, l1_ratio, fit_intercept), data_bytes=size_in_bytes(X))
 
 
 def multiclass(seed: int, scale: float) -> Race:
-    X, y = workloads.multiclass(int(50_000 * scale), 100, 10, seed)
-    return race_of(
-        X, y, 1.0, 0.0, {f"scikit-learn {name}": scikit_learn(X, y, name) for name in ("newton-cg", "lbfgs")}, 10
-    )
+    return race_of(*workloads.multiclass(int(50_000 * scale), 100, 10, seed), 10)
 
 
 def text_l1(seed: int, scale: float) -> Race:
-    X, y = workloads.text(int(200_000 * scale), 100_000, seed=seed)
-    # liblinear penalises the intercept, so it is given a large constant column.
-    return race_of(
-        X, y, 1.0, 1.0, {"liblinear": scikit_learn(X, y, "liblinear", l1_ratio=1.0, intercept_scaling=100)}, 3
-    )
+    return race_of(*workloads.text(int(200_000 * scale), 100_000, seed=seed), 3, l1_ratio=1.0)
 
 
 def sparse_multiclass(l1_ratio: float, seed: int, scale: float) -> Race:
@@ -54,13 +50,7 @@ def sparse_multiclass(l1_ratio: float, seed: int, scale: float) -> Race:
     rng = np.random.default_rng(seed)
     scores = X @ (rng.standard_normal((20_000, 8)) * (rng.random((20_000, 8)) < 0.1))
     y = (3 * scores / scores.std() + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    names = ["saga"] if l1_ratio else ["newton-cg", "lbfgs"]
-    C = 1.0 if l1_ratio else 10.0
-    peers = {
-        f"scikit-learn {name}": islice(scikit_learn(X, y, name, C=C, l1_ratio=l1_ratio), 0, None, 2 if l1_ratio else 1)
-        for name in names
-    }
-    return race_of(X, y, C, l1_ratio, peers, 3)
+    return race_of(X, y, 3, C=1.0 if l1_ratio else 10.0, l1_ratio=l1_ratio)
 
 
 def path(generate, rows: int, columns: int, target: float, seed: int, scale: float) -> Race:
@@ -86,20 +76,18 @@ def path(generate, rows: int, columns: int, target: float, seed: int, scale: flo
     return Race(ours, peers, target, lambda result: (values(result) / best - 1).max(), 1e-6, size_in_bytes(X))
 
 
-def cross_validation(seed: int, scale: float) -> Race:
-    X, y = workloads.dense(int(100_000 * scale), 50, seed)
-    settings = {"Cs": np.logspace(-4, 4, 10), "cv": 5, "scoring": "neg_log_loss"}
-    peer = partial(
-        linear_model.LogisticRegressionCV,
-        solver="newton-cholesky",
-        l1_ratios=[0],
-        use_legacy_attributes=True,
-        **settings,
-    )
-    best = np.squeeze(peer(tol=1e-10).fit(X, y).scores_[1])
-    peers = {"scikit-learn newton-cholesky": [partial(peer(tol=tol).fit, X, y) for tol in TOLERANCES]}
+def cross_validation(X, y, solver: str, target: float, **settings) -> Race:
+    settings["scoring"] = "neg_log_loss"
+    peer = partial(linear_model.LogisticRegressionCV, solver=solver, max_iter=1000, **settings)
+    best = peer(tol=1e-9).fit(X.astype(np.float64), y).scores_
+    peers = {f"scikit-learn {solver}": [partial(peer(tol=tol).fit, X, y) for tol in TOLERANCES]}
     ours = partial(logitkit.LogisticRegressionCV(**settings).fit, X, y)
-    return Race(ours, peers, 8, lambda model: np.abs(np.squeeze(model.scores_[1]) / best - 1).max(), 1e-4, X.nbytes)
+    return Race(ours, peers, target, lambda model: np.abs(model.scores_ / best - 1).max(), 1e-4, X.nbytes)
+
+
+def sweep(seed: int, scale: float) -> Race:
+    X, y = workloads.dense(int(100_000 * scale), 50, seed)
+    return cross_validation(X, y, "newton-cholesky", 8, alphas=np.logspace(4, -4, 10), cv=5)
 
 
 JOBS = {
@@ -110,7 +98,7 @@ JOBS = {
     "path/few-rows": partial(path, workloads.few_matter, 200, 20_000, 2),
     "path/small": partial(path, workloads.few_matter, 500, 40, 2),
     "path/sparse": partial(path, workloads.text, 10_000, 10_000, 2),
-    "cv": cross_validation,
+    "cv": sweep,
     "multiclass/sparse": partial(sparse_multiclass, 0.0),
     "multiclass/l1": partial(sparse_multiclass, 1.0),
 }

@@ -22,6 +22,7 @@ class Race:
     error: Callable[[Any], float] = lambda _: 0.0  # How far a result is from the right one.
     allowed: float = 1e-8
     data_bytes: int = 0
+    input: str = ""  # What it is, where the job's name does not say.
 
 
 @dataclass

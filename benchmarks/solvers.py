@@ -7,7 +7,8 @@ from sklearn.linear_model import SGDClassifier
 
 import logitkit
 from benchmarks import workloads
-from benchmarks.engine import objective_gap, scikit_learn
+from benchmarks.engine import objective_gap
+from benchmarks.peers import scikit_learn
 from benchmarks.race import Race
 from logitkit.solvers import SGD
 

@@ -14,7 +14,8 @@ import polars as pl
 
 import logitkit
 from benchmarks import workloads
-from benchmarks.engine import TOLERANCES
+from benchmarks.older import Older
+from benchmarks.peers import TOLERANCES
 from benchmarks.race import Race
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -49,14 +50,16 @@ def _same_errors(expected):
 
 
 def errors(through_formula: bool, seed: int, scale: float) -> Race:
-    import rustystats
     from statsmodels.api import Logit
 
     X, y = workloads.dense(int(1_000_000 * scale), 20, seed)
     frame, A = pl.DataFrame(X).with_columns(y=y), np.column_stack([np.ones(len(y)), X])
-    terms = {name: {"type": "linear"} for name in frame.columns[:-1]}
+    setup = "import polars, rustystats; frame = polars.DataFrame(X).with_columns(y=y)"
+    older = Older(setup, X=X, y=y, terms={name: {"type": "linear"} for name in frame.columns[:-1]})
     peers = {
-        "rustystats": [lambda: rustystats.glm_dict("y", terms, frame, family="binomial").fit().bse()],
+        "rustystats": [
+            partial(older.run, "reply = rustystats.glm_dict('y', terms, frame, family='binomial').fit().bse()")
+        ],
         "statsmodels": [lambda: Logit(y, A).fit(disp=0).bse],
     }
 
@@ -65,7 +68,17 @@ def errors(through_formula: bool, seed: int, scale: float) -> Race:
             logitkit.fit("y ~ .", frame) if through_formula else logitkit.LogisticRegression(C=np.inf).fit(X, y).model_
         ).se
 
-    return Race(ours, peers, 10, _same_errors(peers["statsmodels"][0]()), 1e-4, X.nbytes)
+    return Race(ours, peers, 15 if through_formula else 10, _same_errors(peers["statsmodels"][0]()), 1e-4, X.nbytes)
+
+
+def small_with_errors(seed: int, scale: float) -> Race:
+    from statsmodels.api import Logit
+
+    X, y = workloads.dense(int(200 * scale), 8, seed)
+    A = np.column_stack([np.ones(len(y)), X])
+    peer = lambda: Logit(y, A).fit(disp=0).bse  # noqa: E731
+    ours = lambda: logitkit.LogisticRegression(C=np.inf).fit(X, y).model_.se  # noqa: E731
+    return Race(ours, {"statsmodels": [peer]}, 3, _same_errors(peer()), 1e-4, X.nbytes)
 
 
 def formula(seed: int, scale: float) -> Race:
@@ -81,7 +94,7 @@ def formula(seed: int, scale: float) -> Race:
     peers = {"glum": (partial(peer, model) for model in glum_ladder(alpha=0, drop_first=True))}
     ours = lambda: logitkit.fit("y ~ " + " + ".join(X.columns), frame).se  # noqa: E731
     error = lambda se: min(_same_errors(exact)(se), _same_errors(exact * shrink)(se))  # noqa: E731
-    return Race(ours, peers, 15, error, 1e-4, X.memory_usage().sum())
+    return Race(ours, peers, 20, error, 1e-4, X.memory_usage().sum())
 
 
 def firth(seed: int, scale: float) -> Race:
@@ -140,6 +153,7 @@ JOBS = {
     "factors": factors,
     "errors": partial(errors, False),
     "errors/frame": partial(errors, True),
+    "errors/small": small_with_errors,
     "formula": formula,
     "firth": firth,
     "csv": whole_process,
