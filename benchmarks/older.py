@@ -29,4 +29,8 @@ class Older:
         """What the code calls `reply`."""
         pickle.dump((code, values), self._process.stdin)
         self._process.stdin.flush()
-        return pickle.load(self._process.stdout)
+        try:
+            return pickle.load(self._process.stdout)
+        except TimeoutError:
+            self._process.kill()
+            raise

@@ -33,7 +33,7 @@ def intelex(X, y, tolerances=TOLERANCES, **settings):
         coef, intercept = process().run(code, tol=tol)
         return SimpleNamespace(coef_=coef, intercept_=intercept)
 
-    fit(1.0)
+    process()
     yield from (partial(fit, tol) for tol in tolerances)
 
 

@@ -9,6 +9,7 @@ from benchmarks.peers import TOLERANCES
 from benchmarks.penalties import cross_validation, race_of
 from benchmarks.race import Race
 
+_PATIENCE = 10
 _MOST_WORK = 3e7  # Entries times classes, so that a peer takes seconds.
 
 
@@ -56,6 +57,7 @@ def drawn(number: int, seed: int, scale: float) -> Race:
     race = race_of(X, y, 2, C=min(C, 1.0) if l1_ratio else C, l1_ratio=l1_ratio)
     settings = f"C = {min(C, 1.0) if l1_ratio else C:g}" + f", L1 share {l1_ratio:g}" * bool(l1_ratio)
     race.input = f"{kind}, {rows:,} × {X.shape[1]:,}, {X.dtype}, {classes} classes, {settings}"
+    race.patience = _PATIENCE
     return race
 
 

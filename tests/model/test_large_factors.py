@@ -172,7 +172,8 @@ def test_empty_columns_change_nothing_and_are_not_kept(settings, y, tmp_path):
     assert np.count_nonzero(model.coef_) == np.count_nonzero(narrow.coef_)
     expected = narrow.predict_proba(NARROW)
     assert_allclose(model.predict_proba(HASHED[:3]), expected[:3], atol=1e-6)
-    assert len(saved := pickle.dumps(model)) < 200_000
+    saved = pickle.dumps(model)
+    assert len(saved) < 200_000
     assert_array_equal(pickle.loads(saved).coef_, model.coef_)
     loaded = reloaded(model.model_, tmp_path)
     assert (tmp_path / "m.json").stat().st_size < 50_000

@@ -85,6 +85,11 @@ def softmax_gram(classes: int) -> float:
 PRODUCT_OVERHEAD = 2e4  # The Python around one Hessian-vector product, which itself costs about a pass.
 
 
+def gram_overheads(count: float, rows: int, threads: int) -> float:
+    """The Python around each Gram matrix after the first, which holds up every thread, and weighing its rows."""
+    return (count - 1) * (5e4 * threads**2 + 6 * rows)
+
+
 def factoring(size: int) -> float:
     """Assembling a Hessian, which is quadratic in its size, and Cholesky's method, which is cubic."""
     return size * size * (4 + size / 150)

@@ -85,7 +85,8 @@ def proximal_step(loss: Objective) -> ProximalStep:
         return _StoredStep(loss, share)
     if is_swept(loss):
         return _SweptStep(loss)
-    stored_cost = share * loss.gram_cost + costs.coordinate_descent(loss.size)
+    overheads = costs.gram_overheads(loss.family.gram_factor, loss.source.n_rows, loss.source.threads)
+    stored_cost = share * loss.gram_cost + overheads + costs.coordinate_descent(loss.size)
     products = stored_cost / (loss.pass_cost + costs.PRODUCT_OVERHEAD)
     if loss.size <= _MOST_STORED and products < _PRODUCTS_PER_HESSIAN:
         return _StoredStep(loss, share)

@@ -31,6 +31,7 @@ def sketch_share(objective: Objective) -> float:
 def hessian_cost(objective: Objective) -> float:
     """Of building and factoring one sketch. Factoring is serial, so every thread pays for it by waiting."""
     building = sketch_share(objective) * objective.gram_cost
+    building += costs.gram_overheads(objective.family.gram_factor, objective.source.n_rows, objective.source.threads)
     return building + objective.source.threads * costs.factoring(objective.size)
 
 
