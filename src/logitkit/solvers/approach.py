@@ -18,7 +18,8 @@ from logitkit.solvers.secant import Secants
 # All tuned.
 _MEMORY = 8
 _STALE = 1.0  # The pairs make up for a preconditioner that Newton-CG would renew.
-_MOST_ITERATIONS = 100
+_RESCALE_EVERY = 3  # Iterations, since it takes a solve.
+_MOST_ITERATIONS = 150
 _LEAST_TOL = 3e-6  # About what singles can resolve.
 _MARGIN = 0.5  # Of the tolerance, since this decrement understates Newton's.
 
@@ -29,19 +30,25 @@ class _Direction:
         self._secants = Secants(_MEMORY)
         self._drift = Drift(_STALE)
         self._last: Point | None = None
+        self._age = 0  # Of the preconditioner, in iterations.
+        self._scale = 1.0
         self.preconditioner: Preconditioner | None = None
 
     def __call__(self, point: Point, length: float, goal: float) -> Array:
         if (last := self._last) is not None:
             self._secants.learn(last, point)
             self._drift.add(abs((point.x - last.x) @ (point.gradient - last.gradient)), point.value)
+        self._age += 1
         if self.preconditioner is None or self._drift.is_stale:
             self.preconditioner = None  # Its room is needed.
             self.preconditioner = Preconditioner(self._objective, point.x)
             self._drift.reset()
+            self._age = 0
         self._last = point
         solve = self.preconditioner
-        scale = self._secants.scale(solve)
+        if self._age < _RESCALE_EVERY or self._age % _RESCALE_EVERY == 0:
+            self._scale = self._secants.scale(solve)
+        scale = self._scale
         return self._secants.step(point.gradient, lambda vector: scale * solve(vector))
 
 

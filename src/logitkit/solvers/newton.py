@@ -39,13 +39,16 @@ class Auto(Solver):
         if affordable_products(objective) == 0:
             return _factored(objective, control, start)
         history = History(objective, control.watch)
-        if start is None:
-            tighter = Control(tol=control.tol / _ROW_SPACE_PRECISION)
-            start = row_space_start(objective, lambda small: self.minimise(small, tighter))
-        if start is None:
+        tighter = Control(tol=control.tol / _ROW_SPACE_PRECISION)
+        near = row_space_start(objective, lambda small: self.minimise(small, tighter)) if start is None else None
+        guide = None
+        if near is not None:
+            start = near
+        elif objective.source.is_dense:
+            start, guide = approach(objective, objective.start() if start is None else start, control)
+        elif start is None:
             start = dual_start(objective, control)
         start = objective.start() if start is None else start
-        start, guide = approach(objective, start, control) if objective.source.is_dense else (start, None)
         return descend(objective, newton_direction(objective, control, guide), start, control, history)
 
 

@@ -19,6 +19,7 @@ from logitkit.solvers.objective.curvature import hessian_diagonal
 from logitkit.solvers.objective.guards import TINY
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 from logitkit.solvers.preconditioning import Preconditioner
+from logitkit.solvers.shifting import best_shifted
 from logitkit.solvers.sketching import sketch_share
 from logitkit.solvers.truncated import Progress, conjugate_gradients
 
@@ -176,7 +177,7 @@ class _TruncatedStep(ProximalStep):
                 break
         if not slope @ step < 0:  # The cuts spoiled it. A scaled gradient step always leads down.
             step = -slope / (self._diagonal + TINY)
-        return np.clip(x + step, low, high)
+        return best_shifted(objective, non_smooth, np.clip(x + step, low, high))
 
     def _solve(self, multiply: Callable[[Array], Array], target: Array, moving: Array, goal: float) -> Array:
         """`multiply(step) = target`, roughly, on the coordinates that are `moving`."""

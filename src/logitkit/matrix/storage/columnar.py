@@ -45,6 +45,9 @@ class Columnar(Dense):
     def recentred(self, centre: Array) -> Self:
         return type(self)(self.storage[0], self._owners, centre, self.start, self.start + self.n_rows)
 
+    def _suits_blas(self, dtype: type) -> bool:
+        return False
+
     def row_major(self) -> Dense:
         X = np.empty((self.n_rows, self.width - 1))
         for rows in self.tiles(np.arange(self.n_rows)):

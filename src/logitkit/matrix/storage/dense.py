@@ -3,7 +3,7 @@
 import builtins
 import operator
 from collections.abc import Iterator
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from logitkit._support.jit.simd import ONE_REGISTER
 from logitkit.matrix.design import Change, Design, Tile, padded
 from logitkit.matrix.response import Response
 from logitkit.matrix.storage import dense_kernels as kernels
+from logitkit.matrix.storage.centring import is_far_from_zero, spaced_rows
 from logitkit.matrix.storage.narrow_kernels import Workspace, narrow_gram, narrow_lengths
 
 # With more columns than this and so few vectors, copying tiles for BLAS costs more than it saves. Tuned.
@@ -161,12 +162,34 @@ class Dense(Design):
     def round_trip(self, matrix: Array, change: Change, *, single: bool = False) -> Array:
         dtype = np.float32 if single else np.float64
         total = np.zeros(matrix.shape)
-        matrix = np.ascontiguousarray(matrix, dtype)
-        for rows, tile in self._tiles(dtype):
-            z = tile @ matrix
-            change(z, rows)
-            total += tile.T @ z
+        if not self._suits_blas(dtype):
+            matrix = np.ascontiguousarray(matrix, dtype)
+            for rows, tile in self._tiles(dtype):
+                z = tile @ matrix
+                change(z, rows)
+                total += tile.T @ z
+            return total
+        slopes = np.ascontiguousarray(matrix[1:], dtype)
+        intercepts = (matrix[0] - self.centre @ matrix[1:]).astype(dtype)
+        X = self.X[self.start : self.start + self.n_rows]
+        step = max(2 * _BLAS_TILE_VALUES // (self.width + matrix.shape[1]), _BLAS_TILE_ROWS)
+        ones = np.ones(min(step, len(X)), dtype)
+        for start in range(0, len(X), step):
+            z = (tile := X[start : start + step]) @ slopes
+            z += intercepts
+            change(z, slice(start, start + step))
+            total[0] += ones[: len(z)] @ z
+            total[1:] += (z.T @ tile).T
+        total[1:] -= np.outer(self.centre, total[0])
         return total
+
+    def _suits_blas(self, dtype: type) -> bool:
+        """Whether BLAS can read X where it lies, with the centre taken off afterwards at no loss that matters."""
+        return self.X.dtype == dtype and self.X.flags.forc and self.n_rows > 0 and self._is_near_zero
+
+    @cached_property
+    def _is_near_zero(self) -> bool:
+        return not is_far_from_zero(self.X[self.start + spaced_rows(self.n_rows)].astype(np.float64)).any()
 
     @property
     def _narrow(self) -> bool:

@@ -47,11 +47,12 @@ class Sparse(Design):
 
     def _with_offsets_removed(self) -> Self:
         """Centre columns such as years and timestamps, which a pipeline stacks beside its dummies."""
-        sample = self.take(spaced_rows(self.n_rows))._matrix()
-        present, counts = np.unique(sample.indices, return_counts=True)
-        if not len(full := present[counts >= sample.shape[0]]):
+        starts, columns, _ = self._storage
+        runs = [slice(starts[i], starts[i + 1]) for i in spaced_rows(self.n_rows)]
+        present, counts = np.unique(np.concatenate([columns[run] for run in runs]), return_counts=True)
+        if not len(full := present[counts >= len(runs)].astype(np.intp)):
             return self
-        values = sample[:, full].toarray()
+        values = self.take(spaced_rows(self.n_rows))._matrix()[:, full].toarray()
         far = is_far_from_zero(values)
         if not far.any():
             return self

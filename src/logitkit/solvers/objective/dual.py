@@ -16,6 +16,7 @@ from logitkit.matrix import Response, Tile
 from logitkit.solvers.objective.objective import Objective
 
 _CONSTANT_SHARE = 0.025  # Of a mean row's squared length, that the constant is given. Tuned.
+_LEAST_CONSTANT = 200  # Over the null loss, so that the lent ridge is weak beside the intercept's curvature. Tuned.
 _AHEAD = 4  # Rows, to cover the wait for memory.
 _LINE = 8  # Entries that one prefetch covers.
 # The columns of `state`, which keeps what a step needs of its row in one cache line.
@@ -33,7 +34,8 @@ class Dual:
         _measure(rows.starts, rows.data, self._reach, state)
         # A row's pull on its own margin, for each unit of probability. The larger it is, the shorter the steps.
         self.stiffness = float(state[:, _LENGTH] @ state[:, _WEIGHT]) / objective.totals.rows
-        self._constant = _CONSTANT_SHARE * state[:, _LENGTH].mean() * objective.has_intercept
+        constant = max(_CONSTANT_SHARE * state[:, _LENGTH].mean(), _LEAST_CONSTANT / objective.totals.entropy())
+        self._constant = constant * objective.has_intercept
         self._imbalance = 0.0
         self.x = objective.start()
 
