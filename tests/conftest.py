@@ -1,3 +1,7 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
 from hypothesis import HealthCheck, settings
 
 # The first example compiles kernels, so no deadline can hold.
@@ -10,3 +14,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def sqlite():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        yield connection

@@ -162,6 +162,6 @@ def test_a_variable_that_cannot_be_made_says_what_to_write():
         ("B(a)", "is not allowed"),
         ("ns(a, df=b)", "ns takes plain values for df and knots."),
         ("center(a, 2)", "plain values for nothing."),
-        ("C(a, Sum())", "plain values for reference and levels."),
+        ("C(a, Sum())", "plain values for reference, levels and min_count."),
     ]:
         assert message in refusal(VariableSpec.parse, text, str), text

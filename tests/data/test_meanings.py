@@ -1,6 +1,5 @@
 """Numbers, dates and missing values have one meaning: on every route, and in new data."""
 
-import sqlite3
 from datetime import date
 
 import duckdb
@@ -106,7 +105,7 @@ def test_a_frames_dates(kind):
         model.to_sql()
 
 
-def test_codes_for_missing_hold_in_the_fit_and_wherever_the_model_goes(fit, tmp_path):
+def test_codes_for_missing_hold_in_the_fit_and_wherever_the_model_goes(sqlite, fit, tmp_path):
     ages = np.where(np.arange(N) % 10 == 0, 999, WEIGHT // 50)
     columns = {"age": ["/", *ages[1:]], "arm": cycled("a", "b", "a", "b", "b", "a", "/")}
     has_slope_of(fit("y ~ age", columns, na_values=[999, "/"]), ages, ages != 999)
@@ -116,8 +115,7 @@ def test_codes_for_missing_hold_in_the_fit_and_wherever_the_model_goes(fit, tmp_
     rows = [{"age": 999.0, "arm": "a"}, {"age": 40.0, "arm": "/"}, {"age": 40.0, "arm": "b"}]
     expected = [np.nan, np.nan, expit(model.coef @ [1, 40, 1])]
     in_sql = [
-        sqlite3.connect(":memory:").execute(f"SELECT {model.to_sql()} FROM (SELECT :age age, :arm arm)", row).fetchone()
-        for row in rows
+        sqlite.execute(f"SELECT {model.to_sql()} FROM (SELECT :age age, :arm arm)", row).fetchone() for row in rows
     ]
     inputs = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     in_onnx = onnxruntime.InferenceSession(model.to_onnx().SerializeToString()).run(None, inputs)
@@ -155,9 +153,9 @@ def test_a_matrix_has_numbered_columns():
     has_slope_of(logitkit.fit("x3 ~ x1", np.column_stack([WEIGHT, X, Y])), WEIGHT)
 
 
-def test_sql_takes_no_word_for_zero(written):
+def test_sql_takes_no_word_for_zero(sqlite, written):
     model = logitkit.fit("y ~ log(w) + C(w > 900)", written(y=Y, w=["未测", *WEIGHT[1:]]), na_values=["未测", "it's"])
-    for database in sqlite3.connect(":memory:"), duckdb.connect():
+    for database in sqlite, duckdb.connect():
         query = f"SELECT {model.to_sql()} FROM (SELECT '未测' AS w UNION ALL SELECT '700')"
         assert [row[0] for row in database.execute(query).fetchall()] == [
             None,

@@ -158,8 +158,8 @@ def learnt(formula, cells, **options):
 
 def test_a_factor_has_the_order_and_the_reference_that_it_is_given(monkeypatch):
     cells = ["yes", "no", "maybe"]
-    assert learnt("y ~ x", cells)[2:] == (["maybe", "no", "yes"], 1)
-    assert learnt("y ~ C(x, levels=['yes', 'z', 'no', 'maybe'])", cells)[2:] == (cells, 0)
+    assert learnt("y ~ x", cells)[2:4] == (["maybe", "no", "yes"], 1)
+    assert learnt("y ~ C(x, levels=['yes', 'z', 'no', 'maybe'])", cells)[2:4] == (cells, 0)
     assert learnt("y ~ C(x, reference='maybe')", cells, reference={"x": "yes"}).reference == 2
     assert learnt("y ~ C(x > 1)", [1, 2]).levels[1] is True
     assert learnt("y ~ C(x, reference='maybe')", cells).reference == 0
@@ -179,7 +179,7 @@ def test_a_factor_has_the_order_and_the_reference_that_it_is_given(monkeypatch):
 def test_a_factor_has_the_levels_that_occur_in_any_part():
     def factor(*parts):
         held = Held([Rows({"x": labels}, 2, 2, None, None, {}) for labels in parts])
-        return VariableSpec("x", ("column", "x")).learn(held, {"x"})[2:]
+        return VariableSpec("x", ("column", "x")).learn(held, {"x"})[2:4]
 
     assert factor(Labels(np.arange(2), list("bdz")), Labels(np.arange(2), list("ady"))) == (list("abd"), 0)
     chosen = Labels(np.arange(2), ["yes", "no"], has_own_order=True)

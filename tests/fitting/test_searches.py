@@ -25,12 +25,12 @@ def test_firth_starts_from_a_ridge_only_with_many_rows_for_each_coefficient(monk
     assert firth.with_weak_prior.called == is_cheap
 
 
-@pytest.mark.parametrize(("formula", "left", "fits"), [("y ~ a", ["Intercept"], 2), ("y ~ a - 1", ["a"], 0)])
-def test_selection_stops_at_the_first_round_without_gain_and_keeps_a_coefficient(monkeypatch, formula, left, fits):
-    monkeypatch.setattr(selection, "refit", mock.Mock(wraps=selection.refit))
+@pytest.mark.parametrize(("formula", "left", "rounds"), [("y ~ a", ["Intercept"], 2), ("y ~ a - 1", ["a"], 1)])
+def test_selection_stops_at_the_first_round_without_gain_and_keeps_a_coefficient(monkeypatch, formula, left, rounds):
+    monkeypatch.setattr(selection, "without_terms", mock.Mock(wraps=selection.without_terms))
     noise = pd.DataFrame({"a": np.tile([1.5, 1.5, -2, -2], 5), "y": np.arange(20) % 2})
     assert list(logitkit.fit(formula, noise).select().terms) == left
-    assert selection.refit.call_count == fits
+    assert selection.without_terms.call_count == rounds
 
 
 def test_a_tuned_penalty_may_lie_beyond_its_first_grid(monkeypatch):

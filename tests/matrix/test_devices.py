@@ -60,7 +60,7 @@ def data(n, p, classes):
 def test_a_device_reaches_the_same_optimum(send, shape, settings):
     X, y = data(*shape)
     weight = 1.0 + np.arange(len(y)) % 3
-    model = LogisticRegression(**settings).fit(send(X), send(y), sample_weight=send(weight))
+    model = LogisticRegression(**settings, tol=3e-6).fit(send(X), send(y), sample_weight=send(weight))
     expected = LogisticRegression(**settings, tol=1e-8).fit(X, y, sample_weight=weight)
     assert model.converged_
     assert_allclose(model.predict_proba(send(X)), expected.predict_proba(X), atol=send.atol)
@@ -118,8 +118,8 @@ def test_narrow_number_types(torch, dtype, forced, monkeypatch):
         monkeypatch.setattr(inputs, "stays_on_device", foreign.is_foreign)
     X, y = data(700, 70, 9)
     tensor = torch.asarray(X, device="cuda" if torch.cuda.is_available() else "cpu").to(getattr(torch, dtype))
-    expected = LogisticRegression().fit(same := tensor.double().cpu().numpy(), y).predict_proba(same)
-    assert_allclose(LogisticRegression().fit(tensor, y).predict_proba(tensor), expected, atol=2e-6)
+    expected = LogisticRegression(tol=1e-8).fit(same := tensor.double().cpu().numpy(), y).predict_proba(same)
+    assert_allclose(LogisticRegression(tol=1e-8).fit(tensor, y).predict_proba(tensor), expected, atol=2e-6)
 
 
 def test_a_tensor_in_the_hosts_memory_is_read_in_place_and_needs_no_extra(torch, monkeypatch):

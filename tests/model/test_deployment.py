@@ -4,7 +4,6 @@ import json
 import math
 import os
 import shutil
-import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -46,10 +45,10 @@ NEW.loc[0, ODD], NEW.loc[1, "x"] = "unseen", np.nan
 
 
 @EACH
-def test_sql(model):
+def test_sql(sqlite, model):
     expected = model.predict(NEW, unseen="missing").reshape(30, -1)[:, -1]
     query = f"SELECT {model.to_sql(model.classes[-1])} FROM t"
-    lite, duck = sqlite3.connect(":memory:"), duckdb.connect()
+    lite, duck = sqlite, duckdb.connect()
     NEW.to_sql("t", lite)
     duck.register("t", NEW)
     for database in lite, duck:

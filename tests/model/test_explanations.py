@@ -69,3 +69,22 @@ def test_a_streamed_model_knows_the_average_row(tmp_path):
     same(model.explain(births.iloc[7].to_dict())["log_odds"], np.hstack(list(shares("mle_birthwt", 7).values())))
     with pytest.raises(SettingError, match="rows"):
         model.influence()
+
+
+@pytest.mark.parametrize("name", ["mle_birthwt", "multinomial_womenlf"])
+def test_a_frame_is_explained_as_each_of_its_rows_is(name):
+    model, rows = fitted(name), data_of(name).iloc[[9, 3, 5]]
+    table = model.explain(rows)
+    assert table.index.tolist() == [9, 3, 5]
+    for (_, row), (_, found) in zip(rows.iterrows(), table.iterrows(), strict=True):
+        same(found, model.explain(row)["log_odds"])
+    same(
+        table.to_numpy().reshape(3, len(model.classes) - 1, -1).sum(axis=2).squeeze(),
+        model.predict(rows, kind="log-odds"),
+    )
+
+
+def test_a_row_of_a_frame_that_has_no_prediction_has_no_shares():
+    table = fitted("mle_birthwt").explain(data_of("mle_birthwt")[:2].assign(age=[20, None]))
+    assert table.columns[0] == "Baseline"
+    assert table.isna().sum(axis=1).tolist() == [0, table.shape[1]]

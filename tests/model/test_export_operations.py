@@ -1,7 +1,5 @@
 """Every operation of a formula, and every shape of term, scores alike in each export."""
 
-import sqlite3
-
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -48,11 +46,11 @@ def test_one_extreme_row_is_0_or_1(sign):
     assert model.predict_one({"x": sign * 720 / model.coef[1]}) == pytest.approx(max(sign, 0), abs=1e-300)
 
 
-def test_sql_adds_up_more_terms_than_sqlite_nests():
+def test_sql_adds_up_more_terms_than_sqlite_nests(sqlite):
     width = 1100
     X = rng.normal(size=(20, width))
     model = logitkit.LogisticRegression().fit(X, np.arange(20) % 2)
-    database = sqlite3.connect(":memory:")
+    database = sqlite
     row = ", ".join(f"{value!r} AS x{j + 1}" for j, value in enumerate(X[0].tolist()))
     assert database.execute(f"SELECT {model.model_.to_sql()} FROM (SELECT {row})").fetchone() == pytest.approx(
         (model.predict_proba(X)[0, 1],)
