@@ -129,4 +129,5 @@ def test_a_tensor_in_the_hosts_memory_is_read_in_place_and_needs_no_extra(torch,
     assert np.shares_memory(inputs.as_matrix(tensor), X)
     expected = LogisticRegression().fit(X, y)
     assert_array_equal(LogisticRegression().fit(tensor, torch.from_numpy(y)).coef_, expected.coef_)
+    assert_array_equal(expected.model_.predict(tensor), expected.model_.predict(X))
     assert_allclose(LogisticRegression().fit(tensor.to_sparse(), y).coef_, expected.coef_, atol=1e-7)

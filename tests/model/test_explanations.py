@@ -71,7 +71,7 @@ def test_a_streamed_model_knows_the_average_row(tmp_path):
         model.influence()
 
 
-@pytest.mark.parametrize("name", ["mle_birthwt", "multinomial_womenlf"])
+@pytest.mark.parametrize("name", ["mle_birthwt", "multinomial_womenlf", "ordinal_housing"])
 def test_a_frame_is_explained_as_each_of_its_rows_is(name):
     model, rows = fitted(name), data_of(name).iloc[[9, 3, 5]]
     table = model.explain(rows)
@@ -79,7 +79,7 @@ def test_a_frame_is_explained_as_each_of_its_rows_is(name):
     for (_, row), (_, found) in zip(rows.iterrows(), table.iterrows(), strict=True):
         same(found, model.explain(row)["log_odds"])
     same(
-        table.to_numpy().reshape(3, len(model.classes) - 1, -1).sum(axis=2).squeeze(),
+        table.to_numpy().reshape(3, len(np.atleast_2d(model.coef)), -1).sum(axis=2).squeeze(),
         model.predict(rows, kind="log-odds"),
     )
 

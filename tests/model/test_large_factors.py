@@ -89,6 +89,8 @@ def test_pooling_needs_a_count_and_a_level_that_has_it():
     assert len(fit("y ~ C(a, min_count=5)").coef) == 7
     with pytest.raises(FormulaError, match="whole number"):
         fit("y ~ C(a, min_count=0.1)")
+    with pytest.raises(DataError, match="so rare"):
+        fit("y ~ C(k, min_count=100, reference=30)")
     with pytest.raises(DataError, match="no level has 5,000 rows"):
         fit("y ~ C(a, min_count=5000)")
 
@@ -110,6 +112,7 @@ def test_an_interaction_of_large_factors_has_only_the_pairs_that_occur(terms, me
     loaded = reloaded(model, tmp_path)
     for found in loaded.predict(every_pair), in_sqlite(model, every_pair), in_onnx(model, every_pair):
         assert_allclose(found, expected, atol=1e-6)
+    assert method == "ml" or "THEN 0.0e0" not in model.to_sql()
     assert model.odds_table().rows[:3] == plain.odds_table().rows[:3]
 
 

@@ -14,6 +14,7 @@ from logitkit.data.tables.frames import from_frame
 from logitkit.data.tables.table import Table
 from logitkit.matrix.sources.cluster import is_dask
 from logitkit.matrix.sources.held import Held
+from logitkit.matrix.storage.foreign import to_host
 
 BATCH_BYTES = 1 << 24  # More is no faster.
 
@@ -33,7 +34,7 @@ def tables_in(data: Any, reading: Reading = AUTOMATIC, size: int = BATCH_BYTES) 
         yield data
     else:
         reading.require_unset()
-        yield from_frame(data.compute() if is_dask(data) else data)
+        yield from_frame(data.compute() if is_dask(data) else to_host(data))
 
 
 def read_as_trained(

@@ -41,9 +41,12 @@ def explain_row(result: Result, row: Mapping[str, Any], unseen: str) -> Any:
 
 
 def explain_rows(result: Result, new: NewData) -> Any:
+    if hasattr(new.data, "tocsr"):
+        raise DataError("explain takes a frame, a file or one row as a dict, and not a sparse matrix.")
     table = new.table(result)
     rows = new_rows(result, table, new.unseen)
-    names = result.family.coefficient_names(_names(result), result.outcome.classes)
+    labels = result.family.output_classes(result.outcome.classes)
+    names = [name if label is None else f"{name} (class {label})" for label in labels for name in _names(result)]
     shares = _shares(result, rows).reshape(rows.n, -1) if rows.n else np.empty((0, len(names)))
     frame = captioned(result, dict(zip(names, rows.aligned_with_table(shares).T.copy(), strict=True)), table.kind)
     if table.kind == "pandas" and hasattr(new.data, "iloc"):

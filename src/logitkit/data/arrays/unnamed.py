@@ -8,10 +8,12 @@ from logitkit.data.formula.schema import Schema, WideSchema
 from logitkit.errors import DataError
 from logitkit.matrix import Design
 from logitkit.matrix.storage import as_design
+from logitkit.matrix.storage.foreign import to_host
 
 
 def matrix_design(schema: Schema, data: Any) -> Design | None:
     """None unless `data` is a sparse matrix, or a dense one for a very wide model."""
+    data = to_host(data)
     is_sparse = hasattr(data, "tocsr")
     if isinstance(schema, WideSchema):
         if not (is_sparse or isinstance(data, np.ndarray)):

@@ -115,6 +115,9 @@ class VariableSpec(NamedTuple):
         if not common:
             raise DataError(f"In {self.name}, no level has {least:,} rows. The most is {max(counts.values()):,.0f}.")
         reference = self.options.get("reference") if reference is None else reference
+        is_own = reference not in (None, POOLED)
+        if is_own and labels.levels[find_level(reference, labels.levels, self.name)] not in common:
+            raise DataError(f"In {self.name}, the reference {reference!r} is so rare that it is pooled. Name another.")
         if reference != POOLED:
             factor = self._factor(labels._replace(levels=common), reference)
         else:

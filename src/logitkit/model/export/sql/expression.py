@@ -1,6 +1,7 @@
 """The arithmetic. Whatever could be NULL, fail or overflow is ruled out first, by the objections of its `Cells`."""
 
 import math
+from collections import Counter
 from functools import reduce
 from typing import Any
 
@@ -156,9 +157,24 @@ class _Translator:
         return _total(products)
 
     def _lookup(self, factors: list[Factor], table: Array) -> exp.Expr:
-        if not factors:
-            return literal(float(table))
-        factor, *rest = factors
+        """Only the entries that differ from the default are spelt out, since most of a large table is the same."""
+        choices = list(map(self._choice, factors))
+
+        def entry(depth: int, part: Array) -> exp.Expr:
+            if (part == part.flat[0]).all():
+                return literal(float(part.flat[0]))
+            subject, levels = choices[depth]
+            keys = [each.tobytes() for each in part + 0.0]
+            default = keys[-1] if factors[depth].pools else Counter(keys).most_common(1)[0][0]
+            others = ((level, each) for level, each, key in zip(levels, part, keys, strict=False) if key != default)
+            cases = [exp.If(this=spelt(level), true=entry(depth + 1, each)) for level, each in others]
+            otherwise = entry(depth + 1, part[keys.index(default)])
+            return exp.Case(this=spelt(subject), ifs=cases, default=otherwise) if cases else otherwise
+
+        return entry(0, table)
+
+    def _choice(self, factor: Factor) -> tuple[str, list[str]]:
+        """What is compared, and with which levels. A row that has none of them is objected to, unless it is pooled."""
         own = factor.levels[: len(factor.levels) - factor.pools]
         if any(isinstance(level, str) for level in own):
             subject = self._cells.text(factor.tree[1])
@@ -170,9 +186,7 @@ class _Translator:
             levels = list(map(literal, own))
         if not factor.pools:
             self._cells.object_if(exp.Not(this=exp.In(this=subject, expressions=levels)))
-        parts = [self._lookup(rest, part) for part in table]
-        cases = [exp.If(this=level, true=part) for level, part in zip(levels, parts, strict=False)]
-        return exp.Case(this=subject, ifs=cases, default=parts[-1] if factor.pools else None)
+        return self._cells.sql(subject), list(map(self._cells.sql, levels))
 
 
 def _flag(condition: exp.Expr) -> exp.Expr:
