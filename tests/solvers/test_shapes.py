@@ -229,3 +229,38 @@ def test_many_points_share_a_pass():
     values, gradients = BINARY.evaluate_many(points, block)
     assert_allclose(values, [BINARY.evaluate(x, block)[0] for x in points])
     assert_allclose(gradients, [BINARY.evaluate(x, block)[1] for x in points])
+
+
+@pytest.mark.parametrize("settings", [{}, {"solver": "newton-cg"}, {"l1_ratio": 0.5}])
+@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("far", [1e8, 1e10])
+def test_a_far_outlier_that_is_fitted_costs_the_other_rows_nothing(far, storage, settings):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 400)) * (rng.random((300, 400)) < 0.05)
+    X[:, 0] = rng.normal(size=300)
+    y = (X[:, 0] + rng.logistic(size=300) > 0) * 1
+    X[0, 0] = (2 * y[0] - 1) * far
+    model, without = (LogisticRegression(**settings).fit(storage(X[first:]), y[first:]) for first in (0, 1))
+    assert model.history_.loss[-1] == pytest.approx(without.history_.loss[-1], rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("width", "classes", "storage"), [(5, 2, np.asarray), (900, 2, sparse.csr_array), (900, 3, sparse.csr_array)]
+)
+def test_the_lasso_takes_a_column_with_no_curvature_back_to_zero(width, classes, storage):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, width)) * (rng.random((400, width)) < 8 / width)
+    X[:, 1] = 0
+    y = rng.integers(classes, size=400)
+    model = LogisticRegression(C=2, l1_ratio=1, warm_start=True).fit(storage(X), y)
+    best = model.history_.loss[-1]
+    model.coef_[-1, 1] = 3
+    assert model.fit(storage(X), y).history_.loss[-1] == pytest.approx(best, rel=1e-8)
+    assert not model.coef_[:, 1].any()
+
+
+def test_the_lasso_gets_past_rows_that_an_offset_has_saturated():
+    X, y = problem(80, 3)
+    flag = np.isin(np.arange(80), np.flatnonzero(y == 0)[:3])
+    model = LogisticRegression(l1_ratio=1).fit(np.c_[X, flag], y, offset=60.0 * flag)
+    assert 3 * model.predict_proba(np.c_[X, flag], offset=60.0 * flag)[flag, 1].mean() == pytest.approx(1, abs=1e-4)

@@ -17,6 +17,7 @@ from logitkit.solvers.objective.non_smooth import L1, LOWER, UPPER, NonSmoothPen
 # Sweeps between exact solves. A solve is cubic and a sweep quadratic, so their number grows with the size. Tuned.
 _LEAST_SWEEPS = 3
 _COORDINATES_PER_SWEEP = 60
+INNER_PRECISION = 100  # The model is solved this much closer than the goal, so that its decrement can be believed.
 _MOST_TURNS = 200  # Only against cycling. The outer loop carries on from wherever this one stops.
 _DAMPING = 1e-13  # Of the diagonal, so that columns which repeat one another can be factored.
 
@@ -125,6 +126,8 @@ def _sweeps(H: Array, kinks: Array, x: Array, gradient: Array, most: int, goal: 
                     x[j] = new
                     gain += curvature * move * move
                     add_multiple(gradient, move, H[j], len(x))
+            elif kinks[L1, j] > abs(gradient[j]):
+                x[j] = shrunk(0.0, 1.0, kinks, j)
         if gain <= goal:
             return True
     return False

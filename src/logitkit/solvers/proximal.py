@@ -23,7 +23,6 @@ _ROUGH = 1e-3  # The decrement, as a share of the value, that ends a solve which
 _SLOW = 0.5  # A step that leaves more than this share of the decrement calls for a new Hessian. Tuned.
 _BACKTRACK = 3  # What a rejected length is divided by. Tuned.
 _SHORTEST = 1e-12  # A length at which the search gives up.
-_NOISE = 1e-14  # A rise of this share of the value is rounding.
 
 
 class ProximalNewton:
@@ -91,7 +90,7 @@ class ProximalNewton:
         self, objective: Objective, non_smooth: NonSmoothPenalty, start: Point, end: Array, decrement: float
     ) -> tuple[Point, float] | None:
         """A lower point on the way to `end`, and the share of the way that it lies at."""
-        noise = max(_NOISE, objective.rounding)
+        noise = max(stopping.VALUE_ROUNDING, objective.rounding)
         length = 1.0
         while length >= _SHORTEST:
             # `end` itself lies exactly on its kinks, which a sum might miss.

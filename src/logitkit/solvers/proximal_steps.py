@@ -11,7 +11,7 @@ from logitkit._support import costs
 from logitkit._support.arrays import Array
 from logitkit.families import Sketch
 from logitkit.solvers.cholesky import factorise
-from logitkit.solvers.coordinate import minimise_quadratic
+from logitkit.solvers.coordinate import INNER_PRECISION, minimise_quadratic
 from logitkit.solvers.drift import Drift
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.objective.by_column import ByColumn
@@ -31,7 +31,7 @@ _PRODUCTS_PER_HESSIAN = 200
 _MOST_UPDATED = 300  # Coefficients. A BFGS update rewrites the whole Hessian, which beyond this does not pay. Tuned.
 _LEAST_CURVATURE = 1e-13  # Of a move, as a share of the value. Any less says more of rounding than of the Hessian.
 _GROWTH = 2  # Of a sketch that disappointed before it was stale. Tuned.
-_INNER_PRECISION = 100  # The model is solved this much closer than the goal, so that its decrement can be believed.
+
 
 # For truncated steps. All tuned, and loose, since a kink may cut a step short anyway.
 _MOST_PRODUCTS = 100
@@ -113,7 +113,10 @@ class _StoredStep(ProximalStep):
         hessian = self._hessian if objective.ridge is None else objective.completed(self._hessian.copy())
         if not non_smooth.has_kinks():
             return point.x - factorise(hessian).solve(point.gradient)
-        return minimise_quadratic(hessian, point.gradient, point.x, non_smooth, goal / _INNER_PRECISION)
+        lacking = non_smooth.least_curvature(*point) - hessian.diagonal()
+        if lacking.max() > 0:
+            hessian = hessian + np.diag(np.maximum(lacking, 0.0))
+        return minimise_quadratic(hessian, point.gradient, point.x, non_smooth, goal / INNER_PRECISION)
 
     def _sketch(self, x: Array) -> Sketch | None:
         if self._share >= 1:
@@ -161,12 +164,15 @@ class _TruncatedStep(ProximalStep):
         slope = non_smooth.slope(x, point.gradient)
         moving = (non_smooth.is_inside(x) | (slope != 0)) & objective.free()
         low, high = non_smooth.face(x, slope)
+        least = non_smooth.least_curvature(*point)
+        is_flat = moving & (least > self._diagonal)
+        moving &= ~is_flat
 
         def multiply(vector: Array) -> Array:
             return objective.hessian_times(x, vector) + self._damping * self._diagonal * vector
 
         # A coordinate that would cross a kink stops there, and the others are solved again.
-        step = np.zeros(len(x))
+        step = np.clip(x - np.divide(slope, least, out=np.zeros(len(x)), where=is_flat), low, high) - x
         for _ in range(_MOST_SOLVES):
             model_slope = slope + multiply(step) if step.any() else slope
             wanted = x + step + self._solve(multiply, -model_slope, moving, goal)
@@ -176,7 +182,10 @@ class _TruncatedStep(ProximalStep):
             if self._diagonal @ cut**2 < _SMALL_CUT * -(slope @ step):
                 break
         if not slope @ step < 0:  # The cuts spoiled it. A scaled gradient step always leads down.
-            step = -slope / (self._diagonal + TINY)
+            step = -slope / (np.maximum(self._diagonal, least) + TINY)
+        if -(slope @ step) <= goal and self._precondition.hides_a_column(x):
+            self._drift.expire()
+            return self.end(objective, non_smooth, point, goal)
         return best_shifted(objective, non_smooth, np.clip(x + step, low, high))
 
     def _solve(self, multiply: Callable[[Array], Array], target: Array, moving: Array, goal: float) -> Array:

@@ -11,6 +11,7 @@ from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
 
 
 def best_shifted(objective: Objective, non_smooth: NonSmoothPenalty, x: Array) -> Array:
+    """In place."""
     family = objective.family
     classes = family.classes
     if family.outputs != classes:

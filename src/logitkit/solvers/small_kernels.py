@@ -5,12 +5,11 @@ from typing import NamedTuple
 from logitkit._support.arrays import Array
 from logitkit._support.jit import helper, kernel
 from logitkit._support.jit.native import add_loosely, call_loss
-from logitkit.solvers.coordinate import Room, add_multiple, descend_quadratic, dot, solve_in_room
+from logitkit.solvers.coordinate import INNER_PRECISION, Room, add_multiple, descend_quadratic, dot, solve_in_room
 from logitkit.solvers.objective.non_smooth import L1, LOWER, UPPER
+from logitkit.solvers.stopping import VALUE_ROUNDING
 
-_INNER_PRECISION = 100  # The model is solved this much closer than the goal, so that its decrement can be believed.
 _MOST_HALVINGS = 8
-_NOISE = 1e-14  # A rise of this share of the value is rounding.
 _LEAST_PIVOT = 1e-10  # Below this the general route must look for aliased columns.
 
 
@@ -182,7 +181,7 @@ def follow(
                     work.kinks[L1, a] = strength * kinks[L1, members[a]]
                     work.kinks[LOWER, a] = kinks[LOWER, members[a]]
                     work.kinks[UPPER, a] = kinks[UPPER, members[a]]
-                descend_quadratic(H, work.kinks, end[:count], slope, goal / _INNER_PRECISION, room)
+                descend_quadratic(H, work.kinks, end[:count], slope, goal / INNER_PRECISION, room)
 
             decrement = 0.0
             for i in range(n_rows):
@@ -214,7 +213,7 @@ def follow(
                     x[members[a]] = end[a] + (1.0 - length) * (entry[members[a]] - end[a])
                 loss = _evaluate(problem, margins, scratch, curvature, gradient)
                 passes += 1
-                if loss + _penalty(problem, kinks, strength, x) <= value * (1 + _NOISE):
+                if loss + _penalty(problem, kinks, strength, x) <= value * (1 + VALUE_ROUNDING):
                     break
                 if halving == _MOST_HALVINGS:
                     return k

@@ -8,6 +8,7 @@ from logitkit.solvers.objective import Point
 MOST_ITERATIONS = 200
 MOST_PROXIMAL_ITERATIONS = 500
 
+VALUE_ROUNDING = 1e-14  # A rise of this share of the value is no reason to reject a proximal step.
 _LEAST_TOL = 1e-12  # Rounding in the gradient can keep the decrement above any tighter goal.
 _ROUNDING = 1e-12  # A gap this small, as a share of the value, may be beyond any line search.
 

@@ -91,7 +91,11 @@ class TruncatedDirection:
         multiply = partial(self._objective.hessian_times, point.x)
         enough = partial(_is_enough, point.value, goal)
         step, self.finished = conjugate_gradients(multiply, self._precondition, -point.gradient, enough, self._limit)
-        self._drift.add(abs(step.dot(point.gradient)), point.value)
+        decrement = abs(step.dot(point.gradient))
+        if decrement <= goal and self._precondition.hides_a_column(point.x):
+            self._precondition = None
+            return self(point, length, goal)
+        self._drift.add(decrement, point.value)
         return step
 
 

@@ -14,6 +14,7 @@ from logitkit._support.jit.native import add_loosely
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty, shrunk
 from logitkit.solvers.objective.objective import Objective, Point
 
+_LEAST_VARIANCE = 1e-9  # Of a column's square, below which it is lost in rounding.
 _NEARLY = 0.9  # Of its penalty. A coordinate at zero with less of a gradient is left for the next step. Tuned.
 
 
@@ -35,12 +36,13 @@ class ByColumn:
         follows = 1 / total if loss.has_intercept and total > 0 else 0.0
         may_move = ((x != 0) | (np.abs(gradient) >= _NEARLY * non_smooth.strength)) & loss.free()
         moving = np.flatnonzero(may_move[1:]) + 1
-        moments = np.full((len(x), 2), np.nan)
+        # For each column: its sum and its centred square with the curvatures, and what its move is penalised by.
+        moments = np.column_stack([np.full(len(x), np.nan), non_smooth.least_curvature(*point), ridge])
         kinks = np.array(non_smooth)
         flat = by_row.ravel()
         pull = gradient[0]  # On the intercept, had it not followed.
         while True:
-            gain, pull = _sweep(*self._storage, moving, kinks, ridge, x, gradient, follows, pull, moments, flat, end)
+            gain, pull = _sweep(*self._storage, moving, kinks, x, gradient, follows, pull, moments, flat, end)
             end[0] = x[0] - follows * pull
             yield gain
 
@@ -52,7 +54,6 @@ def _sweep(
     data: Array,
     moving: Array,
     kinks: Array,
-    ridge: Array,
     x: Array,
     gradient: Array,
     follows: float,
@@ -76,10 +77,14 @@ def _sweep(
                 total += data[k] * flat[at + uint64(1)]
                 squares += data[k] * data[k] * flat[at + uint64(1)]
             moments[j, 0] = total
-            moments[j, 1] = max(squares - follows * total * total, 1e-9 * squares) + ridge[j]
+            own = max(squares - follows * total * total, _LEAST_VARIANCE * squares)
+            moments[j, 1] = max(own + moments[j, 2], moments[j, 1])
+            moments[j, 2] = moments[j, 1] - own
         total, curvature = moments[j, 0], moments[j, 1]
-        slope += gradient[j] + ridge[j] * (end[j] - x[j]) - follows * pull * total
-        new = shrunk(curvature * end[j] - slope, curvature + 1e-300, kinks, j)
+        slope += gradient[j] + moments[j, 2] * (end[j] - x[j]) - follows * pull * total
+        if not curvature > 0.0:  # An empty column, which is where it should be.
+            continue
+        new = shrunk(curvature * end[j] - slope, curvature, kinks, j)
         move = new - end[j]
         if move != 0.0:
             end[j] = new

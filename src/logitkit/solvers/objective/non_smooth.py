@@ -6,6 +6,7 @@ import numpy as np
 
 from logitkit._support.arrays import Array
 from logitkit._support.jit import helper
+from logitkit.solvers.objective.guards import TINY
 
 L1, LOWER, UPPER = range(3)  # The rows of `kinks`, as kernels take a penalty.
 
@@ -31,6 +32,10 @@ class NonSmoothPenalty(NamedTuple):
         rising = gradient + np.where(x >= 0, self.strength, -self.strength)
         falling = gradient + np.where(x > 0, self.strength, -self.strength)
         return np.minimum(rising, 0.0) * (x < self.upper) + np.maximum(falling, 0.0) * (x > self.lower)
+
+    def least_curvature(self, x: Array, value: float, gradient: Array) -> Array:
+        """With less, a coordinate's step would promise more than the whole `value`, or find no end at all."""
+        return np.square(self.slope(x, gradient)) / (value + TINY)
 
     def leaves_zero(self, gradient: Array) -> Array:
         """Which coordinates, were they at zero, would move off it."""

@@ -41,9 +41,8 @@ class LowRank(NamedTuple):
     scale: Array
 
     @classmethod
-    def at(cls, objective: Objective, x: Array, moments: Moments) -> LowRank | None:
-        family = objective.family
-        squares = objective.source.reduce(lambda block: block.design.transposed(family.curvature(x, block), 2))
+    def at(cls, objective: Objective, x: Array, moments: Moments, squares: Array) -> LowRank | None:
+        """`squares` are as `pooled_squares` gives them."""
         whole = moments.total.sum()
         deviation = np.sqrt(centred(squares, moments.explained()) / whole) * moments.free.any(axis=0)
         deviation[0] = 0.0

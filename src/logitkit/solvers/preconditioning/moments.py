@@ -46,3 +46,9 @@ def centred(squares: Array, explained: Array) -> Array:
 def reciprocal(curvature: Array) -> Array:
     """Zero for an empty column."""
     return 1 / np.where(curvature > NO_CURVATURE, curvature, np.inf)
+
+
+def pooled_squares(objective: Objective, x: Array) -> Array:
+    """Of each column, summed with the curvatures of all the outputs."""
+    family = objective.family
+    return objective.source.reduce(lambda block: block.design.transposed(family.curvature(x, block), 2))
