@@ -264,3 +264,12 @@ def test_the_lasso_gets_past_rows_that_an_offset_has_saturated():
     flag = np.isin(np.arange(80), np.flatnonzero(y == 0)[:3])
     model = LogisticRegression(l1_ratio=1).fit(np.c_[X, flag], y, offset=60.0 * flag)
     assert 3 * model.predict_proba(np.c_[X, flag], offset=60.0 * flag)[flag, 1].mean() == pytest.approx(1, abs=1e-4)
+
+
+def test_a_long_path_goes_on_past_columns_that_repeat_one_another(monkeypatch):
+    monkeypatch.setattr(proximal_steps, "_MOST_SWEPT_ROWS", 0)
+    monkeypatch.setattr(proximal_steps, "_MOST_STORED", 0)
+    X, y = factors(500, [150, 400])
+    X = sparse.hstack([X, X[:, ::2], X[:, ::3]], "csr")
+    path = fit_path(X, y, standardize=False, n_lambdas=60, lambda_min_ratio=1e-3)
+    assert violation(X, y, np.r_[path.intercept[-1], path.coef[-1]][None], 500 * path.lambdas[-1], 0) < 1e-4

@@ -61,6 +61,8 @@ class ProximalNewton:
                 return stopping.converged(Point(end, point.value - decrement / 2, point.gradient), iteration, history)
 
             found = self._backtrack(objective, non_smooth, point, end, decrement)
+            if found is None and decrement > goal and self._step.retreat():
+                continue
             if found is None:
                 return stopping.stalled(point, iteration, history, gap=decrement, goal=goal)
             point, length = found

@@ -43,6 +43,7 @@ _SMALL_CUT = 0.2  # What kinks cut from a step, as a share of its decrement, tha
 # Levenberg and Marquardt's damping, as a share of the diagonal: its first value, and the factor that changes it.
 _DAMPING = 1e-3
 _DAMPING_FACTOR = 10
+_LAST_DAMPING = 1e-8  # A step may end the fit only under so little, since damping hides a flat direction.
 
 # For sweeps over sparse columns. All tuned.
 _MOST_SWEPT_ROWS = 100_000  # Times the threads, which they leave idle. Each row's state must stay in cache.
@@ -70,6 +71,10 @@ class ProximalStep(ABC):
     @abstractmethod
     def review(self, *, was_cut: bool, was_slow: bool) -> None:
         """Adapt to a step that the line search cut short, or that left much of the decrement."""
+
+    def retreat(self) -> bool:
+        """After a step that led nowhere: whether a more careful one is worth trying."""
+        return False
 
 
 def is_swept(loss: Objective) -> bool:
@@ -181,9 +186,13 @@ class _TruncatedStep(ProximalStep):
             moving = moving & (wanted >= low) & (wanted <= high)
             if self._diagonal @ cut**2 < _SMALL_CUT * -(slope @ step):
                 break
-        if not slope @ step < 0:  # The cuts spoiled it. A scaled gradient step always leads down.
-            step = -slope / (np.maximum(self._diagonal, least) + TINY)
-        if -(slope @ step) <= goal and self._precondition.hides_a_column(x):
+        # Cuts and damping can spoil the step, so it must promise as much as the best coordinate does alone.
+        alone = np.clip(x - slope / (np.maximum(self._diagonal, least) + TINY), low, high) - x
+        promises = -slope * alone
+        if not -(slope @ step) > min(goal, promises.max()):
+            step = alone * (promises > min(goal, promises.max() / 2))
+        if -(slope @ step) <= goal and (self._damping > _LAST_DAMPING or self._precondition.hides_a_column(x)):
+            self._damping = min(self._damping, _LAST_DAMPING)
             self._drift.expire()
             return self.end(objective, non_smooth, point, goal)
         return best_shifted(objective, non_smooth, np.clip(x + step, low, high))
@@ -207,6 +216,12 @@ class _TruncatedStep(ProximalStep):
     def learn(self, before: Point, after: Point) -> None:
         curvature = float((after.x - before.x) @ (after.gradient - before.gradient))
         self._drift.add(abs(curvature), after.value)
+
+    def retreat(self) -> bool:
+        """Columns that repeat one another leave a flat direction, along which only damping limits a step."""
+        was_bold = self._damping < _DAMPING
+        self.review(was_cut=True, was_slow=True)
+        return was_bold
 
     def review(self, *, was_cut: bool, was_slow: bool) -> None:
         if was_cut:
