@@ -17,10 +17,11 @@ from logitkit.solvers.line_search import SUFFICIENT_DECREASE
 from logitkit.solvers.objective import Objective, Point
 from logitkit.solvers.objective.curvature import is_decrement_unreliable
 from logitkit.solvers.objective.non_smooth import NonSmoothPenalty
-from logitkit.solvers.proximal_steps import proximal_step
+from logitkit.solvers.proximal_steps import proximal_step, sturdier
 
 _ROUGH = 1e-3  # The decrement, as a share of the value, that ends a solve which serves only as a start. Tuned.
 _SLOW = 0.5  # A step that leaves more than this share of the decrement calls for a new Hessian. Tuned.
+_PATIENCE = 20  # Iterations, which are more than a well-conditioned problem takes. Tuned.
 _BACKTRACK = 3  # What a rejected length is divided by. Tuned.
 _SHORTEST = 1e-12  # A length at which the search gives up.
 
@@ -68,6 +69,8 @@ class ProximalNewton:
             point, length = found
             self._step.review(was_cut=length < 1, was_slow=decrement > _SLOW * last_decrement)
             last_decrement = decrement
+            if iteration == _PATIENCE:
+                self._step = sturdier(self._step, self._loss)
         return stopping.out_of_iterations(point, limit, history)
 
     def _first_point(self, objective: Objective, non_smooth: NonSmoothPenalty, start: Array) -> Point:

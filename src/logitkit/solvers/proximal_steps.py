@@ -99,6 +99,11 @@ def proximal_step(loss: Objective) -> ProximalStep:
     return _TruncatedStep()
 
 
+def sturdier(step: ProximalStep, loss: Objective) -> ProximalStep:
+    """For a solve that crawls: the exact Hessian, if there is room for it."""
+    return _StoredStep(loss, share=1.0) if loss.size <= _MOST_STORED else step
+
+
 class _StoredStep(ProximalStep):
     """Coordinate descent on a Hessian from `share` of the rows, kept up to date by BFGS."""
 
@@ -121,7 +126,8 @@ class _StoredStep(ProximalStep):
         lacking = non_smooth.least_curvature(*point) - hessian.diagonal()
         if lacking.max() > 0:
             hessian = hessian + np.diag(np.maximum(lacking, 0.0))
-        return minimise_quadratic(hessian, point.gradient, point.x, non_smooth, goal / INNER_PRECISION)
+        end = minimise_quadratic(hessian, point.gradient, point.x, non_smooth, goal / INNER_PRECISION)
+        return best_shifted(objective, non_smooth, end)
 
     def _sketch(self, x: Array) -> Sketch | None:
         if self._share >= 1:
