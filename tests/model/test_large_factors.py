@@ -170,7 +170,7 @@ LABELS = np.digitize(NARROW @ rng.normal(size=300) + rng.logistic(size=800), [-1
 @pytest.mark.parametrize("y", [LABELS > 0, LABELS])
 @pytest.mark.parametrize("settings", [{}, {"l1_ratio": 1, "C": 3}, {"fit_intercept": False, "standardize": True}])
 def test_empty_columns_change_nothing_and_are_not_kept(settings, y, tmp_path):
-    model, narrow = LogisticRegression(**settings).fit(HASHED, y), LogisticRegression(**settings).fit(NARROW, y)
+    model, narrow = (LogisticRegression(**settings, tol=1e-8).fit(X, y) for X in (HASHED, NARROW))
     assert_allclose(model.coef_[:, USED], narrow.coef_, atol=1e-6)
     assert np.count_nonzero(model.coef_) == np.count_nonzero(narrow.coef_)
     expected = narrow.predict_proba(NARROW)

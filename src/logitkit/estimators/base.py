@@ -179,7 +179,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         features = self._features(X)
         design = features.design
         if design.width > _WIDE and design.pass_cost < design.width == np.shape(self.coef_)[-1] + 1:
-            columns = np.flatnonzero(design.occupied())  # A few sparse rows need few of the coefficients.
+            columns = design.occupied()  # A few sparse rows need few of the coefficients.
             design, matrix = design.columns(columns), self._matrix(columns)
         else:
             matrix = self._matrix()

@@ -1,6 +1,5 @@
 """The elastic net, as users state it, and a fit under it."""
 
-import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -43,15 +42,17 @@ class Penalty(NamedTuple):
         is_worth_looking = _MANY_COLUMNS < objective.width > objective.source.pass_cost / costs.WORTH_DROPPING
         if objective.source.is_dense or not is_worth_looking:
             return self.on(objective)
-        kept = objective.source.reduce(lambda block: block.design.occupied(), operator.ior)
+        # In order of first use, frequent columns lie together in cache, and rare ones are read in turn.
+        lists = objective.source.reduce(lambda block: [block.design.occupied()])
         if self.factor is not None:
-            kept[1:] |= self.factor == 0
+            lists.append(1 + np.flatnonzero(self.factor == 0))
         if self.bounds is not None:
-            kept[1:] |= (self.bounds[0] > 0) | (self.bounds[1] < 0)
-        if not 1 < np.count_nonzero(kept) < _MOST_KEPT * len(kept):
+            lists.append(1 + np.flatnonzero((self.bounds[0] > 0) | (self.bounds[1] < 0)))
+        kept = _each_once(lists, objective.width)
+        if not 1 < len(kept) < _MOST_KEPT * objective.width:
             return self.on(objective)
-        factor = None if self.factor is None else self.factor[kept[1:]]
-        bounds = self.bounds and (self.bounds[0][kept[1:]], self.bounds[1][kept[1:]])
+        factor = None if self.factor is None else self.factor[kept[1:] - 1]
+        bounds = self.bounds and (self.bounds[0][kept[1:] - 1], self.bounds[1][kept[1:] - 1])
         return self._replace(factor=factor, bounds=bounds).on(occupying(objective, kept))
 
     def on(self, objective: Objective) -> Penalised:
@@ -70,6 +71,15 @@ class Penalty(NamedTuple):
         l1 = self.l1_ratio * factor * scale
         l2 = (1 - self.l1_ratio) * factor * scale**2
         return Penalised(objective, l1, l2, limits.reshape(2, -1))
+
+
+def _each_once(lists: list[Array], width: int) -> Array:
+    is_new = np.ones(width, bool)
+    parts = []
+    for columns in lists:
+        parts.append(columns[is_new[columns]])
+        is_new[columns] = False
+    return np.concatenate(parts)
 
 
 def deviations(objective: Objective) -> Array:
@@ -134,7 +144,7 @@ def fit_penalised(
         return fit
     columns = np.union1d(0, np.flatnonzero(unrestrained))
     occupied = problem.objective.coordinates.occupied
-    return _diagnosed(fit, loss, columns if occupied is None else np.flatnonzero(occupied)[columns])
+    return _diagnosed(fit, loss, columns if occupied is None else np.sort(occupied[columns]))
 
 
 def _diagnosed(fit: Fit, loss: Objective, columns: Array) -> Fit:

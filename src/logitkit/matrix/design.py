@@ -116,8 +116,8 @@ class Design(ABC):
         return np.full(self.width, float(self.n_rows))
 
     def occupied(self) -> Array:
-        """A mask of the columns, which is false only for some that have no entry."""
-        return np.ones(self.width, bool)
+        """The columns, but for some that have no entry, in the order in which the rows first use them."""
+        return np.arange(self.width)
 
     @abstractmethod
     def margins(self, coef: Array, power: int | None = None) -> Array:
@@ -142,7 +142,7 @@ class Design(ABC):
 
     @abstractmethod
     def columns(self, chosen: Array) -> Design:
-        """A copy of some columns, in ascending order. The first must be the constant."""
+        """A copy of some columns, in ascending order or in that of `occupied`. The first must be the constant."""
 
     def matrix(self) -> Any:
         """A copy, constant included: a NumPy array, or a SciPy sparse one where that is smaller."""

@@ -126,10 +126,9 @@ class Sparse(Design):
         return np.concatenate([[float(self.n_rows)], np.bincount(self._matrix().indices, minlength=self.width - 1)])
 
     def occupied(self) -> Array:
-        occupied = np.zeros(self.width, bool)
-        occupied[0] = True
-        kernels.mark(self._storage[1][self._entries], occupied[1:])
-        return occupied
+        own = self._storage[1][self._entries]
+        found = np.zeros(min(len(own), self.width) + 2, np.intp)
+        return found[: kernels.first_uses(own, np.zeros(self.width, bool), found)]
 
     def _pairs(self, inputs: Array | float) -> Array:
         pairs = np.zeros(2 * self.width)
@@ -192,7 +191,8 @@ class Sparse(Design):
         picks = chosen[1:] - 1
         own = columns[self._entries]
         if len(own) * _FEW_ENTRIES < self.width and len(picks):  # A table of every column would cost more.
-            places = np.minimum(np.searchsorted(picks, own), len(picks) - 1)
+            order = np.argsort(picks, kind="stable")
+            places = order[np.minimum(np.searchsorted(picks, own, sorter=order), len(picks) - 1)]
             values = np.where(picks[places] == own, data[self._entries], 0)
             return type(self)(starts - starts[0], places.astype(columns.dtype), values, self.centre[picks])
         moved = np.full(self.width - 1, -1, np.int32)

@@ -177,9 +177,14 @@ def renumber(columns: Array, moved: Array, new_columns: Array) -> bool:
 
 
 @kernel
-def mark(columns: Array, occupied: Array) -> None:
+def first_uses(columns: Array, is_seen: Array, out: Array) -> int:
+    """List each column once, counting the constant as 0. `out` needs one place to spare."""
+    count = uint64(1)
     for k in range(len(columns)):
-        occupied[columns[k]] = True
+        out[count] = columns[k] + uint64(1)
+        count += uint64(not is_seen[columns[k]])
+        is_seen[columns[k]] = True
+    return count
 
 
 @kernel

@@ -19,7 +19,8 @@ class Coordinates(NamedTuple):
     extras: int = 0
     mixing: Array | None = None
     replaced: tuple[int, ...] = ()  # The column that each combination stands in for.
-    occupied: Array | None = None  # A mask of the user's columns, if these are only those that are not empty.
+    occupied: Array | None = None  # The user's columns that these are, if empty ones were left out ...
+    full_width: int = 0  # ... and how many the user has, the constant included.
 
     @property
     def width(self) -> int:
@@ -52,7 +53,7 @@ class Coordinates(NamedTuple):
             coef[0] -= self.centre @ coef[1:]
             if self.occupied is None:
                 return coef
-            whole = np.zeros((len(self.occupied), *coef.shape[1:]))
+            whole = np.zeros((self.full_width, *coef.shape[1:]))
             whole[self.occupied] = coef
             return whole
 

@@ -58,9 +58,9 @@ def restricted(objective: Objective, columns: Array) -> Objective:
 
 
 def occupying(objective: Objective, occupied: Array) -> Objective:
-    """On the columns of a mask, with coefficients that are still those of every column."""
-    part = restricted(objective, np.flatnonzero(occupied))
-    return replace(part, coordinates=part.coordinates._replace(occupied=occupied))
+    """On some columns, with coefficients that are still those of every column."""
+    part = restricted(objective, occupied)
+    return replace(part, coordinates=part.coordinates._replace(occupied=occupied, full_width=objective.width))
 
 
 def recentred(objective: Objective, centre: Array) -> Objective:
