@@ -175,5 +175,8 @@ def _limit(given: Objective, objective: Objective, rank: Rank, x: Array) -> tupl
 def with_errors(result: Fit, objective: Objective, polished: Polished) -> Fit:
     if polished.factor is None:
         return result._replace(value=polished.value)
-    optimum = Optimum(objective, polished.x, polished.value, polished.factor.inverse_root()[:, objective.free()])
+    root = polished.factor.inverse_root()
+    optimum = Optimum(
+        objective, polished.x, polished.value, root if objective.fixed is None else root[:, objective.free()]
+    )
     return result._replace(value=polished.value, optimum=optimum)

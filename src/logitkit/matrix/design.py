@@ -160,7 +160,8 @@ class Design(ABC):
 
     def rows(self, rows: Array) -> Array:
         """A dense copy of chosen rows."""
-        return self.pack(rows, np.ones(len(rows)), np.ones(self.width), np.float64)[:, : self.width]
+        ones = np.ones(max(len(rows), self.width))
+        return self.pack(rows, ones[: len(rows)], ones[: self.width], np.float64)[:, : self.width]
 
     def times(self, matrix: Array) -> Array:
         """`X @ matrix`."""

@@ -22,7 +22,7 @@ from logitkit.solvers.truncated import conjugate_gradients
 
 _PROOF = 0.5  # The change in the log-odds that is asked for, in place of 1.
 _WORST_CONDITION = 1e-10  # A reciprocal. The step still has about six digits.
-_PLAIN = 1e-6  # One at which no search for aliased columns could find a suspect.
+_PLAIN = 1e-5  # One at which no search for aliased columns could find a suspect.
 _MIXING_ROUNDING = 1e-14  # In the gradient of a combination of columns, beside the lengths of its terms.
 _SETTLED = 1e-6  # The Hessian before a step this short serves for the point after it.
 _EXACT = 1e-9  # Likewise, where a further step costs next to nothing.
@@ -77,9 +77,13 @@ def settle_small(objective: Objective, control: Control, start: Array | None) ->
         return None
     solution, hessian = solved
     factor = Cholesky(hessian, damp=False)
-    # A column that is far from zero may vary by rounding alone.
-    varies = factor.diagonal[1:] > (_PLAIN * objective.coordinates.centre) ** 2 * factor.diagonal[0]
-    if not (factor.reciprocal_condition() > _PLAIN and varies.all()):
+    if not factor.pivot:
+        return None
+    root = factor.inverse_root()
+    variances = np.vecdot(root, root)
+    # Each column's variance inflation, also as if it had not been centred, since then it may vary by rounding alone.
+    from_zero = variances[1:] @ np.square(_PLAIN * objective.coordinates.centre) * factor.diagonal[0]
+    if not (variances @ factor.diagonal < 1 / _PLAIN and from_zero < 1):
         return None
     return solution, Polished(solution.x, solution.value, factor, proven=True)
 
