@@ -83,7 +83,7 @@ def fastest_peer(race: Race, patience: float) -> tuple[str, Run | None, int | No
         for run in ladder:
             began = time.perf_counter()
             try:
-                with _cut_off(_WARMING_UP + 1.5 * best_time):
+                with _cut_off(_WARMING_UP + best_time):
                     result = run()
             except TimeoutError:
                 break

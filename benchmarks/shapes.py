@@ -15,7 +15,9 @@ _MOST_WORK = 3e7  # Entries times classes, so that a peer takes seconds.
 
 def probe(rows: int, columns: int, classes: int, seed: int, scale: float) -> Race:
     """Looser tolerances never suffice here, and each takes long to rule out."""
-    return race_of(*workloads.embeddings(int(rows * scale), columns, classes, seed), 5, tolerances=TOLERANCES[6:])
+    race = race_of(*workloads.embeddings(int(rows * scale), columns, classes, seed), 5, tolerances=TOLERANCES[6::2])
+    race.patience = _PATIENCE
+    return race
 
 
 def probe_sweep(seed: int, scale: float) -> Race:
@@ -25,7 +27,7 @@ def probe_sweep(seed: int, scale: float) -> Race:
 
 def clicks(fit_intercept: bool, seed: int, scale: float) -> Race:
     X, y = workloads.clicks(int(300_000 * scale), 22, seed=seed)
-    tolerances = TOLERANCES[6:] if fit_intercept else TOLERANCES
+    tolerances = TOLERANCES[6::2] if fit_intercept else TOLERANCES
     return race_of(X, y, 20 if fit_intercept else 2, C=0.3, fit_intercept=fit_intercept, tolerances=tolerances)
 
 
@@ -70,7 +72,7 @@ def _classes(X, classes: int, rng: np.random.Generator):
 
 JOBS = {
     "probe": partial(probe, 50_000, 768, 100),
-    "probe/1000-classes": partial(probe, 20_000, 256, 1000),
+    "probe/1000-classes": partial(probe, 10_000, 256, 1000),
     "probe/two-classes": partial(probe, 20_000, 2048, 2),
     "probe/cv": probe_sweep,
     "clicks": partial(clicks, False),
