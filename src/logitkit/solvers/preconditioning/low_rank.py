@@ -13,10 +13,9 @@ from scipy.linalg import blas, eigh, lapack
 
 from logitkit._support import costs
 from logitkit._support.arrays import Array
-from logitkit.families import Family
-from logitkit.matrix import Block
 from logitkit.solvers.objective import Objective
 from logitkit.solvers.objective.guards import NO_CURVATURE, TINY
+from logitkit.solvers.objective.sketch import Sketch
 from logitkit.solvers.preconditioning.moments import Moments, centred, reciprocal
 
 # All tuned.
@@ -25,7 +24,6 @@ _LEAST_RANK = 48
 _MOST_RANK = 2048
 _LEAST_ROWS_PER_RANK = 5
 _ROWS_PER_COLUMN = 20  # And for each output. More are of no use.
-_TILE_ROWS = 512
 _COUPLING = 0.8  # The share of the outputs' correlations that is believed, since their means differ.
 _FLOOR = 1e-4  # Of a column's variance. It is well above the rounding of the sample's singles.
 
@@ -48,9 +46,9 @@ class LowRank(NamedTuple):
         deviation[0] = 0.0
         if not (whole > NO_CURVATURE and deviation.any() and np.isfinite(deviation).all()):
             return None
-        sample = _Sample.of(objective, x, moments, deviation)
-        products, sample_squares, coupling = objective.source.reduce(partial(_Sample.products, sample))
-        if (root := _nystrom_root(products, sample_squares, sample.chosen)) is None:
+        sketch = _affordable_sketch(objective, x, moments, deviation)
+        products, sample_squares, coupling = objective.source.reduce(partial(Sketch.products, sketch))
+        if (root := _nystrom_root(products, sample_squares, sketch.chosen)) is None:
             return None
         total, mixtures = _uncoupled(objective, moments.total, coupling)
 
@@ -110,49 +108,14 @@ def _nystrom_root(products: Array, squares: Array, chosen: Array) -> Array | Non
     return blas.dtrsm(1.0, lower, products.T, lower=1, overwrite_b=1).T
 
 
-class _Sample(NamedTuple):
-    """Rows are drawn in proportion to their curvature, and each is centred for one of its outputs, drawn likewise."""
-
-    family: Family
-    x: Array
-    n_rows: float
-    total: float  # Of the curvatures.
-    unit: Array
-    means: Array  # In those units.
-    chosen: Array
-
-    @classmethod
-    def of(cls, objective: Objective, x: Array, moments: Moments, deviation: Array) -> _Sample:
-        varying = np.flatnonzero(deviation)
-        budget = _PASSES * objective.pass_cost
-        rank = costs.diagonalised_within(budget / objective.source.threads, objective.width)
-        rank = min(max(rank, _LEAST_RANK), _MOST_RANK, len(varying))
-        chosen = varying[np.linspace(0, len(varying) - 1, rank).astype(np.intp)]
-        affordable = budget / costs.nystrom_row(objective.width, rank)
-        n_rows = min(max(affordable, _LEAST_ROWS_PER_RANK * rank), _ROWS_PER_COLUMN * (rank + len(moments.total)))
-        unit = np.sqrt(reciprocal(deviation**2))
-        means = (moments.mean * unit).astype(np.float32)
-        return cls(objective.family, x, n_rows, moments.total.sum(), unit, means, chosen)
-
-    def products(self, block: Block) -> tuple[Array, Array, Array]:
-        """Of every column with the chosen ones, and with itself; and the outputs' matrix."""
-        width = block.design.width
-        rng = np.random.default_rng(block.design.n_rows)
-        share = self.family.curvature(self.x, block) / self.total
-        chance = np.minimum(share * self.n_rows, 1.0)
-        drawn = np.flatnonzero(rng.random(len(chance)) < chance)
-        products = np.zeros((width, len(self.chosen)), np.float32)
-        squares = np.zeros(width)
-        coupling = np.zeros((len(self.means),) * 2)
-        for start in range(0, len(drawn), _TILE_ROWS):
-            rows = drawn[start : start + _TILE_ROWS]
-            weight = share[rows] / chance[rows]
-            shares, hessian = self.family.output_curvatures(self.x, block, rows, weight)
-            outputs = (shares.cumsum(axis=1) >= rng.random((len(rows), 1))).argmax(axis=1)
-            tile = block.design.pack(rows, np.ones(len(rows)), self.unit, np.float32)[:, :width]
-            tile -= self.means[outputs]
-            tile *= np.sqrt(weight).astype(np.float32)[:, None]
-            products += tile.T @ tile.take(self.chosen, axis=1)
-            squares += np.einsum("ij,ij->j", tile, tile)
-            coupling += hessian
-        return products, squares, coupling
+def _affordable_sketch(objective: Objective, x: Array, moments: Moments, deviation: Array) -> Sketch:
+    varying = np.flatnonzero(deviation)
+    budget = _PASSES * objective.pass_cost
+    rank = costs.diagonalised_within(budget / objective.source.threads, objective.width)
+    rank = min(max(rank, _LEAST_RANK), _MOST_RANK, len(varying))
+    chosen = varying[np.linspace(0, len(varying) - 1, rank).astype(np.intp)]
+    affordable = budget / costs.nystrom_row(objective.width, rank)
+    n_rows = min(max(affordable, _LEAST_ROWS_PER_RANK * rank), _ROWS_PER_COLUMN * (rank + len(moments.total)))
+    unit = np.sqrt(reciprocal(deviation**2))
+    means = (moments.mean * unit).astype(np.float32)
+    return Sketch(objective.family, x, n_rows, moments.total.sum(), unit, means, chosen)
