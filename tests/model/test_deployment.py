@@ -9,11 +9,11 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from routes import in_onnx
 from support import ROOT, fuzz, quietly
 
 import logitkit
@@ -60,11 +60,7 @@ def test_sql(sqlite, model):
 
 @EACH
 def test_onnx(model):
-    runner = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
-    feed = {
-        each.name: NEW[each.name].to_numpy(object if "string" in each.type else float) for each in runner.get_inputs()
-    }
-    np.testing.assert_allclose(runner.run(None, feed)[0], model.predict(NEW, unseen="missing"), rtol=1e-9)
+    np.testing.assert_allclose(in_onnx(model, NEW), model.predict(NEW, unseen="missing"), rtol=1e-9)
 
 
 @EACH

@@ -1,13 +1,12 @@
 """Pooled levels, interactions of large factors and very wide matrices, each against the plain way of saying it."""
 
 import pickle
-import sqlite3
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from routes import in_onnx, in_sqlite
 from scipy import sparse
 from support import quietly
 
@@ -27,20 +26,6 @@ DATA = DATA.assign(b=(DATA.a + rng.integers(3, size=N)) % 8, y=(DATA.x + np.sin(
 def fit(formula, data=DATA, **options):
     with quietly():
         return logitkit.fit(formula, data, **options)
-
-
-def in_sqlite(model, rows):
-    connection = sqlite3.connect(":memory:")
-    rows.to_sql("t", connection)
-    scores = connection.execute(f"SELECT {model.to_sql()} FROM t").fetchall()
-    connection.close()
-    return np.array(scores, float).ravel()
-
-
-def in_onnx(model, rows):
-    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
-    kinds = {each.name: object if "string" in each.type else float for each in session.get_inputs()}
-    return session.run(None, {name: rows[name].to_numpy(kind) for name, kind in kinds.items()})[0]
 
 
 def reloaded(model, folder):
